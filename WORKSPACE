@@ -1,0 +1,13 @@
+workspace(name = "croupier")
+
+load("//third_party:conda.bzl", "conda_repository")
+
+local_repository(
+    name = "rules_cc",
+    path = "third_party/rules_cc",
+)
+
+conda_repository(
+    name = "conda",
+    build_file = "//third_party:conda.BUILD",
+)

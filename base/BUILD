@@ -1,0 +1,56 @@
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_unit(name = "bytes")
+
+cc_unit(name = "limits")
+
+cc_unit(name = "version")
+
+cc_unit(
+    name = "status",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "grpc_status",
+    deps = ["@conda//:grpc"],
+)
+
+cc_unit(
+    name = "text",
+    deps = [
+        ":limits",
+        ":status",
+        "@conda//:protobuf",
+    ],
+)
+
+cc_unit(
+    name = "fingerprint",
+    deps = [
+        ":bytes",
+        "@conda//:abseil",
+        "@conda//:xxhash",
+    ],
+)
+
+cc_unit(
+    name = "thread_pool",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "testing",
+    testonly = True,
+    deps = [
+        "@conda//:abseil",
+        "@conda//:gtest",
+    ],
+)
+
+cc_unit_test(
+    name = "text_test",
+    deps = [":text"],
+)

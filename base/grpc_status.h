@@ -1,0 +1,28 @@
+// gRPC and Abseil number their status codes alike.
+
+#ifndef CROUPIER_BASE_GRPC_STATUS_H_
+#define CROUPIER_BASE_GRPC_STATUS_H_
+
+#include <grpcpp/support/status.h>
+
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace croupier {
+
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  // A client drops metadata past 8 KiB, and escaping can triple a message.
+  constexpr size_t kMostBytes = 2500;
+  return {static_cast<grpc::StatusCode>(status.code()),
+          std::string(status.message().substr(0, kMostBytes))};
+}
+
+inline absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()),
+          status.error_message()};
+}
+
+}  // namespace croupier
+
+#endif  // CROUPIER_BASE_GRPC_STATUS_H_

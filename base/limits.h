@@ -1,0 +1,44 @@
+// The limits on input. docs/limits.md lists them for users.
+
+#ifndef CROUPIER_BASE_LIMITS_H_
+#define CROUPIER_BASE_LIMITS_H_
+
+#include <cstdint>
+
+namespace croupier {
+
+inline constexpr int64_t kKiB = 1024;
+inline constexpr int64_t kMiB = 1024 * kKiB;
+inline constexpr int64_t kGiB = 1024 * kMiB;
+
+inline constexpr int64_t kMaxSampleBytes = 256 * kMiB;
+inline constexpr int64_t kMaxPartitionBytes = 256 * kMiB;
+inline constexpr int64_t kMaxBatchBytes = 2 * kGiB;
+inline constexpr int64_t kMaxNameBytes = 255;
+inline constexpr int64_t kMaxFields = 10'000;
+inline constexpr int64_t kMaxDimensions = 8;
+inline constexpr int64_t kMaxCursorBytes = 1024;
+inline constexpr int64_t kMaxGetKeys = int64_t{1} << 18;
+
+// A dataset's description, with its label names, fits one message.
+inline constexpr int64_t kMaxSchemaBytes = kMiB;
+inline constexpr int64_t kMaxLabelNameBytes = 2 * kMiB;
+
+// With these, no position or product of them overflows 64 bits.
+inline constexpr int64_t kMaxSamples = int64_t{1} << 60;
+inline constexpr int64_t kMaxBatchSize = int64_t{1} << 30;
+inline constexpr int64_t kMaxWorldSize = int64_t{1} << 20;
+inline constexpr int64_t kMaxWorkers = 1024;
+inline constexpr int64_t kMaxEpoch = int64_t{1} << 40;
+inline constexpr int64_t kMaxGlobalStep = int64_t{1} << 62;
+
+// Partitions in one window.
+inline constexpr int64_t kMaxWindow = int64_t{1} << 20;
+
+// The most sample bytes in one message. With the bookkeeping for kMaxFields
+// columns, the message stays under gRPC's default limit of 4 MiB.
+inline constexpr int64_t kMaxPieceBytes = 2 * kMiB;
+
+}  // namespace croupier
+
+#endif  // CROUPIER_BASE_LIMITS_H_

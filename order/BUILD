@@ -1,0 +1,103 @@
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+
+package(default_visibility = [
+    "//client:__subpackages__",
+    "//server:__pkg__",
+    "//tests:__subpackages__",
+])
+
+cc_unit(
+    name = "permutation",
+    # Vectorises the network's loops.
+    copts = ["-O3"],
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "layout",
+    deps = ["//base:bytes"],
+)
+
+cc_unit(
+    name = "shuffle",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "epoch_order",
+    deps = [
+        ":layout",
+        ":permutation",
+        ":shuffle",
+        "//base:bytes",
+        "//base:limits",
+        "//base:status",
+    ],
+)
+
+cc_unit(
+    name = "walker",
+    deps = [":epoch_order"],
+)
+
+cc_unit(
+    name = "cursor",
+    deps = [
+        ":shuffle",
+        "//base:bytes",
+        "//base:fingerprint",
+        "//base:limits",
+        "//base:status",
+        "//base:text",
+        "//proto:cursor",
+    ],
+)
+
+cc_unit(
+    name = "deal",
+    deps = [
+        ":cursor",
+        "//base:bytes",
+        "//base:limits",
+        "//base:status",
+    ],
+)
+
+cc_unit(
+    name = "request",
+    deps = [
+        ":deal",
+        "//proto:messages",
+    ],
+)
+
+cc_unit_test(
+    name = "permutation_test",
+    deps = [":permutation"],
+)
+
+cc_unit_test(
+    name = "epoch_order_test",
+    deps = [
+        ":epoch_order",
+        ":walker",
+        "//base:fingerprint",
+    ],
+)
+
+cc_unit_test(
+    name = "cursor_test",
+    deps = [
+        ":cursor",
+        "//base:bytes",
+        "//proto:cursor",
+    ],
+)
+
+cc_unit_test(
+    name = "deal_test",
+    deps = [
+        ":deal",
+        "//base:bytes",
+    ],
+)

@@ -1,0 +1,40 @@
+// A place in a source's order, and the string that stands for it.
+
+#ifndef CROUPIER_ORDER_CURSOR_H_
+#define CROUPIER_ORDER_CURSOR_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/fingerprint.h"
+#include "order/shuffle.h"
+
+namespace croupier {
+
+// It holds no topology, so all ranks share it and any world size can resume it.
+struct Cursor {
+  // The source, as it was at `length` samples.
+  Fingerprint identity;
+  int64_t length = 0;
+  Shuffle shuffle;
+
+  // The next step to take.
+  int64_t epoch = 0;
+  int64_t position = 0;
+  int64_t step = 0;
+  int64_t global_step = 0;
+
+  // Letters, digits, '-' and '_', starting with a letter.
+  std::string Encode() const;
+
+  // INVALID_ARGUMENT if damaged; UNIMPLEMENTED if it needs a later release.
+  static absl::StatusOr<Cursor> Decode(std::string_view text);
+
+  friend bool operator==(const Cursor&, const Cursor&) = default;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_ORDER_CURSOR_H_

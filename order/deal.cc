@@ -1,0 +1,143 @@
+#include "order/deal.h"
+
+#include <algorithm>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "base/status.h"
+
+namespace croupier {
+namespace {
+
+bool HasLastStep(int64_t rest, const Seat& seat) {
+  if (seat.tail == Tail::kWhole) return false;
+  return rest >= (seat.tail == Tail::kDrop ? seat.world_size : 1);
+}
+
+// The steps of a whole epoch, which is an error if there are none.
+absl::StatusOr<int64_t> EpochSteps(int64_t length, const Seat& seat) {
+  CROUPIER_RETURN_IF_ERROR(seat.Check());
+  const int64_t global_batch = seat.world_size * seat.batch_size;
+  const int64_t steps = length / global_batch +
+                        (HasLastStep(length % global_batch, seat) ? 1 : 0);
+  if (steps > 0) return steps;
+  if (length == 0) {
+    return Conflict("the epoch has no steps: the source is empty");
+  }
+  const bool drop = seat.tail == Tail::kDrop;
+  return Conflict("the epoch has no steps: the source has ", length,
+                  " samples, and a step with the tail ", drop ? "drop" : "whole",
+                  " needs ", drop ? seat.world_size : global_batch,
+                  "; use the tail pad or exact");
+}
+
+}  // namespace
+
+absl::Status Seat::Check() const {
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("batch size", batch_size, 1, kMaxBatchSize));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("world size", world_size, 1, kMaxWorldSize));
+  CROUPIER_RETURN_IF_ERROR(
+      Annotate(CheckRange("rank", rank, 0, world_size - 1),
+               absl::StrCat("the world size is ", world_size)));
+  CROUPIER_RETURN_IF_ERROR(CheckRange("workers", workers, 1, kMaxWorkers));
+  return Annotate(CheckRange("worker", worker, 0, workers - 1),
+                  absl::StrCat("the number of workers is ", workers));
+}
+
+absl::StatusOr<Cursor> Start::Resolve() const {
+  if (cursor && position) {
+    return Invalid("give a position or a cursor, not both");
+  }
+  const Cursor base = cursor.value_or(Cursor());
+  Cursor start = base;
+  start.shuffle = {seed.value_or(base.shuffle.seed),
+                   shuffle.value_or(base.shuffle.enabled),
+                   window.value_or(base.shuffle.window)};
+  start.epoch = epoch.value_or(base.epoch);
+  start.position = position.value_or(base.position);
+  if (cursor && start.shuffle != base.shuffle) {
+    return Conflict("the request has ",
+                    start.shuffle.Contradiction(base.shuffle, "the cursor"));
+  }
+  if (cursor && start.epoch != base.epoch) {
+    return Conflict("the request has epoch ", start.epoch,
+                    ", but the cursor has epoch ", base.epoch);
+  }
+  CROUPIER_RETURN_IF_ERROR(CheckRange("epoch", start.epoch, 0, kMaxEpoch));
+  if (start.position < 0) {
+    return Invalid("position ", start.position, " is negative");
+  }
+  return start;
+}
+
+absl::StatusOr<Deal> Deal::Resume(const Cursor& start, const Seat& seat) {
+  CROUPIER_RETURN_IF_ERROR(EpochSteps(start.length, seat).status());
+  if (start.position > start.length) {
+    return Error(absl::StatusCode::kOutOfRange, "position ", start.position,
+                 " is past the end of the epoch, which has ", start.length,
+                 " samples");
+  }
+  return Deal(start, seat);
+}
+
+absl::StatusOr<Deal> Deal::Seek(Cursor start, const Seat& seat) {
+  CROUPIER_ASSIGN_OR_RETURN(int64_t steps, EpochSteps(start.length, seat));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("epoch", start.epoch, 0, kMaxGlobalStep / steps - 1));
+  start.step = std::min(start.position, start.length) /
+               (seat.world_size * seat.batch_size);
+  start.global_step = start.epoch * steps + start.step;
+  return Resume(start, seat);
+}
+
+Deal::Deal(const Cursor& start, const Seat& seat)
+    : start_(start),
+      seat_(seat),
+      global_batch_(seat.world_size * seat.batch_size),
+      full_steps_((start.length - start.position) / global_batch_),
+      rest_((start.length - start.position) % global_batch_),
+      steps_(full_steps_ + (HasLastStep(rest_, seat) ? 1 : 0)) {}
+
+int64_t Deal::Batches(int64_t limit) const {
+  const int64_t batches =
+      CeilDiv(std::max<int64_t>(steps_ - seat_.worker, 0), seat_.workers);
+  return limit == 0 ? batches : std::min(batches, limit);
+}
+
+Hand Deal::HandAt(int64_t step) const {
+  const int64_t first = start_.position + step * global_batch_;
+  const int64_t rank = seat_.rank;
+  if (step < full_steps_) {
+    return {first + rank * seat_.batch_size, seat_.batch_size, 0,
+            global_batch_};
+  }
+  if (seat_.tail == Tail::kPad) {
+    const int64_t size = CeilDiv(rest_, seat_.world_size);
+    return {first + rank * size, size,
+            std::clamp<int64_t>((rank + 1) * size - rest_, 0, size), rest_};
+  }
+  const int64_t share = rest_ / seat_.world_size;
+  const int64_t extra =
+      seat_.tail == Tail::kExact ? rest_ % seat_.world_size : 0;
+  return {first + rank * share + std::min(rank, extra),
+          share + (rank < extra ? 1 : 0), 0, share * seat_.world_size + extra};
+}
+
+Cursor Deal::After(int64_t taken) const {
+  Cursor cursor = start_;
+  cursor.global_step += taken;
+  if (taken < steps_) {
+    cursor.position += taken * global_batch_;
+    cursor.step += taken;
+  } else {
+    ++cursor.epoch;
+    cursor.position = 0;
+    cursor.step = 0;
+  }
+  return cursor;
+}
+
+}  // namespace croupier

@@ -1,0 +1,152 @@
+#include "order/epoch_order.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "base/status.h"
+
+namespace croupier {
+namespace {
+
+// These keep the two shuffles' keys apart.
+constexpr uint64_t kPartitionShuffle = 1;
+constexpr uint64_t kSampleShuffle = 2;
+
+// The last of [0, count) whose `start` is at most `value`.
+template <typename Start>
+int64_t LastStartingBy(int64_t count, int64_t value, Start start) {
+  auto indices = std::views::iota(int64_t{1}, count);
+  return std::ranges::upper_bound(indices, value, {}, start) - indices.begin();
+}
+
+}  // namespace
+
+void Window::Locate(std::span<int64_t> positions, Place* places) const {
+  for (int64_t& position : positions) position -= begin_;
+  if (permutation_) permutation_->ApplyAll(positions);
+  const int shift = hint_shift_;
+  for (int64_t sample : positions) {
+    uint32_t slot = hints_[sample >> shift];
+    while (starts_[slot + 1] <= sample) ++slot;
+    *places++ = {slot, static_cast<uint32_t>(sample - starts_[slot])};
+  }
+}
+
+int64_t Window::PositionOf(Place place) const {
+  int64_t sample = starts_[place.slot] + place.row;
+  return begin_ + (permutation_ ? permutation_->Invert(sample) : sample);
+}
+
+absl::Status EpochOrder::Check(const Layout& layout, const Shuffle& shuffle) {
+  if (shuffle.window < 1) {
+    return Invalid("window ", shuffle.window,
+                   " is out of range: it must be at least 1");
+  }
+  if (shuffle.enabled &&
+      std::min(shuffle.window, layout.partitions()) > kMaxWindow) {
+    return OverLimit("a window may hold at most ", kMaxWindow,
+                     " partitions: lower --window from ", shuffle.window);
+  }
+  return absl::OkStatus();
+}
+
+EpochOrder::EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch)
+    : layout_(std::move(layout)),
+      shuffle_(shuffle),
+      epoch_(epoch),
+      windows_(layout_.partitions()),
+      last_turn_(layout_.partitions() - 1) {
+  if (!shuffle.enabled) return;
+  windows_ = CeilDiv(layout_.partitions(), shuffle.window);
+  partition_order_.emplace(
+      layout_.partitions(),
+      HashKey({kPartitionShuffle, shuffle.seed, static_cast<uint64_t>(epoch)}));
+  last_turn_ = TurnOf(layout_.partitions() - 1);
+  if (layout_.uniform_size() > 0) return;
+  int64_t begin = 0;
+  for (int64_t window = 0; window < windows_; ++window) {
+    begins_.push_back(begin);
+    for (int64_t partition : PartitionsOf(window)) {
+      begin += layout_.Size(partition);
+    }
+  }
+}
+
+// The first (partitions mod windows) windows hold one partition more.
+int64_t EpochOrder::FirstTurn(int64_t window) const {
+  return window * (layout_.partitions() / windows_) +
+         std::min(window, layout_.partitions() % windows_);
+}
+
+int64_t EpochOrder::TurnOf(int64_t partition) const {
+  return partition_order_ ? partition_order_->Invert(partition) : partition;
+}
+
+int64_t EpochOrder::Begin(int64_t window) const {
+  if (!shuffle_.enabled) return layout_.Start(window);
+  if (!begins_.empty()) return begins_[window];
+  int64_t turn = FirstTurn(window);
+  int64_t shortfall =
+      layout_.uniform_size() - layout_.Size(layout_.partitions() - 1);
+  return turn * layout_.uniform_size() - (last_turn_ < turn ? shortfall : 0);
+}
+
+int64_t EpochOrder::WindowOf(int64_t position) const {
+  if (!shuffle_.enabled) return layout_.PartitionOf(position);
+  return LastStartingBy(windows_, position,
+                        [this](int64_t window) { return Begin(window); });
+}
+
+std::vector<int64_t> EpochOrder::PartitionsOf(int64_t window) const {
+  std::vector<int64_t> partitions(FirstTurn(window + 1) - FirstTurn(window));
+  std::iota(partitions.begin(), partitions.end(), FirstTurn(window));
+  if (partition_order_) partition_order_->ApplyAll(partitions);
+  return partitions;
+}
+
+Window EpochOrder::MakeWindow(int64_t window) const {
+  Window made;
+  made.index_ = window;
+  made.begin_ = Begin(window);
+  made.partitions_ = PartitionsOf(window);
+  made.starts_.push_back(0);
+  for (int64_t partition : made.partitions_) {
+    made.starts_.push_back(made.starts_.back() + layout_.Size(partition));
+  }
+  const int64_t samples = made.starts_.back();
+
+  // Many hints for each partition make a wrong first guess rare.
+  const int64_t slots = std::ssize(made.partitions_);
+  const int64_t most_hints = std::max(slots, std::min(slots * 64, 16 * kKiB));
+  made.hint_shift_ = std::bit_width(static_cast<uint64_t>(samples / most_hints));
+  uint32_t slot = 0;
+  for (int64_t i = 0; i < samples; i += int64_t{1} << made.hint_shift_) {
+    while (made.starts_[slot + 1] <= i) ++slot;
+    made.hints_.push_back(slot);
+  }
+
+  if (shuffle_.enabled) {
+    made.permutation_.emplace(
+        samples,
+        HashKey({kSampleShuffle, shuffle_.seed, static_cast<uint64_t>(epoch_),
+                 static_cast<uint64_t>(window)}));
+  }
+  return made;
+}
+
+int64_t EpochOrder::PositionOf(int64_t sample) const {
+  const int64_t partition = layout_.PartitionOf(sample);
+  const int64_t turn = TurnOf(partition);
+  const int64_t window = LastStartingBy(
+      windows_, turn, [this](int64_t index) { return FirstTurn(index); });
+  return MakeWindow(window).PositionOf(
+      {static_cast<uint32_t>(turn - FirstTurn(window)),
+       static_cast<uint32_t>(sample - layout_.Start(partition))});
+}
+
+}  // namespace croupier

@@ -1,0 +1,187 @@
+#include "order/permutation.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "absl/base/attributes.h"
+#include "absl/numeric/int128.h"
+
+namespace croupier {
+namespace {
+
+using Network = Permutation::Network;
+
+constexpr int64_t kLargestTable = 1024;
+constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+
+// SplitMix64's finaliser.
+uint64_t Mix(uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31);
+}
+
+uint64_t Draw(uint64_t& state) { return Mix(state += kGoldenRatio); }
+
+// The round function. Only its high bits are well mixed, and only they are
+// used.
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t Scramble(uint32_t half,
+                                                      uint64_t key) {
+  uint32_t x = (half + static_cast<uint32_t>(key)) * 0x85ebca6bU;
+  return (x ^ (x >> 15) ^ static_cast<uint32_t>(key >> 32)) * 0xc2b2ae35U;
+}
+
+// The masks of even and odd rounds. The high half takes its mask by modular
+// addition, which reaches odd permutations where XOR alone would not.
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t HighMask(const Network& network,
+                                                      int round, uint32_t low) {
+  return (uint64_t{Scramble(low, network.keys[round])} * network.high_size) >>
+         32;
+}
+
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t LowMask(const Network& network,
+                                                     int round, uint32_t high) {
+  return Scramble(high, network.keys[round]) >> (32 - network.low_bits);
+}
+
+// For sum < 2 * modulus.
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t Reduce(uint32_t sum,
+                                                    uint32_t modulus) {
+  return std::min(sum, sum - modulus);
+}
+
+// One pass of kLanes values through the network, written as plain loops that
+// the compiler turns into each instruction set's vectors.
+template <int kLanes>
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline void Forward(const Network& network,
+                                                 int64_t* values) {
+  std::array<uint32_t, kLanes> low;
+  std::array<uint32_t, kLanes> high;
+  for (int i = 0; i < kLanes; ++i) {
+    low[i] = values[i] & ((1U << network.low_bits) - 1);
+    high[i] = static_cast<uint64_t>(values[i]) >> network.low_bits;
+  }
+  for (int round = 0; round < Network::kRounds; round += 2) {
+    for (int i = 0; i < kLanes; ++i) {
+      high[i] =
+          Reduce(high[i] + HighMask(network, round, low[i]), network.high_size);
+    }
+    for (int i = 0; i < kLanes; ++i) {
+      low[i] ^= LowMask(network, round + 1, high[i]);
+    }
+  }
+  for (int i = 0; i < kLanes; ++i) {
+    values[i] = (int64_t{high[i]} << network.low_bits) | low[i];
+  }
+}
+
+int64_t Backward(const Network& network, int64_t value) {
+  uint32_t low = value & ((1U << network.low_bits) - 1);
+  uint32_t high = value >> network.low_bits;
+  for (int round = Network::kRounds - 2; round >= 0; round -= 2) {
+    low ^= LowMask(network, round + 1, high);
+    high = Reduce(high + network.high_size - HighMask(network, round, low),
+                  network.high_size);
+  }
+  return (int64_t{high} << network.low_bits) | low;
+}
+
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline void ForwardAll(const Network network,
+                                                    std::span<int64_t> values) {
+  constexpr size_t kLanes = 64;
+  size_t i = 0;
+  for (; i + kLanes <= values.size(); i += kLanes) {
+    Forward<kLanes>(network, &values[i]);
+  }
+  for (; i < values.size(); ++i) Forward<1>(network, &values[i]);
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] void ForwardAvx2(const Network& network,
+                                         std::span<int64_t> values) {
+  ForwardAll(network, values);
+}
+
+[[gnu::target("avx512f")]] void ForwardAvx512(const Network& network,
+                                              std::span<int64_t> values) {
+  ForwardAll(network, values);
+}
+#endif
+
+void ForwardWith([[maybe_unused]] InstructionSet set, const Network& network,
+                 std::span<int64_t> values) {
+#ifdef __x86_64__
+  if (set == InstructionSet::kAvx512) return ForwardAvx512(network, values);
+  if (set == InstructionSet::kAvx2) return ForwardAvx2(network, values);
+#endif
+  ForwardAll(network, values);
+}
+
+}  // namespace
+
+uint64_t HashKey(std::initializer_list<uint64_t> parts) {
+  uint64_t key = 0;
+  for (uint64_t part : parts) key = Mix(Mix(key + kGoldenRatio) ^ part);
+  return key;
+}
+
+std::span<const InstructionSet> SupportedInstructionSets() {
+  static constexpr std::array kAll = {InstructionSet::kBaseline,
+                                      InstructionSet::kAvx2,
+                                      InstructionSet::kAvx512};
+  size_t count = 1;
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) count = 2;
+  if (__builtin_cpu_supports("avx512f")) count = 3;
+#endif
+  return {kAll.data(), count};
+}
+
+Permutation::Permutation(int64_t size, uint64_t key) : size_(size) {
+  if (size <= kLargestTable) {
+    table_.resize(size);
+    std::iota(table_.begin(), table_.end(), 0);
+    for (int64_t i = size - 1; i > 0; --i) {
+      uint64_t other = absl::Uint128High64(absl::uint128(Draw(key)) * (i + 1));
+      std::swap(table_[i], table_[other]);
+    }
+    return;
+  }
+  network_.low_bits = (std::bit_width(static_cast<uint64_t>(size - 1)) + 1) / 2;
+  network_.high_size = ((size - 1) >> network_.low_bits) + 1;
+  for (uint64_t& round_key : network_.keys) round_key = Draw(key);
+}
+
+// A value that the network sends past the end goes through it again, until it
+// is back in range. That "cycle walking" keeps it a bijection.
+int64_t Permutation::Apply(int64_t index) const {
+  if (!table_.empty()) return table_[index];
+  do {
+    Forward<1>(network_, &index);
+  } while (index >= size_);
+  return index;
+}
+
+int64_t Permutation::Invert(int64_t value) const {
+  if (!table_.empty()) return std::ranges::find(table_, value) - table_.begin();
+  do {
+    value = Backward(network_, value);
+  } while (value >= size_);
+  return value;
+}
+
+void Permutation::ApplyAll(std::span<int64_t> indices,
+                           InstructionSet set) const {
+  if (!table_.empty()) {
+    for (int64_t& index : indices) index = table_[index];
+    return;
+  }
+  ForwardWith(set, network_, indices);
+  for (int64_t& value : indices) {
+    if (value >= size_) value = Apply(value);
+  }
+}
+
+}  // namespace croupier

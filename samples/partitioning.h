@@ -1,0 +1,30 @@
+// Partition rules, and the part of a source's identity that needs no samples.
+// Both are stored formats (docs/format.md).
+
+#ifndef CROUPIER_SAMPLES_PARTITIONING_H_
+#define CROUPIER_SAMPLES_PARTITIONING_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "base/fingerprint.h"
+#include "proto/samples.pb.h"
+
+namespace croupier {
+
+// Checks a rule and fills in its defaults. The functions below need that done.
+absl::StatusOr<v1::PartitionRule> ResolveRule(const v1::PartitionRule& rule);
+
+// The samples in each full partition, or 0 where samples differ in size.
+int64_t UniformPartitionSamples(const v1::Schema& schema,
+                                const v1::PartitionRule& rule);
+
+// The identity of a dataset that has no samples yet.
+Fingerprint EmptyIdentity(const v1::Schema& schema,
+                          const v1::PartitionRule& rule);
+
+Fingerprint RangeIdentity(const v1::PartitionRule& rule, int64_t length);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SAMPLES_PARTITIONING_H_

@@ -1,0 +1,58 @@
+// Sizes, checks and descriptions of schemas.
+
+#ifndef CROUPIER_SAMPLES_SCHEMA_H_
+#define CROUPIER_SAMPLES_SCHEMA_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "proto/samples.pb.h"
+
+namespace croupier {
+
+v1::Field TensorField(std::string_view name, v1::DType dtype,
+                      std::initializer_list<int64_t> shape = {});
+v1::Field RowsField(std::string_view name, v1::DType dtype,
+                    std::initializer_list<int64_t> shape = {});
+v1::Field BytesField(std::string_view name);
+v1::Field TextField(std::string_view name);
+
+// 0 for an unknown type.
+int64_t DTypeBytes(v1::DType dtype);
+// As NumPy spells it: "uint8".
+std::string DTypeName(v1::DType dtype);
+
+// Whether samples differ in length, and so have Column.lengths.
+inline bool IsVariable(const v1::Field& field) {
+  return field.kind() != v1::Field::TENSOR;
+}
+bool HasVariableField(const v1::Schema& schema);
+inline bool HasLabels(const v1::Schema& schema) {
+  return schema.labels() != v1::Schema::NO_LABELS;
+}
+
+// The size of a tensor, or of one unit of Column.lengths.
+int64_t RowBytes(const v1::Field& field);
+
+// A sample's size without the values of its variable fields. It counts the key,
+// label, timestamp and weight, 4 bytes for a length and 1 for a null flag.
+int64_t FixedSampleBytes(const v1::Schema& schema);
+
+// The functions above need a schema that passes this.
+absl::Status CheckSchema(const v1::Schema& schema);
+
+// FAILED_PRECONDITION, naming the first difference.
+absl::Status CheckSameSchema(const v1::Schema& stored, const v1::Schema& given);
+
+// NOT_FOUND lists the fields that there are.
+absl::StatusOr<int> FindField(const v1::Schema& schema, std::string_view name);
+
+// As in "uint8[28, 28]", "int32[*]" or "nullable text".
+std::string DescribeType(const v1::Field& field);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SAMPLES_SCHEMA_H_

@@ -1,0 +1,22 @@
+"""Targets for the layout that the tree follows: one concept, side by side."""
+
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+def cc_unit(name, deps = [], **kwargs):
+    """A library of NAME.h and, if there is one, NAME.cc."""
+    cc_library(
+        name = name,
+        srcs = native.glob([name + ".cc"], allow_empty = True),
+        hdrs = [name + ".h"],
+        deps = deps,
+        **kwargs
+    )
+
+def cc_unit_test(name, deps, **kwargs):
+    """A GoogleTest program of NAME.cc."""
+    cc_test(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = deps + ["//base:testing"],
+        **kwargs
+    )

@@ -1,0 +1,44 @@
+"""Copies programs to FOLDER/bin, and the libraries that they load to FOLDER/lib.
+
+usage: install.py FOLDER ENVIRONMENT PROGRAM...
+
+The programs look in ../lib first, so the folder can be moved as a whole.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+
+def libraries(program: Path, environment: Path) -> set[Path]:
+    """Those that come from the environment; the rest are the C library's."""
+    listing = subprocess.check_output(["ldd", program], text=True)
+    paths = {Path(path) for path in re.findall(r"=> (.+) \(0x", listing)}
+    return {path for path in paths if path.resolve().is_relative_to(environment)}
+
+
+def install(source: Path, folder: Path) -> None:
+    """Replaces by renaming, which leaves a running program undisturbed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    target = folder / source.name
+    if target.exists() and target.stat().st_mtime_ns == source.stat().st_mtime_ns:
+        return
+    partial = folder / f".{source.name}.{os.getpid()}"
+    shutil.copy2(source, partial)
+    partial.chmod(0o755)
+    partial.replace(target)
+
+
+def main() -> None:
+    folder, environment, *programs = map(Path, sys.argv[1:])
+    for program in programs:
+        for library in libraries(program, environment.resolve()):
+            install(library, folder / "lib")
+        install(program, folder / "bin")
+
+
+if __name__ == "__main__":
+    main()
