@@ -1,0 +1,143 @@
+load("//proto:proto.bzl", "cc_proto")
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+
+SERVER = ["//server:__pkg__"]
+
+cc_proto(
+    name = "records",
+    src = "records.proto",
+    imports = ["//proto:samples.proto"],
+    deps = ["//proto:samples"],
+)
+
+cc_unit(
+    name = "keys",
+    deps = ["//base:bytes"],
+)
+
+cc_unit(
+    name = "database",
+    deps = [
+        ":keys",
+        "//base:text",
+        "@conda//:rocksdb",
+    ],
+)
+
+cc_unit(
+    name = "atomic_write",
+    deps = [":database"],
+)
+
+cc_unit(
+    name = "column_set",
+    deps = [
+        "//base:fingerprint",
+        "//samples:schema",
+    ],
+)
+
+cc_unit(
+    name = "partition",
+    visibility = SERVER,
+    deps = [":column_set"],
+)
+
+cc_unit(
+    name = "partition_builder",
+    deps = [":partition"],
+)
+
+cc_unit(
+    name = "partition_table",
+    deps = ["//base:fingerprint"],
+)
+
+cc_unit(
+    name = "dataset",
+    deps = [
+        ":column_set",
+        ":partition_table",
+        "//samples:partitioning",
+    ],
+)
+
+cc_unit(
+    name = "key_index",
+    deps = [":atomic_write"],
+)
+
+cc_unit(
+    name = "label_names",
+    deps = ["//base:text"],
+)
+
+cc_unit(
+    name = "catalog",
+    deps = [":dataset"],
+)
+
+cc_unit(
+    name = "ingest",
+    deps = [
+        ":catalog",
+        ":key_index",
+        ":label_names",
+        ":partition_builder",
+        ":records",
+        "//samples:pieces",
+    ],
+)
+
+cc_unit(
+    name = "run_log",
+    deps = [
+        ":database",
+        ":records",
+    ],
+)
+
+cc_unit(
+    name = "store",
+    visibility = SERVER,
+    deps = [
+        ":ingest",
+        ":run_log",
+    ],
+)
+
+cc_unit(
+    name = "partition_cache",
+    visibility = SERVER,
+    deps = [
+        ":dataset",
+        ":partition",
+        "//base:thread_pool",
+    ],
+)
+
+cc_unit_test(
+    name = "key_index_test",
+    deps = [":key_index"],
+)
+
+cc_unit_test(
+    name = "partition_test",
+    deps = [
+        ":partition",
+        ":partition_table",
+    ],
+)
+
+cc_unit_test(
+    name = "store_test",
+    deps = [
+        ":store",
+        "//samples:testing",
+    ],
+)
+
+cc_unit_test(
+    name = "partition_cache_test",
+    deps = [":partition_cache"],
+)

@@ -1,0 +1,59 @@
+#ifndef CROUPIER_STORAGE_CATALOG_H_
+#define CROUPIER_STORAGE_CATALOG_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "storage/dataset.h"
+
+namespace croupier {
+
+// The datasets by name, in memory, and who may change them. Thread-safe.
+class Catalog {
+ public:
+  // The sole right to change what a name stands for, until destroyed.
+  class Claim {
+   public:
+    Claim(Catalog& catalog, std::string_view name)
+        : catalog_(catalog), name_(name) {}
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+    ~Claim();
+
+    // Null removes the dataset.
+    void Publish(std::shared_ptr<const Dataset> dataset);
+
+   private:
+    Catalog& catalog_;
+    const std::string name_;
+  };
+
+  // NOT_FOUND if there is none.
+  absl::StatusOr<std::shared_ptr<const Dataset>> Find(
+      std::string_view name) const;
+
+  // Up to `limit` datasets whose names sort after `after`.
+  std::vector<std::shared_ptr<const Dataset>> List(std::string_view after,
+                                                   size_t limit) const;
+
+  // ABORTED while another claim on the name lives.
+  absl::StatusOr<std::unique_ptr<Claim>> ClaimName(std::string_view name);
+
+ private:
+  mutable absl::Mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Dataset>, std::less<>> datasets_
+      ABSL_GUARDED_BY(mutex_);
+  std::set<std::string, std::less<>> claimed_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_CATALOG_H_

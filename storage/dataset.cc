@@ -1,0 +1,55 @@
+#include "storage/dataset.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "samples/partitioning.h"
+
+namespace croupier {
+
+int64_t Dataset::partitions() const {
+  return schema.range() ? CeilDiv(samples, uniform_size) : table.size();
+}
+
+int64_t Dataset::Start(int64_t partition) const {
+  if (uniform_size > 0) return std::min(partition * uniform_size, samples);
+  return partition == 0 ? 0 : table[partition - 1].samples;
+}
+
+int64_t Dataset::PartitionOf(int64_t sample) const {
+  if (uniform_size > 0) return sample / uniform_size;
+  return *std::ranges::partition_point(
+      std::views::iota(int64_t{0}, table.size()),
+      [&](int64_t partition) { return table[partition].samples <= sample; });
+}
+
+PartitionEnd Dataset::Before(int64_t partition) const {
+  if (schema.range()) {
+    return {Start(partition), 0, RangeIdentity(rule, Start(partition))};
+  }
+  if (partition == 0) return {0, 0, EmptyIdentity(schema, rule)};
+  return table[partition - 1];
+}
+
+int64_t Dataset::Bytes(const ColumnSet& columns, int64_t first,
+                       int64_t last) const {
+  if (schema.range()) return 0;
+  auto before = [&](int64_t partition) {
+    const bool counted = columns.variable() && partition > 0;
+    return Start(partition) * columns.fixed_bytes() +
+           (counted ? table[partition - 1].variable_bytes : 0);
+  };
+  return before(last) - before(first);
+}
+
+absl::Status Dataset::CheckExists() const {
+  if (!*deleted) return absl::OkStatus();
+  return Error(absl::StatusCode::kNotFound, Label(), " has been deleted");
+}
+
+std::string Dataset::Label() const { return "dataset " + Quote(name); }
+
+}  // namespace croupier

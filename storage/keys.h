@@ -1,0 +1,67 @@
+// The RocksDB keys of a data folder: an 8-byte owner, a kind, then the rest.
+// Numbers are big-endian, so that they sort. See docs/format.md.
+
+#ifndef CROUPIER_STORAGE_KEYS_H_
+#define CROUPIER_STORAGE_KEYS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace croupier::keys {
+
+// Keys that share this many bytes form a section.
+inline constexpr size_t kSectionBytes = 9;
+// The owner of what belongs to no dataset. It sorts last.
+inline constexpr uint64_t kFolder = ~uint64_t{0};
+
+inline std::string Number(uint64_t value) {
+  std::string bytes;
+  AppendValue(__builtin_bswap64(value), bytes);
+  return bytes;
+}
+
+inline uint64_t LastNumber(std::string_view key) {
+  return __builtin_bswap64(Load<uint64_t>(&key[key.size() - 8]));
+}
+
+// The first key after all that start with `prefix`, which must not end in 0xff.
+inline std::string After(std::string prefix) {
+  ++prefix.back();
+  return prefix;
+}
+
+// A dataset's keys, in the order that an ingest writes them.
+inline std::string Chunk(uint64_t dataset, int64_t partition, int column) {
+  return Number(dataset) + 'd' + Number(partition) + Number(column).substr(6);
+}
+
+// Flipping this bit makes signed keys sort as unsigned.
+inline constexpr uint64_t kSignBit = uint64_t{1} << 63;
+inline std::string Index(uint64_t dataset) { return Number(dataset) + 'i'; }
+inline std::string Index(uint64_t dataset, int64_t last_key) {
+  return Index(dataset) + Number(last_key ^ kSignBit);
+}
+
+inline std::string Table(uint64_t dataset) { return Number(dataset) + 'p'; }
+
+inline std::string Receipt(uint64_t dataset, std::string_view request_id) {
+  return (Number(dataset) + 'r').append(request_id);
+}
+
+// The folder's keys.
+inline std::string Catalog() { return Number(kFolder) + 'c'; }
+inline std::string Garbage() { return Number(kFolder) + 'g'; }
+inline std::string Runs() { return Number(kFolder) + 'r'; }
+// A name has no zero byte, so no run's keys start with another's.
+inline std::string Run(std::string_view name) {
+  return Runs().append(name) + '\0';
+}
+inline std::string Version() { return Number(kFolder) + 'v'; }
+
+}  // namespace croupier::keys
+
+#endif  // CROUPIER_STORAGE_KEYS_H_

@@ -1,0 +1,132 @@
+// The partitions in memory, shared by all streams under one budget.
+
+#ifndef CROUPIER_STORAGE_PARTITION_CACHE_H_
+#define CROUPIER_STORAGE_PARTITION_CACHE_H_
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/thread_pool.h"
+#include "storage/dataset.h"
+#include "storage/partition.h"
+
+namespace croupier {
+
+// Some columns of a dataset at one length.
+struct DatasetView {
+  std::shared_ptr<const Dataset> dataset;
+  std::shared_ptr<const ColumnSet> columns;
+};
+
+// Thread-safe. The least recently used partitions make way for new ones.
+//
+// Partitions are pinned only while a frame is being made, and all at once. So
+// whoever waits for room waits for work that ends by itself, and never for a
+// client: there is no deadlock, and a stalled stream delays nobody.
+class PartitionCache {
+ public:
+  using Reader = std::function<absl::StatusOr<std::shared_ptr<const Partition>>(
+      const Dataset&, const ColumnSet&, int64_t partition)>;
+
+  // Undoes a Pin or a ChargeFrame when destroyed, which must be before the cache.
+  using Hold = std::shared_ptr<const void>;
+
+  struct Pinned {
+    std::vector<std::shared_ptr<const Partition>> partitions;
+    Hold hold;
+  };
+
+  struct Stats {
+    int64_t bytes;
+    int64_t frame_bytes;
+    int64_t loads;
+  };
+
+  PartitionCache(int64_t budget, int read_threads, Reader reader);
+  ~PartitionCache();
+
+  int64_t budget() const { return budget_; }
+  // The part of the budget that frames should keep within, and the rest.
+  int64_t frame_budget() const { return budget_ / 4; }
+  int64_t partition_budget() const { return budget_ - frame_budget(); }
+  // The budget whose partition_budget() is at least `bytes`.
+  static int64_t BudgetFor(int64_t bytes) { return bytes + bytes / 3 + 1; }
+  Stats stats() const;
+
+  // What a partition counts for against the budget.
+  static int64_t Cost(const DatasetView& view, int64_t partition);
+  // The part of that for bookkeeping, which outweighs a tiny partition.
+  static int64_t Overhead(const DatasetView& view) {
+    return 512 + 256 * std::ssize(view.columns->specs());
+  }
+
+  // Blocks until the partitions are in memory. One that several callers want is
+  // read once. Hold the result briefly, and only one at a time.
+  absl::StatusOr<Pinned> Pin(const DatasetView& view,
+                             std::span<const int64_t> partitions);
+
+  // Starts to read the partitions, as far as there is room. Never blocks.
+  void ReadAhead(const DatasetView& view, std::span<const int64_t> partitions);
+
+  // Counts a queued frame against the budget. Never blocks.
+  Hold ChargeFrame(int64_t bytes);
+
+  // Frees the partitions of a deleted dataset that are not in use.
+  void Forget(uint64_t dataset);
+
+ private:
+  // Dataset, partition, its samples (the last one can grow), and columns.
+  using Key = std::tuple<uint64_t, int64_t, int64_t, Fingerprint>;
+  struct Entry;
+  using Entries = std::vector<std::shared_ptr<Entry>>;
+
+  static Key KeyOf(const DatasetView& view, int64_t partition);
+  bool HasRoom(const DatasetView& view, std::span<const int64_t> partitions)
+      const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // The new entry is pinned until it has been read.
+  std::shared_ptr<Entry> Insert(const DatasetView& view, int64_t partition)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AddPin(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RemovePin(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // These move entries to `evicted`, to be freed outside the lock.
+  void Evict(Entry& entry, Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Trim(Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Reads those of the entries that nobody else has started on.
+  void Read(const DatasetView& view, const Entries& entries);
+  void ReadInBackground(const DatasetView& view, const Entries& entries,
+                        int64_t threads);
+
+  const int64_t budget_;
+  const int read_threads_;
+  const Reader reader_;
+
+  mutable absl::Mutex mutex_;
+  absl::CondVar changed_;
+  absl::flat_hash_map<Key, std::shared_ptr<Entry>> entries_ ABSL_GUARDED_BY(mutex_);
+  // The unpinned entries, least recently used first, and the pinned ones.
+  std::list<Entry*> idle_ ABSL_GUARDED_BY(mutex_);
+  std::list<Entry*> busy_ ABSL_GUARDED_BY(mutex_);
+  int64_t partition_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t pinned_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t frame_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t loads_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Callers of Pin get room in the order they came, so that none starves.
+  int64_t next_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t now_serving_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  // Last, so that its tasks end first.
+  ThreadPool pool_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_PARTITION_CACHE_H_

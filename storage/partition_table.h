@@ -1,0 +1,61 @@
+#ifndef CROUPIER_STORAGE_PARTITION_TABLE_H_
+#define CROUPIER_STORAGE_PARTITION_TABLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/fingerprint.h"
+
+namespace croupier {
+
+// A dataset up to the end of one partition. It is stored as it lies in memory.
+struct PartitionEnd {
+  int64_t samples = 0;
+  // The size of the values of variable fields.
+  int64_t variable_bytes = 0;
+  Fingerprint identity;
+};
+static_assert(sizeof(PartitionEnd) == 32);
+
+// An entry for each partition. Copies share their pages, so a small append to a
+// large dataset stays cheap while readers keep the table that they opened.
+class PartitionTable {
+ public:
+  int64_t size() const { return size_; }
+
+  const PartitionEnd& operator[](int64_t partition) const {
+    return (*pages_[partition / kPageSize])[partition % kPageSize];
+  }
+
+  // Replaces the entries from `first` on, which is at most size().
+  void ReplaceFrom(int64_t first, std::span<const PartitionEnd> entries) {
+    Page page;
+    for (int64_t i = first - first % kPageSize; i < first; ++i) {
+      page.push_back((*this)[i]);
+    }
+    pages_.resize(first / kPageSize);
+    auto seal = [&] {
+      pages_.push_back(std::make_shared<const Page>(std::move(page)));
+      page = {};
+    };
+    for (const PartitionEnd& entry : entries) {
+      page.push_back(entry);
+      if (page.size() == kPageSize) seal();
+    }
+    if (!page.empty()) seal();
+    size_ = first + std::ssize(entries);
+  }
+
+ private:
+  static constexpr int64_t kPageSize = 1024;
+  using Page = std::vector<PartitionEnd>;
+
+  std::vector<std::shared_ptr<const Page>> pages_;
+  int64_t size_ = 0;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_PARTITION_TABLE_H_
