@@ -1,0 +1,129 @@
+#include "client/appender.h"
+
+#include <random>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "client/connection.h"
+#include "client/retrier.h"
+#include "samples/pieces.h"
+#include "samples/schema.h"
+
+namespace croupier {
+namespace {
+
+// A server that dies at the same point each time should not be fed for ever.
+constexpr int kMostUploads = 5;
+constexpr int kNamesInMessage = 4096;
+
+std::string NewRequestId() {
+  std::random_device random;
+  return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(), random());
+}
+
+}  // namespace
+
+Appender::Appender(Connection& connection, const AppendOptions& options)
+    : options_(options), call_(connection.Start("Append")) {}
+
+Appender::~Appender() = default;
+
+absl::StatusOr<v1::AppendReceipt> Appender::Run(Connection& connection,
+                                                AppendOptions options,
+                                                const Writer& write) {
+  if (options.request_id.empty()) options.request_id = NewRequestId();
+  CROUPIER_RETURN_IF_ERROR(CheckName("dataset name", options.dataset));
+  CROUPIER_RETURN_IF_ERROR(CheckName("request id", options.request_id));
+  CROUPIER_RETURN_IF_ERROR(CheckSchema(options.schema));
+  Retrier retrier(connection);
+  for (int uploads = 0;;) {
+    Appender appender(connection, options);
+    const bool last = uploads == (options.repeatable ? kMostUploads : 1);
+    // The last try only asks whether the one before was committed.
+    auto receipt = appender.Try(!last ? write : [](Appender&) {
+      return absl::UnavailableError(
+          "the connection broke during the append, and nothing was stored");
+    });
+    if (receipt.ok()) {
+      if (uploads > 0) receipt->set_repeated(false);
+      return receipt;
+    }
+    if (appender.accepted_) {
+      // The writer's own error, or the verdict of the last try.
+      if (appender.failure_.ok()) return receipt;
+      ++uploads;
+      retrier.Reset();
+    }
+    const absl::Status status = retrier.After(receipt.status());
+    if (absl::IsUnavailable(status) && uploads > 0) {
+      return Error(status.code(), status.message(),
+                   "; the append is stored whole or not at all, and repeating "
+                   "it with the request id ", options.request_id, " is safe");
+    }
+    CROUPIER_RETURN_IF_ERROR(status);
+  }
+}
+
+absl::StatusOr<v1::AppendReceipt> Appender::Try(const Writer& write) {
+  v1::AppendRequest request;
+  v1::AppendRequest::Begin& begin = *request.mutable_begin();
+  begin.set_dataset(options_.dataset);
+  *begin.mutable_schema() = options_.schema;
+  *begin.mutable_partition_rule() = options_.partition_rule;
+  begin.set_request_id(options_.request_id);
+  CROUPIER_ASSIGN_OR_RETURN(v1::AppendResponse response, Ask(request));
+  if (response.has_receipt()) return response.receipt();
+
+  accepted_ = true;
+  CROUPIER_RETURN_IF_ERROR(write(*this));
+  request.mutable_commit();
+  CROUPIER_ASSIGN_OR_RETURN(response, Ask(request));
+  return response.receipt();
+}
+
+absl::Status Appender::Write(const v1::Samples& samples) {
+  failure_.Update(CheckShape(options_.schema, samples));
+  CROUPIER_RETURN_IF_ERROR(failure_);
+  return ForEachMessage(options_.schema, samples, [this](v1::Samples piece) {
+    v1::AppendRequest request;
+    *request.mutable_samples() = std::move(piece);
+    return Send(request);
+  });
+}
+
+absl::Status Appender::NameLabels(std::span<const std::string> names) {
+  v1::AppendRequest request;
+  for (const std::string& name : names) {
+    failure_.Update(CheckName("label name", name));
+    request.mutable_label_names()->add_names(name);
+    if (request.label_names().names_size() == kNamesInMessage ||
+        &name == &names.back()) {
+      CROUPIER_RETURN_IF_ERROR(Send(request));
+      request.Clear();
+    }
+  }
+  return failure_;
+}
+
+absl::Status Appender::Send(const v1::AppendRequest& request) {
+  CROUPIER_RETURN_IF_ERROR(failure_);
+  return call_->Write(request) ? absl::OkStatus() : Ended();
+}
+
+absl::StatusOr<v1::AppendResponse> Appender::Ask(
+    const v1::AppendRequest& request) {
+  CROUPIER_RETURN_IF_ERROR(Send(request));
+  v1::AppendResponse response;
+  if (!call_->Read(response)) return Ended();
+  return response;
+}
+
+absl::Status Appender::Ended() {
+  failure_ = call_->Finish();
+  failure_.Update(absl::InternalError("the server ended the append early"));
+  return failure_;
+}
+
+}  // namespace croupier

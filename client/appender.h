@@ -1,0 +1,54 @@
+#ifndef CROUPIER_CLIENT_APPENDER_H_
+#define CROUPIER_CLIENT_APPENDER_H_
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/options.h"
+
+namespace croupier {
+
+class Call;
+class Connection;
+
+// Takes the samples of one Client::Append. Not thread-safe.
+class Appender {
+ public:
+  using Writer = std::function<absl::Status(Appender&)>;
+
+  ~Appender();
+
+  // Any number of samples, of any size within the limits. Blocks while the
+  // server is behind.
+  absl::Status Write(const v1::Samples& samples);
+
+  // For named labels: label i of this append is the i-th name given, and must
+  // be named before it is written.
+  absl::Status NameLabels(std::span<const std::string> names);
+
+ private:
+  friend class Client;
+
+  static absl::StatusOr<v1::AppendReceipt> Run(Connection& connection,
+                                               AppendOptions options,
+                                               const Writer& write);
+  Appender(Connection& connection, const AppendOptions& options);
+
+  absl::StatusOr<v1::AppendReceipt> Try(const Writer& write);
+  absl::Status Send(const v1::AppendRequest& request);
+  absl::StatusOr<v1::AppendResponse> Ask(const v1::AppendRequest& request);
+  absl::Status Ended();
+
+  const AppendOptions& options_;
+  const std::unique_ptr<Call> call_;
+  bool accepted_ = false;
+  // The first error. A writer that overlooks it must not get a commit.
+  absl::Status failure_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_APPENDER_H_

@@ -1,0 +1,157 @@
+#include "client/client.h"
+
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "client/block.h"
+#include "client/connection.h"
+#include "client/retrier.h"
+#include "samples/pieces.h"
+#include "samples/schema.h"
+
+namespace croupier {
+namespace {
+
+using google::protobuf::MessageLite;
+
+// Sends one request, and has `read` take the answers; again if the call breaks.
+absl::Status Exchange(Connection& connection, std::string_view method,
+                      const MessageLite& request,
+                      absl::FunctionRef<void(Call&)> read) {
+  for (Retrier retrier(connection);;) {
+    const std::unique_ptr<Call> call = connection.Start(method);
+    call->WriteLast(request);
+    read(*call);
+    const absl::Status status = call->Finish();
+    if (status.ok()) return status;
+    CROUPIER_RETURN_IF_ERROR(retrier.After(status));
+  }
+}
+
+template <typename Response>
+absl::StatusOr<Response> Ask(Connection& connection, std::string_view method,
+                             const MessageLite& request) {
+  Response response;
+  CROUPIER_RETURN_IF_ERROR(
+      Exchange(connection, method, request, [&](Call& call) { call.Read(response); }));
+  return response;
+}
+
+template <typename Item, typename Request, typename Response>
+absl::StatusOr<std::vector<Item>> AllPages(
+    Connection& connection, std::string_view method, Request request,
+    const google::protobuf::RepeatedPtrField<Item>& (Response::*items)() const) {
+  std::vector<Item> all;
+  do {
+    CROUPIER_ASSIGN_OR_RETURN(const auto page,
+                              Ask<Response>(connection, method, request));
+    all.insert(all.end(), (page.*items)().begin(), (page.*items)().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return all;
+}
+
+// Names are checked here too, since one that is not UTF-8 makes no request.
+template <typename Request>
+absl::StatusOr<Request> ForSource(std::string_view source) {
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", source));
+  Request request;
+  request.set_source(source);
+  return request;
+}
+
+}  // namespace
+
+Client::Client(const ClientOptions& options)
+    : connection_(std::make_shared<Connection>(options)) {}
+
+absl::StatusOr<std::unique_ptr<Reader>> Client::Read(
+    const ReaderOptions& options) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", options.source));
+  if (!options.run.empty()) {
+    CROUPIER_RETURN_IF_ERROR(CheckName("run name", options.run));
+  }
+  return Reader::Open(connection_, options);
+}
+
+absl::StatusOr<v1::AppendReceipt> Client::Append(
+    const AppendOptions& options, const Appender::Writer& write) const {
+  return Appender::Run(*connection_, options, write);
+}
+
+absl::StatusOr<v1::AppendReceipt> Client::Append(
+    const AppendOptions& options, const v1::Samples& samples) const {
+  return Append(options, [&](Appender& appender) { return appender.Write(samples); });
+}
+
+absl::StatusOr<SampleSet> Client::Get(
+    std::string_view source, std::span<const int64_t> keys,
+    const std::optional<v1::Columns>& columns) const {
+  CROUPIER_ASSIGN_OR_RETURN(auto request, ForSource<v1::GetRequest>(source));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of keys", std::ssize(keys), 0, kMaxGetKeys));
+  request.mutable_keys()->Add(keys.begin(), keys.end());
+  if (columns) *request.mutable_columns() = *columns;
+  auto schema = std::make_shared<v1::Schema>();
+  v1::Samples samples;
+  CROUPIER_RETURN_IF_ERROR(Exchange(*connection_, "Get", request, [&](Call& call) {
+    samples.Clear();
+    for (v1::GetResponse frame; call.Read(frame);) {
+      if (frame.has_schema()) *schema = frame.schema();
+      Join(std::move(*frame.mutable_samples()), samples);
+    }
+  }));
+  CROUPIER_RETURN_IF_ERROR(CheckSchema(*schema));
+  CROUPIER_ASSIGN_OR_RETURN(
+      auto block,
+      Block::Make(schema, std::move(samples), 1, *std::make_shared<BufferPool>()));
+  return SampleSet(std::move(block), 0);
+}
+
+absl::StatusOr<v1::SourceInfo> Client::CreateDataset(
+    std::string_view dataset, const v1::Schema& schema,
+    const v1::PartitionRule& partition_rule) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("dataset name", dataset));
+  CROUPIER_RETURN_IF_ERROR(CheckSchema(schema));
+  v1::CreateDatasetRequest request;
+  request.set_dataset(dataset);
+  *request.mutable_schema() = schema;
+  *request.mutable_partition_rule() = partition_rule;
+  return Ask<v1::SourceInfo>(*connection_, "CreateDataset", request);
+}
+
+absl::StatusOr<std::vector<v1::SourceInfo>> Client::List() const {
+  return AllPages(*connection_, "ListSources", v1::ListSourcesRequest(),
+                  &v1::ListSourcesResponse::sources);
+}
+
+absl::StatusOr<v1::SourceInfo> Client::Describe(std::string_view source) const {
+  CROUPIER_ASSIGN_OR_RETURN(auto request, ForSource<v1::DescribeSourceRequest>(source));
+  return Ask<v1::SourceInfo>(*connection_, "DescribeSource", request);
+}
+
+absl::Status Client::Delete(std::string_view source) const {
+  CROUPIER_ASSIGN_OR_RETURN(auto request, ForSource<v1::DeleteSourceRequest>(source));
+  return Ask<v1::DeleteSourceResponse>(*connection_, "DeleteSource", request).status();
+}
+
+absl::StatusOr<std::vector<v1::RunInfo>> Client::ListRuns() const {
+  return AllPages(*connection_, "ListRuns", v1::ListRunsRequest(),
+                  &v1::ListRunsResponse::runs);
+}
+
+absl::Status Client::DeleteRun(std::string_view run) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("run name", run));
+  v1::DeleteRunRequest request;
+  request.set_run(run);
+  return Ask<v1::DeleteRunResponse>(*connection_, "DeleteRun", request).status();
+}
+
+absl::StatusOr<v1::Stats> Client::GetStats() const {
+  return Ask<v1::Stats>(*connection_, "GetStats", v1::GetStatsRequest());
+}
+
+}  // namespace croupier

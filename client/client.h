@@ -1,0 +1,72 @@
+// The C++ client. See docs/api.md.
+//
+//   croupier::Client client;
+//   auto reader = client.Read({.source = "fashion", .batch_size = 256});
+//   while (true) {
+//     absl::StatusOr<std::optional<croupier::Batch>> batch = (*reader)->Next();
+//     if (!batch.ok() || !batch->has_value()) break;
+//     Train(**batch);
+//   }
+
+#ifndef CROUPIER_CLIENT_CLIENT_H_
+#define CROUPIER_CLIENT_CLIENT_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/appender.h"
+#include "client/batch.h"
+#include "client/options.h"
+#include "client/reader.h"
+
+namespace croupier {
+
+// Thread-safe; copies share a connection. Every call blocks, tries again while
+// the server is away (see ClientOptions), and keeps the server's code and
+// message in its error.
+class Client {
+ public:
+  // Does not connect yet.
+  explicit Client(const ClientOptions& options = {});
+
+  // Returns once the server has accepted the settings and pinned the length.
+  absl::StatusOr<std::unique_ptr<Reader>> Read(const ReaderOptions& options) const;
+
+  // Stores all that `write` writes, or nothing if it or anything else fails, and
+  // creates the dataset if there is none. After a broken connection `write` is
+  // called again, and must start from the beginning.
+  absl::StatusOr<v1::AppendReceipt> Append(const AppendOptions& options,
+                                           const Appender::Writer& write) const;
+  absl::StatusOr<v1::AppendReceipt> Append(const AppendOptions& options,
+                                           const v1::Samples& samples) const;
+
+  // The samples with these keys, in this order. NOT_FOUND names a missing one.
+  absl::StatusOr<SampleSet> Get(std::string_view source,
+                                std::span<const int64_t> keys,
+                                const std::optional<v1::Columns>& columns = {}) const;
+
+  absl::StatusOr<v1::SourceInfo> CreateDataset(
+      std::string_view dataset, const v1::Schema& schema,
+      const v1::PartitionRule& partition_rule = {}) const;
+  absl::StatusOr<std::vector<v1::SourceInfo>> List() const;
+  absl::StatusOr<v1::SourceInfo> Describe(std::string_view source) const;
+  absl::Status Delete(std::string_view source) const;
+
+  absl::StatusOr<std::vector<v1::RunInfo>> ListRuns() const;
+  absl::Status DeleteRun(std::string_view run) const;
+
+  absl::StatusOr<v1::Stats> GetStats() const;
+
+ private:
+  std::shared_ptr<Connection> connection_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_CLIENT_H_

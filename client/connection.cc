@@ -1,0 +1,115 @@
+#include "client/connection.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/impl/proto_utils.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "base/grpc_status.h"
+#include "base/limits.h"
+
+namespace croupier {
+namespace {
+
+using google::protobuf::MessageLite;
+
+// On the wire every kind of call is a stream each way, so one class serves all,
+// and the rest of the client compiles without gRPC's templates.
+class GrpcCall final : public Call {
+ public:
+  GrpcCall(grpc::Channel& channel, std::string_view method,
+           std::atomic<bool>& answered)
+      : path_(absl::StrCat("/croupier.v1.Croupier/", method)),
+        answered_(answered),
+        stream_(grpc::internal::ClientReaderWriterFactory<MessageLite, MessageLite>::Create(
+            &channel, {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
+            &context_)) {}
+
+  ~GrpcCall() override {
+    if (finished_) return;
+    context_.TryCancel();
+    stream_->Finish();
+  }
+
+  bool Write(const MessageLite& request) override { return stream_->Write(request); }
+
+  bool WriteLast(const MessageLite& request) override {
+    return stream_->Write(request, grpc::WriteOptions().set_last_message());
+  }
+
+  bool Read(MessageLite& response) override {
+    const bool ok = stream_->Read(&response);
+    if (ok) answered_ = true;
+    return ok;
+  }
+
+  absl::Status Finish() override {
+    finished_ = true;
+    return FromGrpc(stream_->Finish());
+  }
+
+  void Cancel() override { context_.TryCancel(); }
+
+ private:
+  const std::string path_;
+  std::atomic<bool>& answered_;
+  grpc::ClientContext context_;
+  const std::unique_ptr<grpc::ClientReaderWriter<MessageLite, MessageLite>> stream_;
+  bool finished_ = false;
+};
+
+int Milliseconds(absl::Duration duration, int least, int most) {
+  return static_cast<int>(
+      std::clamp<int64_t>(absl::ToInt64Milliseconds(duration), least, most));
+}
+
+grpc::ChannelArguments MakeArguments(const ClientOptions& options) {
+  grpc::ChannelArguments arguments;
+  // A proxy meant for downloads should not carry the training data.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // The client resumes by itself, so gRPC need keep nothing to send again.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // Despite its name, this is the time that one attempt to connect may take.
+  arguments.SetInt(
+      GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+      Milliseconds(std::min(options.connect_timeout, options.retry_timeout), 1000,
+                   20'000));
+  // Pings find a server that has frozen or been cut off without a word.
+  const int ping = Milliseconds(options.retry_timeout / 4, 1000, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, ping);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  return arguments;
+}
+
+}  // namespace
+
+Connection::Connection(const ClientOptions& options) : options_(options) {
+  if (options_.server.empty()) {
+    const char* variable = std::getenv("CROUPIER_SERVER");
+    options_.server =
+        variable != nullptr && *variable != '\0' ? variable : "127.0.0.1:7451";
+  }
+  channel_ = grpc::CreateCustomChannel(
+      options_.server, grpc::InsecureChannelCredentials(), MakeArguments(options));
+}
+
+std::unique_ptr<Call> Connection::Start(std::string_view method) {
+  return std::make_unique<GrpcCall>(*channel_, method, answered_);
+}
+
+absl::Duration Connection::patience() const {
+  return answered_ ? options_.retry_timeout
+                   : std::min(options_.connect_timeout, options_.retry_timeout);
+}
+
+}  // namespace croupier

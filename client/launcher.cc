@@ -1,0 +1,54 @@
+#include "client/launcher.h"
+
+#include <array>
+#include <cstdlib>
+
+#include "absl/strings/numbers.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace croupier {
+namespace {
+
+struct Variables {
+  const char* rank;
+  const char* world_size;
+};
+
+// A Slurm step may have fewer tasks than its job.
+constexpr std::array<Variables, 4> kLaunchers = {{
+    {"RANK", "WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {"SLURM_PROCID", "SLURM_NTASKS"},
+}};
+
+absl::Status FillFrom(const char* variable, std::optional<int64_t>& value) {
+  if (value) return absl::OkStatus();
+  const char* text = std::getenv(variable);
+  if (text == nullptr) {
+    return Invalid("the launcher gives a world size, but ", variable, " is not set");
+  }
+  if (absl::SimpleAtoi(text, &value.emplace())) return absl::OkStatus();
+  return Invalid(variable, " is ", Quote(text), ", which is not a whole number");
+}
+
+}  // namespace
+
+absl::StatusOr<Topology> FindTopology(std::optional<int64_t> rank,
+                                      std::optional<int64_t> world_size) {
+  if (world_size == 1 && !rank) return Topology();
+  for (const Variables& launcher : kLaunchers) {
+    if (std::getenv(launcher.world_size) == nullptr) continue;
+    CROUPIER_RETURN_IF_ERROR(FillFrom(launcher.rank, rank));
+    CROUPIER_RETURN_IF_ERROR(FillFrom(launcher.world_size, world_size));
+    break;
+  }
+  if (!rank && world_size > 1) {
+    return Invalid("the world size is ", *world_size,
+                   ", but neither the caller nor a launcher gives a rank");
+  }
+  return Topology{rank.value_or(0), world_size.value_or(1)};
+}
+
+}  // namespace croupier

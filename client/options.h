@@ -1,0 +1,81 @@
+// The settings of the client library.
+
+#ifndef CROUPIER_CLIENT_OPTIONS_H_
+#define CROUPIER_CLIENT_OPTIONS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+#include "order/deal.h"
+#include "proto/croupier.pb.h"
+
+namespace croupier {
+
+struct ClientOptions {
+  // HOST:PORT or unix:PATH. Empty means $CROUPIER_SERVER, or 127.0.0.1:7451.
+  std::string server;
+  // How long to try a server that has answered before, counted from when the
+  // connection is found broken. Also how long to wait for a busy dataset.
+  absl::Duration retry_timeout = absl::Seconds(60);
+  // How long to try one that has not, if that is shorter.
+  absl::Duration connect_timeout = absl::Seconds(60);
+};
+
+struct ReaderOptions {
+  std::string source;
+  int64_t batch_size = 0;
+  Tail tail = Tail::kPad;
+
+  // Where left out, these come from the cursor, or else are 0, 0, true and 256.
+  std::optional<uint64_t> seed;
+  std::optional<int64_t> epoch;
+  std::optional<bool> shuffle;
+  std::optional<int64_t> window;
+
+  // Where to start: at most one of these.
+  std::optional<int64_t> position;
+  std::optional<std::string> cursor;
+
+  // Where left out, these come from the launcher (see launcher.h).
+  std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
+
+  // The rank's steps go to this many streams in turn. The reader merges them
+  // back into step order, unless `worker` picks just one of them.
+  int64_t workers = 1;
+  std::optional<int64_t> worker;
+
+  // How many batches to fetch ahead, on a thread for each worker; small batches
+  // come a frame's worth at a time. With 0, Next does the reading.
+  int64_t prefetch = 4;
+
+  // The reader ends at whichever of these comes first. 0 means no limit.
+  int64_t epochs = 1;
+  int64_t max_steps = 0;
+
+  // Ranks that name one run share each epoch's length. With `follow`, each new
+  // epoch takes in what has been appended by the time a rank prefetches it.
+  std::string run;
+  bool follow = false;
+
+  // Where left out, all of them.
+  std::optional<v1::Columns> columns;
+};
+
+struct AppendOptions {
+  std::string dataset;
+  v1::Schema schema;
+  // Used only where the append creates the dataset.
+  v1::PartitionRule partition_rule;
+  // A dataset takes an append with a given id once. Set it to make a retry by
+  // another process safe; where it is empty, the client makes one up.
+  std::string request_id;
+  // Whether the samples can be written a second time after a broken connection.
+  bool repeatable = true;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_OPTIONS_H_

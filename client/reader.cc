@@ -1,0 +1,164 @@
+#include "client/reader.h"
+
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "client/launcher.h"
+#include "client/prefetcher.h"
+#include "order/request.h"
+
+namespace croupier {
+namespace {
+
+absl::StatusOr<v1::StreamRequest> MakeRequest(const ReaderOptions& options) {
+  CROUPIER_ASSIGN_OR_RETURN(const Topology topology,
+                            FindTopology(options.rank, options.world_size));
+  const Seat seat = {options.batch_size, topology.world_size,
+                     topology.rank,      options.workers,
+                     options.worker.value_or(0), options.tail};
+  for (const absl::Status& status :
+       {seat.Check(), CheckRange("prefetch", options.prefetch, 0, INT32_MAX),
+        CheckRange("epochs", options.epochs, 0, INT64_MAX),
+        CheckRange("max steps", options.max_steps, 0, INT64_MAX)}) {
+    CROUPIER_RETURN_IF_ERROR(status);
+  }
+  if (options.position && options.cursor) {
+    return Invalid("give a position or a cursor, not both");
+  }
+  v1::StreamRequest request;
+  request.set_source(options.source);
+  SetSeat(seat, request);
+  if (options.seed) request.set_seed(*options.seed);
+  if (options.epoch) request.set_epoch(*options.epoch);
+  if (options.shuffle) request.set_shuffle(*options.shuffle);
+  if (options.window) request.set_window(*options.window);
+  if (options.position) request.set_position(*options.position);
+  if (options.cursor) {
+    // Damage may have left it no valid text for a request.
+    CROUPIER_RETURN_IF_ERROR(Cursor::Decode(*options.cursor).status());
+    request.set_cursor(*options.cursor);
+  }
+  request.set_run(options.run);
+  request.set_follow(options.follow);
+  request.set_max_steps(
+      CeilDiv(options.max_steps, options.worker ? 1 : options.workers));
+  if (options.columns) *request.mutable_columns() = *options.columns;
+  return request;
+}
+
+absl::Status OutOfStep() {
+  return absl::DataLossError("the workers' streams disagree on the epoch");
+}
+
+}  // namespace
+
+struct Reader::Worker {
+  std::unique_ptr<Prefetcher> source;
+  // Whether the start of the current epoch is still to be taken from `source`.
+  bool starting = false;
+  std::shared_ptr<const Block> block;
+  int64_t next = 0;
+
+  absl::Status Start(const Deal& deal) {
+    if (!std::exchange(starting, false)) return absl::OkStatus();
+    CROUPIER_ASSIGN_OR_RETURN(const Delivery delivery, source->Next());
+    const bool same = delivery.epoch && delivery.epoch->deal.start() == deal.start();
+    return same ? absl::OkStatus() : OutOfStep();
+  }
+
+  absl::StatusOr<SampleSet> Take() {
+    if (!block) {
+      CROUPIER_ASSIGN_OR_RETURN(Delivery delivery, source->Next());
+      if (!delivery.block) return OutOfStep();
+      block = std::move(delivery.block);
+      next = 0;
+    }
+    SampleSet samples(block, next);
+    if (++next == block->batches) block.reset();
+    return samples;
+  }
+};
+
+Reader::Reader(const Deal& deal, std::shared_ptr<const v1::Schema> schema,
+               const ReaderOptions& options)
+    : schema_(std::move(schema)),
+      merged_(!options.worker),
+      deal_(deal),
+      batches_left_(options.max_steps == 0 ? INT64_MAX : options.max_steps) {}
+
+Reader::~Reader() { Cancel(); }
+
+absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
+    const std::shared_ptr<Connection>& connection, const ReaderOptions& options) {
+  CROUPIER_ASSIGN_OR_RETURN(v1::StreamRequest request, MakeRequest(options));
+  auto first = std::make_unique<WorkerStream>(connection, request, options.epochs);
+  CROUPIER_ASSIGN_OR_RETURN(const Delivery start, first->Next());
+  if (!start.epoch) return OutOfStep();
+  std::unique_ptr<Reader> reader(
+      new Reader(start.epoch->deal, start.epoch->schema, options));
+
+  // The other workers start from the first one's cursor, so that an append
+  // cannot come between them.
+  const int64_t streams = options.worker ? 1 : options.workers;
+  const int64_t depth = CeilDiv(options.prefetch, streams);
+  reader->workers_.push_back({std::make_unique<Prefetcher>(std::move(first), depth)});
+  request.set_cursor(reader->deal_.start().Encode());
+  for (int64_t worker = 1; worker < streams; ++worker) {
+    request.set_worker(worker);
+    auto stream = std::make_unique<WorkerStream>(connection, request, options.epochs);
+    reader->workers_.push_back(
+        {std::make_unique<Prefetcher>(std::move(stream), depth), true});
+  }
+  return reader;
+}
+
+void Reader::Cancel() {
+  cancelled_ = true;
+  for (Worker& worker : workers_) worker.source->Cancel();
+}
+
+absl::StatusOr<std::optional<Batch>> Reader::Next() {
+  if (cancelled_) return absl::CancelledError("the reader was cancelled");
+  CROUPIER_RETURN_IF_ERROR(failure_);
+  absl::StatusOr<std::optional<Batch>> batch = TryNext();
+  failure_ = batch.status();
+  return batch;
+}
+
+int64_t Reader::Batches() const {
+  return merged_ ? deal_.steps() : deal_.Batches();
+}
+
+absl::StatusOr<std::optional<Batch>> Reader::TryNext() {
+  while (batches_left_ > 0 && batches_taken_ == Batches()) {
+    CROUPIER_ASSIGN_OR_RETURN(const bool more, NextEpoch());
+    if (!more) batches_left_ = 0;
+  }
+  if (batches_left_ == 0) return std::nullopt;
+
+  Worker& worker = workers_[batches_taken_ % workers_.size()];
+  CROUPIER_RETURN_IF_ERROR(worker.Start(deal_));
+  CROUPIER_ASSIGN_OR_RETURN(SampleSet samples, worker.Take());
+  const int64_t step = merged_ ? batches_taken_ : deal_.StepOf(batches_taken_);
+  steps_taken_ = step + 1;
+  ++batches_taken_;
+  --batches_left_;
+  return Batch(std::move(samples), deal_, step);
+}
+
+absl::StatusOr<bool> Reader::NextEpoch() {
+  CROUPIER_ASSIGN_OR_RETURN(const Delivery delivery, workers_[0].source->Next());
+  if (!delivery.epoch) return false;
+  for (size_t i = 1; i < workers_.size(); ++i) {
+    // A worker that had no step has not yet been asked for the epoch's start.
+    CROUPIER_RETURN_IF_ERROR(workers_[i].Start(deal_));
+    workers_[i].starting = true;
+  }
+  deal_ = delivery.epoch->deal;
+  batches_taken_ = 0;
+  steps_taken_ = 0;
+  return true;
+}
+
+}  // namespace croupier

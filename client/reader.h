@@ -1,0 +1,77 @@
+#ifndef CROUPIER_CLIENT_READER_H_
+#define CROUPIER_CLIENT_READER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/batch.h"
+#include "client/options.h"
+
+namespace croupier {
+
+class Connection;
+
+// One rank's batches in step order, from Client::Read. After a broken connection
+// it goes on by itself, with nothing lost or repeated. It may outlive its
+// client. Only Cancel is thread-safe.
+class Reader {
+ public:
+  ~Reader();
+
+  // Blocks. Empty at the end. An error is final, and cursor() then resumes from
+  // it. UNAVAILABLE means that the server stayed away for `retry_timeout`.
+  absl::StatusOr<std::optional<Batch>> Next();
+
+  // Resumes after the last batch that Next returned, however many more have
+  // been prefetched.
+  std::string cursor() const { return deal_.After(steps_taken_).Encode(); }
+
+  // The columns that the batches have.
+  const v1::Schema& schema() const { return *schema_; }
+
+  // These describe the epoch that is being read: its pinned length, and its
+  // steps from where the reader entered it. They are the same on every rank.
+  int64_t epoch() const { return deal_.start().epoch; }
+  int64_t samples() const { return deal_.start().length; }
+  int64_t steps() const { return deal_.steps(); }
+
+  // Makes Next fail with CANCELLED, also one that is waiting.
+  void Cancel();
+
+ private:
+  friend class Client;
+  struct Worker;
+
+  static absl::StatusOr<std::unique_ptr<Reader>> Open(
+      const std::shared_ptr<Connection>& connection, const ReaderOptions& options);
+  Reader(const Deal& deal, std::shared_ptr<const v1::Schema> schema,
+         const ReaderOptions& options);
+
+  absl::StatusOr<std::optional<Batch>> TryNext();
+  // Returns false after the last epoch.
+  absl::StatusOr<bool> NextEpoch();
+  // The batches that this reader gives of the current epoch.
+  int64_t Batches() const;
+
+  const std::shared_ptr<const v1::Schema> schema_;
+  const bool merged_;
+  std::vector<Worker> workers_;
+
+  Deal deal_;
+  // In the current epoch. They differ where other workers' steps lie between.
+  int64_t batches_taken_ = 0;
+  int64_t steps_taken_ = 0;
+
+  int64_t batches_left_;
+  absl::Status failure_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_READER_H_

@@ -1,0 +1,158 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+
+cc_unit(
+    name = "gather",
+    deps = [
+        "//order:epoch_order",
+        "//storage:partition",
+    ],
+)
+
+cc_unit(
+    name = "framer",
+    deps = [
+        ":gather",
+        "//order:walker",
+        "//samples:pieces",
+        "//storage:partition_cache",
+    ],
+)
+
+cc_unit(
+    name = "view",
+    deps = [
+        "//proto:messages",
+        "//storage:partition_cache",
+    ],
+)
+
+cc_unit(
+    name = "admission",
+    deps = [
+        "//order:layout",
+        "//order:shuffle",
+        "//storage:partition_cache",
+    ],
+)
+
+cc_unit(
+    name = "planner",
+    deps = [
+        ":admission",
+        ":framer",
+        ":view",
+        "//order:request",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "read_ahead",
+    deps = [
+        "//order:epoch_order",
+        "//storage:partition_cache",
+    ],
+)
+
+cc_unit(
+    name = "epoch_frames",
+    deps = [
+        ":planner",
+        ":read_ahead",
+    ],
+)
+
+cc_unit(
+    name = "lookup_frames",
+    deps = [
+        ":framer",
+        ":view",
+        "//storage:store",
+    ],
+)
+
+cc_unit(name = "quota")
+
+cc_unit(
+    name = "frame_writer",
+    deps = [
+        ":framer",
+        ":quota",
+        "//base:grpc_status",
+    ],
+)
+
+cc_unit(
+    name = "append_call",
+    deps = [
+        "//proto:messages",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "append_reactor",
+    deps = [
+        ":append_call",
+        ":quota",
+        "//base:grpc_status",
+        "//base:thread_pool",
+    ],
+)
+
+cc_unit(
+    name = "admin",
+    deps = [
+        "//proto:messages",
+        "//storage:partition_cache",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "service",
+    deps = [
+        ":admin",
+        ":append_reactor",
+        ":epoch_frames",
+        ":frame_writer",
+        ":lookup_frames",
+        "//proto:service",
+    ],
+)
+
+cc_unit(
+    name = "listen_address",
+    deps = [
+        "//base:bytes",
+        "//base:text",
+    ],
+)
+
+cc_unit(
+    name = "server",
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":listen_address",
+        ":service",
+        "@conda//:grpc_reflection",
+    ],
+)
+
+cc_binary(
+    name = "croupier-server",
+    srcs = ["main.cc"],
+    # Parsing flags needs no speed, and CLI11 is slow to optimise.
+    copts = ["-O1"],
+    visibility = ["//:__pkg__"],
+    deps = [
+        ":server",
+        "//base:version",
+    ],
+)
+
+cc_unit_test(
+    name = "listen_address_test",
+    deps = [":listen_address"],
+)

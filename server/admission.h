@@ -1,0 +1,26 @@
+// Refusing, when it opens, a stream that could not be served.
+
+#ifndef CROUPIER_SERVER_ADMISSION_H_
+#define CROUPIER_SERVER_ADMISSION_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "order/layout.h"
+#include "order/shuffle.h"
+#include "storage/partition_cache.h"
+
+namespace croupier {
+
+// RESOURCE_EXHAUSTED if a batch of that size passes the limit.
+absl::Status CheckBatchBytes(int64_t bytes);
+
+// RESOURCE_EXHAUSTED, with the flags that would fix it, unless every window
+// fits the cache. The answer is the same for every seed and epoch, so that a
+// job cannot fail later.
+absl::Status CheckWindowsFit(const PartitionCache& cache, const DatasetView& view,
+                             const Layout& layout, const Shuffle& shuffle);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SERVER_ADMISSION_H_

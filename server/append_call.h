@@ -1,0 +1,32 @@
+#ifndef CROUPIER_SERVER_APPEND_CALL_H_
+#define CROUPIER_SERVER_APPEND_CALL_H_
+
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "proto/croupier.pb.h"
+#include "storage/store.h"
+
+namespace croupier {
+
+// The protocol of one Append call. Destroying it abandons what is uncommitted.
+class AppendCall {
+ public:
+  explicit AppendCall(Store& store) : store_(store) {}
+
+  // Blocks on the disk. Returns the answer, if one is due. An error or an
+  // answer with a receipt ends the call.
+  absl::StatusOr<std::optional<v1::AppendResponse>> Handle(
+      v1::AppendRequest request);
+
+ private:
+  absl::StatusOr<v1::AppendResponse> Begin(const v1::AppendRequest::Begin& begin);
+
+  Store& store_;
+  std::unique_ptr<Ingest> ingest_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SERVER_APPEND_CALL_H_

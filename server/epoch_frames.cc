@@ -1,0 +1,112 @@
+#include "server/epoch_frames.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "samples/pieces.h"
+#include "server/admission.h"
+
+namespace croupier {
+namespace {
+
+// The position after the last that the plan needs, padding aside.
+int64_t EndOf(const StreamPlan& plan) {
+  if (plan.batches == 0) return 0;
+  const Hand last = plan.deal.HandAt(plan.deal.StepOf(plan.batches - 1));
+  return std::min(last.begin + last.size, plan.deal.start().length);
+}
+
+}  // namespace
+
+EpochFrames::EpochFrames(PartitionCache& cache, StreamPlan plan)
+    : plan_(std::move(plan)),
+      walker_(plan_.order),
+      framer_(cache, plan_.view),
+      read_ahead_(cache, plan_.view, EndOf(plan_)) {}
+
+absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> EpochFrames::Next() {
+  Frame<v1::StreamResponse> frame;
+  if (!std::exchange(header_sent_, true)) {
+    FillHeader(*frame.message.mutable_header());
+  } else if (batches_sent_ < plan_.batches) {
+    CROUPIER_RETURN_IF_ERROR(FillBatches(frame));
+  } else {
+    return std::nullopt;
+  }
+  return frame;
+}
+
+void EpochFrames::FillHeader(v1::StreamHeader& header) const {
+  const Cursor& start = plan_.deal.start();
+  *header.mutable_schema() = plan_.view.columns->schema();
+  header.set_samples(start.length);
+  header.set_epoch(start.epoch);
+  header.set_steps(plan_.deal.steps());
+  header.set_cursor(start.Encode());
+}
+
+std::vector<int64_t> EpochFrames::NextPositions(const Hand& hand) const {
+  const Deal& deal = plan_.deal;
+  const int64_t capacity = framer_.Capacity();
+  const int64_t step = deal.StepOf(batches_sent_);
+  // The first batch goes alone, to start the trainer sooner, and so does the
+  // tail.
+  int64_t batches = 1;
+  if (batches_sent_ > 0 && bytes_sent_ == 0 && step < deal.full_steps()) {
+    batches = std::min({std::max<int64_t>(capacity / hand.size, 1),
+                        CeilDiv(deal.full_steps() - step, deal.seat().workers),
+                        plan_.batches - batches_sent_});
+  }
+  // A batch that spans frames is spread evenly over them.
+  const int64_t left = hand.size - samples_sent_;
+  const int64_t each = left == 0 ? 0 : CeilDiv(left, CeilDiv(left, capacity));
+  std::vector<int64_t> positions(batches * each);
+  for (int64_t i = 0; i < batches; ++i) {
+    std::iota(positions.begin() + i * each, positions.begin() + (i + 1) * each,
+              deal.HandAt(deal.StepOf(batches_sent_ + i)).begin + samples_sent_);
+  }
+  if (hand.padding > 0) {
+    for (int64_t& position : positions) position %= deal.start().length;
+  }
+  return positions;
+}
+
+absl::Status EpochFrames::FillBatches(Frame<v1::StreamResponse>& frame) {
+  const Deal& deal = plan_.deal;
+  const int64_t step = deal.StepOf(batches_sent_);
+  const Hand hand = deal.HandAt(step);
+  std::vector<int64_t> positions = NextPositions(hand);
+  if (batches_sent_ > 0 && step < deal.full_steps()) {
+    read_ahead_.Advance(walker_.order(), walker_.WindowAt(positions.front()),
+                        positions.front());
+  }
+  Picks picks;
+  walker_.Pick(positions, picks);
+
+  v1::StreamResponse& message = frame.message;
+  v1::Samples& samples = *message.mutable_samples();
+  CROUPIER_ASSIGN_OR_RETURN(
+      const int64_t count, framer_.Fill(picks, hand.size, samples, frame.charge));
+  samples_sent_ += count;
+  bytes_sent_ += PayloadBytes(samples);
+  CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(bytes_sent_));
+  if (samples_sent_ < hand.size) {
+    samples.set_more(true);
+    return absl::OkStatus();
+  }
+
+  message.set_batches(hand.size == 0 ? 1 : samples_sent_ / hand.size);
+  batches_sent_ += message.batches();
+  samples_sent_ = 0;
+  bytes_sent_ = 0;
+  message.set_step(deal.start().step + step);
+  message.set_global_step(deal.start().global_step + step);
+  message.set_padding(hand.padding);
+  message.set_cursor(deal.After(deal.StepOf(batches_sent_ - 1) + 1).Encode());
+  return absl::OkStatus();
+}
+
+}  // namespace croupier

@@ -1,0 +1,42 @@
+#ifndef CROUPIER_SERVER_EPOCH_FRAMES_H_
+#define CROUPIER_SERVER_EPOCH_FRAMES_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "order/walker.h"
+#include "proto/croupier.pb.h"
+#include "server/framer.h"
+#include "server/planner.h"
+#include "server/read_ahead.h"
+
+namespace croupier {
+
+// The frames of a Stream call: a header, then one worker's batches.
+class EpochFrames : public FrameSource<v1::StreamResponse> {
+ public:
+  EpochFrames(PartitionCache& cache, StreamPlan plan);
+
+  absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> Next() override;
+
+ private:
+  void FillHeader(v1::StreamHeader& header) const;
+  // The positions to offer the framer: whole batches, or a part of one.
+  std::vector<int64_t> NextPositions(const Hand& hand) const;
+  absl::Status FillBatches(Frame<v1::StreamResponse>& frame);
+
+  const StreamPlan plan_;
+  Walker walker_;
+  Framer framer_;
+  ReadAhead read_ahead_;
+
+  bool header_sent_ = false;
+  // The batches that are complete, and what has gone of the next.
+  int64_t batches_sent_ = 0;
+  int64_t samples_sent_ = 0;
+  int64_t bytes_sent_ = 0;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SERVER_EPOCH_FRAMES_H_

@@ -1,0 +1,80 @@
+#include "server/lookup_frames.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "server/view.h"
+
+namespace croupier {
+namespace {
+
+// Scattered keys each need a partition of their own. A frame takes few, so that
+// it does not push the streams' windows out of the cache all at once.
+constexpr size_t kMostPartitions = 32;
+
+class LookupFrames : public FrameSource<v1::GetResponse> {
+ public:
+  LookupFrames(PartitionCache& cache, const DatasetView& view,
+               std::vector<int64_t> samples)
+      : view_(view), framer_(cache, view), samples_(std::move(samples)) {}
+
+  absl::StatusOr<std::optional<Frame<v1::GetResponse>>> Next() override {
+    if (started_ && sent_ == std::ssize(samples_)) return std::nullopt;
+    Frame<v1::GetResponse> frame;
+    if (!std::exchange(started_, true)) {
+      *frame.message.mutable_schema() = view_.columns->schema();
+    }
+    v1::Samples& out = *frame.message.mutable_samples();
+    CROUPIER_ASSIGN_OR_RETURN(const int64_t count,
+                              framer_.Fill(NextPicks(), 1, out, frame.charge));
+    sent_ += count;
+    out.set_more(sent_ < std::ssize(samples_));
+    return frame;
+  }
+
+ private:
+  Picks NextPicks() const {
+    const Dataset& dataset = *view_.dataset;
+    const int64_t end = std::min(std::ssize(samples_), sent_ + framer_.Capacity());
+    Picks picks;
+    absl::flat_hash_map<int64_t, uint32_t> slots;
+    for (int64_t i = sent_; i < end; ++i) {
+      const int64_t partition = dataset.PartitionOf(samples_[i]);
+      auto [slot, added] = slots.emplace(partition, slots.size());
+      if (slots.size() > kMostPartitions) break;
+      if (added) picks.partitions.push_back(partition);
+      picks.places.push_back(
+          {slot->second,
+           static_cast<uint32_t>(samples_[i] - dataset.Start(partition))});
+    }
+    return picks;
+  }
+
+  const DatasetView view_;
+  Framer framer_;
+  const std::vector<int64_t> samples_;
+  bool started_ = false;
+  int64_t sent_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<FrameSource<v1::GetResponse>>> MakeLookupFrames(
+    const Store& store, PartitionCache& cache, const v1::GetRequest& request) {
+  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store.catalog().Find(request.source()));
+  CROUPIER_ASSIGN_OR_RETURN(DatasetView view, RequestedView(dataset, request));
+  if (request.keys_size() > kMaxGetKeys ||
+      request.keys_size() * MeanSampleBytes(view) > kMaxBatchBytes) {
+    return OverLimit(request.keys_size(), " keys are too many: the limit is ",
+                     kMaxGetKeys, " keys and ", FormatBytes(kMaxBatchBytes));
+  }
+  std::vector<int64_t> samples(request.keys().begin(), request.keys().end());
+  CROUPIER_RETURN_IF_ERROR(store.LookUp(*dataset, samples));
+  return std::make_unique<LookupFrames>(cache, view, std::move(samples));
+}
+
+}  // namespace croupier

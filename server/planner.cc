@@ -1,0 +1,155 @@
+#include "server/planner.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "order/request.h"
+#include "server/admission.h"
+#include "server/framer.h"
+#include "server/view.h"
+
+namespace croupier {
+namespace {
+
+Layout LayoutOf(const std::shared_ptr<const Dataset>& dataset, int64_t length) {
+  if (dataset->uniform_size > 0) {
+    return Layout::Uniform(length, dataset->uniform_size);
+  }
+  return Layout::Varied(
+      length, dataset->PartitionOf(length - 1) + 1,
+      [dataset](int64_t partition) { return dataset->Start(partition); });
+}
+
+storage::RunRecord RecordOf(const v1::StreamRequest& request,
+                            const Cursor& start) {
+  storage::RunRecord record;
+  record.set_run(request.run());
+  record.set_epoch(start.epoch);
+  record.set_source(request.source());
+  record.set_identity(start.identity.bytes());
+  record.set_length(start.length);
+  record.set_seed(start.shuffle.seed);
+  record.set_shuffle(start.shuffle.enabled);
+  record.set_window(start.shuffle.window);
+  return record;
+}
+
+}  // namespace
+
+absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
+  CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(request));
+  CROUPIER_ASSIGN_OR_RETURN(const Start asked, StartOf(request));
+  CROUPIER_ASSIGN_OR_RETURN(Cursor start, asked.Resolve());
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("max steps", request.max_steps(), 0, INT64_MAX));
+  const bool in_run = !request.run().empty();
+  if (request.follow() && !in_run) {
+    return Invalid("follow needs a run (--run), through which the ranks agree");
+  }
+
+  // The dataset is looked up under the lock, or another rank could pin a length
+  // that this one has not seen.
+  const absl::MutexLockMaybe lock(in_run ? &runs_mutex_ : nullptr);
+  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store_.catalog().Find(request.source()));
+  if (asked.cursor) {
+    CROUPIER_RETURN_IF_ERROR(
+        CheckSource(*dataset, start.identity, start.length, "the cursor"));
+  } else {
+    start.identity = dataset->identity();
+    start.length = dataset->samples;
+  }
+  bool recorded = true;
+  if (in_run) {
+    CROUPIER_ASSIGN_OR_RETURN(recorded, JoinRun(request, *dataset, start));
+  }
+
+  CROUPIER_ASSIGN_OR_RETURN(const Deal deal, asked.cursor
+                                                 ? Deal::Resume(start, seat)
+                                                 : Deal::Seek(start, seat));
+  CROUPIER_ASSIGN_OR_RETURN(DatasetView view, RequestedView(dataset, request));
+  const Layout layout = LayoutOf(dataset, start.length);
+  CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(layout, start.shuffle));
+  CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(
+      std::min(seat.batch_size, CeilDiv(start.length, seat.world_size)) *
+      MeanSampleBytes(view)));
+  CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(cache_, view, layout, start.shuffle));
+  if (!recorded) {
+    CROUPIER_RETURN_IF_ERROR(store_.runs().Put(RecordOf(request, start)));
+  }
+  return StreamPlan{std::move(view), deal, SharedOrder(layout, start),
+                    deal.Batches(request.max_steps())};
+}
+
+absl::Status Planner::CheckSource(const Dataset& dataset,
+                                  const Fingerprint& identity, int64_t length,
+                                  std::string_view owner) const {
+  if (length <= dataset.samples) {
+    CROUPIER_ASSIGN_OR_RETURN(Fingerprint then,
+                              store_.IdentityAt(dataset, length));
+    if (then == identity) return absl::OkStatus();
+  }
+  return Conflict(owner, " belongs to another source: it has the identity ",
+                  identity.Hex(), " with ", length, " samples, but ",
+                  dataset.Label(), " has the identity ", dataset.identity().Hex(),
+                  " with ", dataset.samples, " samples");
+}
+
+absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
+                                      const Dataset& dataset, Cursor& start) {
+  CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
+  CROUPIER_ASSIGN_OR_RETURN(const std::optional<storage::RunRecord> record,
+                            store_.runs().Nearest(request.run(), start.epoch));
+  // A cursor holds on to its length, but for a follower between two epochs.
+  const bool bound =
+      request.has_cursor() && !(request.follow() && start.position == 0);
+  if (!bound) {
+    start.identity = dataset.identity();
+    start.length = dataset.samples;
+  }
+  if (!record) return false;
+
+  const std::string run = "run " + Quote(request.run());
+  if (record->source() != request.source()) {
+    return Conflict("this rank has the source ", Quote(request.source()),
+                    ", but ", run, " has the source ", Quote(record->source()));
+  }
+  const Shuffle shuffle = {record->seed(), record->shuffle(), record->window()};
+  if (start.shuffle != shuffle) {
+    return Conflict("this rank has ", start.shuffle.Contradiction(shuffle, run));
+  }
+  const Fingerprint identity =
+      Fingerprint::FromBytes(record->identity()).value_or(Fingerprint());
+  CROUPIER_RETURN_IF_ERROR(CheckSource(dataset, identity, record->length(), run));
+
+  const bool reached = record->epoch() == start.epoch;
+  if (!reached && request.follow()) return false;
+  if (bound && start.length != record->length()) {
+    return Conflict("the cursor has a length of ", start.length,
+                    " samples, but ", run, " has pinned ", record->length(),
+                    " for epoch ", start.epoch);
+  }
+  start.identity = identity;
+  start.length = record->length();
+  return reached;
+}
+
+std::shared_ptr<const EpochOrder> Planner::SharedOrder(const Layout& layout,
+                                                       const Cursor& start) {
+  auto make = [&] {
+    return std::make_shared<const EpochOrder>(layout, start.shuffle, start.epoch);
+  };
+  if (layout.uniform_size() > 0) return make();
+  const std::string key =
+      Cursor{start.identity, start.length, start.shuffle, start.epoch}.Encode();
+  absl::MutexLock lock(orders_mutex_);
+  absl::erase_if(orders_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<const EpochOrder> order = orders_[key].lock();
+  if (!order) orders_[key] = order = make();
+  return order;
+}
+
+}  // namespace croupier

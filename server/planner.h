@@ -1,0 +1,60 @@
+#ifndef CROUPIER_SERVER_PLANNER_H_
+#define CROUPIER_SERVER_PLANNER_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "order/deal.h"
+#include "order/epoch_order.h"
+#include "proto/croupier.pb.h"
+#include "storage/partition_cache.h"
+#include "storage/store.h"
+
+namespace croupier {
+
+// Everything that a stream will send follows from this.
+struct StreamPlan {
+  DatasetView view;
+  Deal deal;
+  std::shared_ptr<const EpochOrder> order;
+  // The batches of this worker.
+  int64_t batches;
+};
+
+// Checks stream requests and pins what they leave open. Thread-safe.
+class Planner {
+ public:
+  Planner(Store& store, const PartitionCache& cache)
+      : store_(store), cache_(cache) {}
+
+  // May block on the disk. A refused request leaves its run as it was.
+  absl::StatusOr<StreamPlan> Plan(const v1::StreamRequest& request);
+
+ private:
+  absl::Status CheckSource(const Dataset& dataset, const Fingerprint& identity,
+                           int64_t length, std::string_view owner) const;
+  // Settles `start`'s length. Returns whether the run has it for this epoch.
+  absl::StatusOr<bool> JoinRun(const v1::StreamRequest& request,
+                               const Dataset& dataset, Cursor& start);
+  std::shared_ptr<const EpochOrder> SharedOrder(const Layout& layout,
+                                                const Cursor& start);
+
+  Store& store_;
+  const PartitionCache& cache_;
+
+  // Held from reading a run until it has been written.
+  absl::Mutex runs_mutex_;
+
+  absl::Mutex orders_mutex_;
+  absl::flat_hash_map<std::string, std::weak_ptr<const EpochOrder>> orders_
+      ABSL_GUARDED_BY(orders_mutex_);
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SERVER_PLANNER_H_

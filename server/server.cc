@@ -1,0 +1,92 @@
+#include "server/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <chrono>
+#include <utility>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "server/listen_address.h"
+#include "server/service.h"
+#include "storage/store.h"
+
+namespace croupier {
+namespace {
+
+constexpr int64_t kLeastCacheBytes = kMiB;
+// Long enough for a commit's answer to leave; a stream may never end by itself.
+constexpr std::chrono::milliseconds kShutdownGrace(250);
+
+void Configure(grpc::ServerBuilder& builder) {
+  // Or two servers could share a port without a word.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Frees the streams and appends of a client that has vanished.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 30'000);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // Clients ping at any rate that their timeout needs.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+}
+
+}  // namespace
+
+Server::Server() = default;
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(
+    const ServerOptions& options) {
+  if (options.cache_bytes < kLeastCacheBytes) {
+    return Invalid("a cache of ", options.cache_bytes,
+                   " bytes is too small: give at least ",
+                   FormatBytes(kLeastCacheBytes), ", as in --cache 512MiB");
+  }
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("max streams", options.max_streams, 1, INT32_MAX));
+  std::vector<ListenAddress> addresses;
+  for (const std::string& text : options.listen) {
+    CROUPIER_ASSIGN_OR_RETURN(ListenAddress address, ListenAddress::Parse(text));
+    if (!address.local() && !options.insecure) {
+      return Invalid("other machines can reach ", text,
+                     ", and anyone who connects can read and delete all data; "
+                     "pass --insecure to listen there all the same");
+    }
+    CROUPIER_RETURN_IF_ERROR(address.CheckFree());
+    addresses.push_back(std::move(address));
+  }
+
+  std::unique_ptr<Server> server(new Server);
+  CROUPIER_ASSIGN_OR_RETURN(server->store_, Store::Open(options.data));
+  server->service_ =
+      MakeService(*server->store_, options.cache_bytes, options.max_streams);
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  Configure(builder);
+  builder.RegisterService(server->service_.get());
+  std::vector<int> ports(addresses.size());
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    builder.AddListeningPort(addresses[i].Target(),
+                             grpc::InsecureServerCredentials(), &ports[i]);
+  }
+  server->server_ = builder.BuildAndStart();
+  if (!server->server_) return Conflict("cannot listen: an address is in use");
+  server->server_->GetHealthCheckService()->SetServingStatus(
+      "croupier.v1.Croupier", true);
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    server->addresses_.push_back(addresses[i].WithPort(ports[i]));
+  }
+  return server;
+}
+
+Server::~Server() {
+  if (!server_) return;
+  server_->GetHealthCheckService()->Shutdown();
+  server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+}
+
+}  // namespace croupier
