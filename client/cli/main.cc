@@ -1,0 +1,245 @@
+// The flags of `croupier`.
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+#include <map>
+
+#include "absl/log/initialize.h"
+#include "absl/strings/numbers.h"
+#include "base/status.h"
+#include "base/version.h"
+#include "client/cli/commands.h"
+
+namespace croupier::cli {
+namespace {
+
+// CLI11 alone would read 010 as octal, and clamp a number that is too large.
+template <typename T>
+CLI::Validator Decimal() {
+  return {[](std::string& text) -> std::string {
+            T value = 0;
+            if (!absl::SimpleAtoi(text, &value)) {
+              return absl::StrCat("\"", text, "\" is not a whole number ",
+                                  std::is_signed_v<T> ? "of 64 bits" : "from 0 to 2^64-1");
+            }
+            text = absl::StrCat(value);
+            return "";
+          },
+          ""};
+}
+
+template <typename Target>
+CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target,
+                       const std::string& help) {
+  return app.add_option(name, target, help)->transform(Decimal<int64_t>())->type_name("N");
+}
+
+template <typename Target>
+CLI::Option* AddText(CLI::App& app, const std::string& name, Target& target,
+                     const std::string& type, const std::string& help) {
+  return app.add_option(name, target, help)->type_name(type);
+}
+
+template <typename Target, typename Value>
+void AddChoice(CLI::App& app, const std::string& name, Target& target,
+               const std::vector<std::pair<std::string, Value>>& choices,
+               const std::string& help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  app.add_option_function<std::string>(
+         name,
+         [&target, choices](const std::string& text) {
+           target = std::map(choices.begin(), choices.end()).at(text);
+         },
+         help)
+      ->check(CLI::IsMember(names))
+      ->type_name("");
+}
+
+void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
+  app.option_defaults()->group("CSV and TSV");
+  AddText(app, "--key-column", csv.key_column, "C", "The keys [0, 1, 2...]");
+  AddText(app, "--label-column", csv.label_column, "C", "The labels: integers or text");
+  AddText(app, "--timestamp-column", csv.timestamp_column, "C",
+          "The timestamps: integers or ISO 8601");
+  AddText(app, "--weight-column", csv.weight_column, "C", "The weights");
+  AddText(app, "--pack", csv.pack, "NAME",
+          "Join the other numeric columns into one float32 vector");
+  app.add_flag("--keys-only", csv.keys_only, "Leave the other columns out");
+  AddText(app, "--text-column", csv.text_columns, "C",
+          "Keep a column as text; may be repeated")
+      ->allow_extra_args(false);
+  app.add_flag("--nullable", csv.nullable,
+               "Let every numeric field hold nulls; with --pack, store them as NaN");
+  AddChoice<std::optional<char>, char>(
+      app, "--delimiter", csv.delimiter,
+      {{",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}},
+      "What parts the columns [found from the file]");
+  AddChoice<std::optional<char>, char>(app, "--decimal-mark", csv.decimal_mark,
+                                       {{".", '.'}, {",", ','}},
+                                       "The decimal mark [found from the file]");
+  AddNumber(app, "--header-row", csv.header_row,
+            "The header's row, from 1; 0 for none [found from the file]")
+      ->check(CLI::Range(0, 10'000).description(""));
+  AddText(app, "--timestamp-format", csv.timestamp_format, "F",
+          "How dates are written, as in %d/%m/%Y");
+  AddText(app, "--timestamp-unit", csv.timestamp_unit, "", "The unit of dates [s]")
+      ->check(CLI::IsMember({"s", "ms", "us", "ns"}));
+}
+
+void AddIngestFlags(CLI::App& app, IngestFlags& flags) {
+  ingest::Settings& settings = flags.settings;
+  AddText(app, "DATASET", flags.dataset, "", "Created, or appended to")->required();
+  AddText(app, "FILE", settings.files, "", "Read in this order; *.gz is unzipped");
+  AddNumber(app, "--range", flags.range, "In place of files: the keys 0 to N-1");
+  AddNumber(app, "--partition-samples", flags.partition_samples,
+            "Samples in each partition of a new dataset [about 1 MiB of them]");
+  AddText(app, "--request-id", flags.request_id, "ID",
+          "Do nothing if the dataset has had an ingest with this id");
+  AddChoice<std::optional<ingest::Format>, ingest::Format>(
+      app, "--format", settings.format,
+      {{"csv", ingest::Format::kCsv},
+       {"idx", ingest::Format::kIdx},
+       {"records", ingest::Format::kRecords}},
+      "The files' format [found from the first]");
+  AddCsvFlags(app, settings.csv);
+
+  app.option_defaults()->group("IDX");
+  AddText(app, "--labels-file", settings.labels_files, "FILE",
+          "The images' labels; once for each file")
+      ->allow_extra_args(false);
+
+  app.option_defaults()->group("Binary records");
+  ingest::RecordSettings& records = settings.records;
+  AddNumber(app, "--record-size", records.record_size,
+            "Bytes in a record, with its label");
+  AddNumber(app, "--label-size", records.label_size,
+            "Bytes in the leading label, a signed integer [0]");
+  AddChoice<bool, bool>(app, "--byte-order", records.big_endian,
+                        {{"little", false}, {"big", true}}, "Of the label [little]");
+  app.add_flag("--unsigned-labels", records.unsigned_labels, "Read labels as unsigned");
+}
+
+void AddStreamFlags(CLI::App& app, ReaderOptions& options) {
+  options.rank = 0;
+  options.world_size = 1;
+  options.worker = 0;
+  AddNumber(app, "--batch-size", options.batch_size, "Samples a rank takes in a step")
+      ->required();
+  app.add_option("--seed", options.seed, "Of the shuffle [0, or the cursor's]")
+      ->transform(Decimal<uint64_t>())
+      ->type_name("N");
+  AddNumber(app, "--epoch", options.epoch, "[0, or the cursor's]");
+  app.add_flag_callback("--no-shuffle", [&options] { options.shuffle = false; },
+                        "Keep the order of ingest");
+  AddNumber(app, "--window", options.window,
+            "The most partitions shuffled together [256, or the cursor's]");
+  AddNumber(app, "--world-size", options.world_size, "The number of ranks [1]");
+  AddNumber(app, "--rank", options.rank, "This rank [0]");
+  AddNumber(app, "--workers", options.workers, "The workers that share its steps [1]");
+  AddNumber(app, "--worker", options.worker, "This worker [0]");
+  AddChoice<Tail, Tail>(app, "--tail", options.tail,
+                        {{"pad", Tail::kPad},
+                         {"drop", Tail::kDrop},
+                         {"exact", Tail::kExact},
+                         {"whole", Tail::kWhole}},
+                        "What becomes of the last, partial step [pad]");
+  AddNumber(app, "--position", options.position, "Start here in the epoch's order");
+  AddText(app, "--cursor", options.cursor, "C", "Resume after the step that printed it");
+  AddText(app, "--run", options.run, "NAME", "Agree with the other ranks of this run");
+  app.add_flag("--follow", options.follow,
+               "Take in appended samples when the run starts an epoch");
+  AddNumber(app, "--max-steps", options.max_steps, "Print at most so many lines")
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+}
+
+int Run(int argc, char** argv) {
+  CLI::App app("Stores training samples on a Croupier server, and streams them back.");
+  app.set_version_flag("--version", kVersion);
+  app.require_subcommand(1);
+  app.footer("Run `croupier COMMAND --help` for a command's flags.");
+  // A person at a terminal should learn soon that no server is there.
+  ClientOptions connection = {.connect_timeout = absl::Seconds(2)};
+  double retry_seconds = absl::ToDoubleSeconds(connection.retry_timeout);
+  auto add_connection_flags = [&](CLI::App& to) {
+    AddText(to, "--server", connection.server, "ADDRESS",
+            "HOST:PORT or unix:PATH [$CROUPIER_SERVER, or 127.0.0.1:7451]");
+    AddText(to, "--retry-timeout", retry_seconds, "SECONDS",
+            "How long to wait for a lost server or a busy dataset [60]")
+        ->check(CLI::NonNegativeNumber.description(""));
+  };
+  add_connection_flags(app);
+  std::function<absl::Status(const Client&)> chosen;
+  auto command = [&](const char* name, const char* help,
+                     decltype(chosen) action) -> CLI::App& {
+    CLI::App& sub = *app.add_subcommand(name, help)->footer("");
+    add_connection_flags(sub);
+    return *sub.callback([&chosen, action = std::move(action)] { chosen = action; });
+  };
+
+  IngestFlags ingest;
+  AddIngestFlags(command("ingest", "Add files to a dataset, all or nothing",
+                         [&](const Client& client) { return Ingest(client, ingest); }),
+                 ingest);
+
+  bool json = false;
+  command("list", "List the sources", [&](const Client& client) {
+    return List(client, json);
+  }).add_flag("--json", json, "Print JSON");
+
+  std::string name;
+  CLI::App& describe =
+      command("describe", "Show a source's size, identity and schema",
+              [&](const Client& client) { return Describe(client, name, json); });
+  AddText(describe, "SOURCE", name, "", "")->required();
+  describe.add_flag("--json", json, "Print JSON");
+
+  ReaderOptions reader;
+  FieldFlags fields;
+  CLI::App& stream =
+      command("stream", "Print one worker's batches of an epoch, a JSON line each",
+              [&](const Client& client) { return Stream(client, reader, fields); });
+  AddText(stream, "SOURCE", reader.source, "", "")->required();
+  AddStreamFlags(stream, reader);
+  AddText(stream, "--field", fields.names, "NAME", "Print a field too; may be repeated")
+      ->allow_extra_args(false);
+  stream.add_flag("--all-fields", fields.all, "Print every field");
+
+  std::vector<int64_t> keys;
+  CLI::App& get =
+      command("get", "Print the samples with the given keys as JSON",
+              [&](const Client& client) { return Get(client, name, keys, fields); });
+  AddText(get, "SOURCE", name, "", "")->required();
+  AddNumber(get, "KEY", keys, "")->required()->type_name("");
+  AddText(get, "--field", fields.names, "NAME", "Print this field only; may be repeated")
+      ->allow_extra_args(false);
+
+  command("runs", "List the named runs", [&](const Client& client) {
+    return ListRuns(client, json);
+  }).add_flag("--json", json, "Print JSON");
+
+  bool run = false;
+  CLI::App& remove =
+      command("delete", "Delete a source and free its space", [&](const Client& client) {
+        return run ? client.DeleteRun(name) : client.Delete(name);
+      });
+  AddText(remove, "NAME", name, "", "")->required();
+  remove.add_flag("--run", run, "NAME is a run, not a source");
+
+  CLI11_PARSE(app, argc, argv);
+  absl::InitializeLog();
+  connection.retry_timeout = absl::Seconds(retry_seconds);
+  const absl::Status status = chosen(Client(connection));
+  if (status.ok()) return 0;
+  std::cerr << "croupier: " << status.message() << " ("
+            << absl::StatusCodeToString(status.code()) << ")\n";
+  return 1;
+}
+
+}  // namespace
+}  // namespace croupier::cli
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a misdeclared flag throws.
+int main(int argc, char** argv) { return croupier::cli::Run(argc, argv); }

@@ -1,0 +1,82 @@
+// Files as samples: what every format has in common.
+
+#ifndef CROUPIER_CLIENT_INGEST_INPUT_H_
+#define CROUPIER_CLIENT_INGEST_INPUT_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "proto/samples.pb.h"
+
+namespace croupier::ingest {
+
+// The fields below are the flags of `croupier ingest`: see docs/ingest.md.
+
+struct CsvSettings {
+  std::string key_column;
+  std::string label_column;
+  std::string timestamp_column;
+  std::string weight_column;
+  std::vector<std::string> text_columns;
+  std::string pack;
+  bool keys_only = false;
+  bool nullable = false;
+  std::optional<char> delimiter;
+  std::optional<char> decimal_mark;
+  // Counted from 1; 0 means that there is no header.
+  std::optional<int64_t> header_row;
+  std::string timestamp_format;
+  std::string timestamp_unit = "s";
+
+  friend bool operator==(const CsvSettings&, const CsvSettings&) = default;
+};
+
+struct RecordSettings {
+  std::optional<int64_t> record_size;
+  int64_t label_size = 0;
+  bool big_endian = false;
+  bool unsigned_labels = false;
+
+  friend bool operator==(const RecordSettings&, const RecordSettings&) = default;
+};
+
+enum class Format : uint8_t { kCsv, kIdx, kRecords };
+
+struct Settings {
+  std::vector<std::string> files;
+  std::optional<Format> format;
+  CsvSettings csv;
+  RecordSettings records;
+  // IDX: one for each of `files`, or none.
+  std::vector<std::string> labels_files;
+
+  // The schema of the dataset, if it exists. Loosely typed formats adopt it.
+  std::optional<v1::Schema> existing;
+  // How far a pass over the files has got, from 0 to 1.
+  std::function<void(std::string_view pass, double done)> progress =
+      [](std::string_view, double) {};
+  // Something that the user should know, and that is no error.
+  std::function<void(std::string_view)> note = [](std::string_view) {};
+};
+
+struct Sink {
+  std::function<absl::Status(const v1::Samples&)> write;
+  std::function<absl::Status(std::span<const std::string>)> name_labels;
+};
+
+// The samples of some files, in order.
+struct Input {
+  v1::Schema schema;
+  // Reads them from the start on each call, in bounded memory.
+  std::function<absl::Status(const Sink&)> read;
+};
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_CLIENT_INGEST_INPUT_H_
