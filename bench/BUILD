@@ -1,0 +1,18 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools:cc.bzl", "cc_unit")
+
+cc_unit(
+    name = "socket_limit",
+    deps = ["@conda//:abseil"],
+)
+
+cc_binary(
+    name = "bench",
+    # Abseil's --help lists the flags of the file that is named after the program.
+    srcs = ["bench.cc"],
+    deps = [
+        ":socket_limit",
+        "//demo:server_process",
+        "//demo:synthetic",
+    ],
+)

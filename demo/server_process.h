@@ -1,0 +1,47 @@
+#ifndef CROUPIER_DEMO_SERVER_PROCESS_H_
+#define CROUPIER_DEMO_SERVER_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace croupier {
+
+// A croupier-server on a scratch folder and a free loopback port, for the demo,
+// the benchmarks and tests. Destroying it ends the process and removes the
+// folder.
+class ServerProcess {
+ public:
+  static absl::StatusOr<std::unique_ptr<ServerProcess>> Start(std::string program);
+  ~ServerProcess();
+
+  const std::string& address() const { return address_; }
+
+  // As kill -9.
+  void Kill();
+
+  // Kills it if it runs, and starts it on the same folder and port.
+  absl::Status Restart();
+
+  // The most resident memory that it has had since it started.
+  int64_t PeakBytes() const;
+
+ private:
+  ServerProcess() = default;
+
+  std::string program_;
+  std::string folder_;
+  std::string address_ = "127.0.0.1:0";
+  pid_t pid_ = 0;
+};
+
+// The same for any process.
+int64_t PeakBytesOf(pid_t pid);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_DEMO_SERVER_PROCESS_H_

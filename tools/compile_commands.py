@@ -1,0 +1,43 @@
+"""Turns `bazel aquery --output=jsonproto` into a compile_commands.json for Clang's tools.
+
+usage: compile_commands.py ENVIRONMENT BAZEL_BIN < aquery.json
+"""
+
+import json
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    environment, generated = sys.argv[1:]
+    target = "x86_64-conda-linux-gnu"
+    toolchain = [
+        "clang++",
+        f"--target={target}",
+        f"--gcc-toolchain={environment}",
+        f"--sysroot={environment}/{target}/sysroot",
+        f"-isystem{environment}/include",
+        f"-isystem{generated}",
+        "-iquote.",
+        "-Wthread-safety",
+    ]
+    commands = []
+    for action in json.load(sys.stdin)["actions"]:
+        arguments = action["arguments"]
+        source = arguments[arguments.index("-c") + 1]
+        if Path(source).exists():
+            # The rest are for GCC alone, or name paths in Bazel's sandbox.
+            flags = [flag for flag in arguments if flag.startswith(("-std=", "-Wall", "-Wextra"))]
+            flags.append("-Wno-missing-field-initializers")
+            commands.append(
+                {
+                    "directory": str(Path.cwd()),
+                    "file": source,
+                    "arguments": [*toolchain, *flags, "-c", source],
+                }
+            )
+    json.dump(commands, sys.stdout, indent=1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+// Linked into every program under TSan. The libraries are prebuilt without it,
+// so it sees neither absl::Mutex nor gRPC's atomics. This shows it the first,
+// and has it overlook what the second protects.
+
+#include <dlfcn.h>
+
+#include "absl/synchronization/mutex.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" {
+void __tsan_acquire(void* address);
+void __tsan_release(void* address);
+void AnnotateIgnoreReadsBegin(const char* file, int line);
+void AnnotateIgnoreReadsEnd(const char* file, int line);
+
+const char* __tsan_default_options() {
+  return "ignore_noninstrumented_modules=1:halt_on_error=1:exitcode=66";
+}
+
+const char* __tsan_default_suppressions() {
+  return "called_from_lib:libgrpc.so\n"
+         "called_from_lib:libgrpc++.so\n"
+         "called_from_lib:libgpr.so\n"
+         "called_from_lib:librocksdb.so\n"
+         "called_from_lib:libprotobuf.so\n";
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+// The library's own definition of the member function that this stands in.
+#define CROUPIER_ORIGINAL(Type, mangled)          \
+  static const auto original = reinterpret_cast<Type>( \
+      dlsym(RTLD_NEXT, mangled))
+#define CROUPIER_ABSL "_ZN4absl12lts_20260107"
+#define CROUPIER_TIMEOUT "NS0_24synchronization_internal13KernelTimeoutE"
+
+namespace absl {
+ABSL_NAMESPACE_BEGIN
+
+using synchronization_internal::KernelTimeout;
+
+void Mutex::lock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  CROUPIER_ORIGINAL(void (*)(Mutex*), CROUPIER_ABSL "5Mutex4lockEv");
+  original(this);
+  __tsan_acquire(this);
+}
+
+void Mutex::unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  CROUPIER_ORIGINAL(void (*)(Mutex*), CROUPIER_ABSL "5Mutex6unlockEv");
+  __tsan_release(this);
+  original(this);
+}
+
+bool Mutex::AwaitCommon(const Condition& cond, KernelTimeout t) {
+  CROUPIER_ORIGINAL(bool (*)(Mutex*, const Condition&, KernelTimeout),
+                    CROUPIER_ABSL "5Mutex11AwaitCommonERKNS0_9ConditionE" CROUPIER_TIMEOUT);
+  __tsan_release(this);
+  const bool result = original(this, cond, t);
+  __tsan_acquire(this);
+  return result;
+}
+
+bool Mutex::LockWhenCommon(const Condition& cond, KernelTimeout t, bool write) {
+  CROUPIER_ORIGINAL(bool (*)(Mutex*, const Condition&, KernelTimeout, bool),
+                    CROUPIER_ABSL "5Mutex14LockWhenCommonERKNS0_9ConditionE" CROUPIER_TIMEOUT "b");
+  const bool result = original(this, cond, t, write);
+  __tsan_acquire(this);
+  return result;
+}
+
+bool CondVar::WaitCommon(Mutex* mutex, KernelTimeout t) {
+  CROUPIER_ORIGINAL(bool (*)(CondVar*, Mutex*, KernelTimeout),
+                    CROUPIER_ABSL "7CondVar10WaitCommonEPNS0_5MutexE" CROUPIER_TIMEOUT);
+  __tsan_release(mutex);
+  const bool result = original(this, mutex, t);
+  __tsan_acquire(mutex);
+  return result;
+}
+
+// Any thread may test a condition, in the midst of locking or unlocking.
+bool Condition::Eval() const {
+  CROUPIER_ORIGINAL(bool (*)(const Condition*), "_ZNK4absl12lts_202601079Condition4EvalEv");
+  AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+  const bool result = original(this);
+  AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+  return result;
+}
+
+ABSL_NAMESPACE_END
+}  // namespace absl
