@@ -10,10 +10,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 
-#define CROUPIER_RETURN_IF_ERROR(expression)                \
-  do {                                                      \
-    if (absl::Status failure = (expression); !failure.ok()) \
-      return failure;                                       \
+#define CROUPIER_RETURN_IF_ERROR(expression)                                \
+  do {                                                                      \
+    if (absl::Status failure = (expression); !failure.ok()) return failure; \
   } while (false)
 
 #define CROUPIER_PASTE_INNER(a, b) a##b

@@ -41,7 +41,10 @@ std::string FormatBytes(int64_t bytes) {
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double value = static_cast<double>(bytes) / kKiB;
   size_t unit = 0;
-  for (; value >= kKiB; value /= kKiB) ++unit;
+  for (int64_t left = bytes / kKiB; left >= kKiB; left /= kKiB) {
+    value /= kKiB;
+    ++unit;
+  }
   return absl::StrFormat("%.4g %s", value, kUnits[unit]);
 }
 

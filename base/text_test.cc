@@ -18,7 +18,8 @@ TEST(CheckName, RefusesTheRest) {
                     Code::kInvalidArgument, "256", "255"));
   EXPECT_TRUE(
       Fails(CheckName("name", "a\nb"), Code::kInvalidArgument, R"("a\nb")"));
-  EXPECT_TRUE(Fails(CheckName("name", "\xff"), Code::kInvalidArgument, "UTF-8"));
+  EXPECT_TRUE(
+      Fails(CheckName("name", "\xff"), Code::kInvalidArgument, "UTF-8"));
 }
 
 TEST(Quote, StaysShortAndValid) {

@@ -1,5 +1,5 @@
-// `./dev bench`: speed against a bare socket, resume time, and memory. The method
-// and the current figures are in docs/performance.md.
+// `./dev bench`: speed against a bare socket, resume time, and memory. The
+// method and the current figures are in docs/performance.md.
 
 #include <algorithm>
 #include <iostream>
@@ -22,8 +22,9 @@
 ABSL_FLAG(std::string, server, "", "The path of croupier-server");
 ABSL_FLAG(double, gigabytes, 2.2, "The size of each dataset");
 ABSL_FLAG(int, rounds, 5, "How often each figure is measured");
-ABSL_FLAG(int, scale, 10,
-          "Measure memory again with so many times the samples; 0 leaves it out");
+ABSL_FLAG(
+    int, scale, 10,
+    "Measure memory again with so many times the samples; 0 leaves it out");
 
 namespace croupier {
 namespace {
@@ -43,12 +44,14 @@ constexpr Work kLarge = {"110 KB records, batch 64", 110'000, 64, 0.40};
 
 class Series {
  public:
-  void Add(double value) { values_.insert(std::ranges::upper_bound(values_, value), value); }
+  void Add(double value) {
+    values_.insert(std::ranges::upper_bound(values_, value), value);
+  }
   double median() const { return values_[values_.size() / 2]; }
 
   std::string Describe(double unit) const {
-    return absl::StrFormat("%.3g (%.3g to %.3g)", median() / unit, values_.front() / unit,
-                           values_.back() / unit);
+    return absl::StrFormat("%.3g (%.3g to %.3g)", median() / unit,
+                           values_.front() / unit, values_.back() / unit);
   }
 
  private:
@@ -61,12 +64,13 @@ class Bench {
   static absl::StatusOr<Bench> Start(const Work& work, int scale) {
     Bench bench;
     bench.work_ = work;
-    bench.samples_ = static_cast<int64_t>(absl::GetFlag(FLAGS_gigabytes) * kGiga) *
-                     scale / work.record_bytes;
-    CROUPIER_ASSIGN_OR_RETURN(bench.server_,
-                              ServerProcess::Start(absl::GetFlag(FLAGS_server)));
-    CROUPIER_RETURN_IF_ERROR(
-        IngestSynthetic(bench.Connect(), "bench", bench.samples_, work.record_bytes));
+    bench.samples_ =
+        static_cast<int64_t>(absl::GetFlag(FLAGS_gigabytes) * kGiga) * scale /
+        work.record_bytes;
+    CROUPIER_ASSIGN_OR_RETURN(
+        bench.server_, ServerProcess::Start(absl::GetFlag(FLAGS_server)));
+    CROUPIER_RETURN_IF_ERROR(IngestSynthetic(
+        bench.Connect(), "bench", bench.samples_, work.record_bytes));
     return bench;
   }
 
@@ -79,25 +83,29 @@ class Bench {
     CROUPIER_ASSIGN_OR_RETURN(auto reader, Open(Connect(), epoch, 0));
     int64_t samples = 0;
     while (true) {
-      CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch, reader->Next());
+      CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
+                                reader->Next());
       if (!batch) break;
       samples += batch->size();
-      if (!IsSynthetic(batch->keys()[0], batch->labels()[0], batch->field(0).bytes(0))) {
+      if (!IsSynthetic(batch->keys()[0], batch->labels()[0],
+                       batch->field(0).bytes(0))) {
         return absl::DataLossError("a record came with another's key");
       }
     }
     if (samples != samples_) return absl::DataLossError("samples were lost");
-    return static_cast<double>(bytes()) / absl::ToDoubleSeconds(absl::Now() - start);
+    return static_cast<double>(bytes()) /
+           absl::ToDoubleSeconds(absl::Now() - start);
   }
 
-  // Seconds to the first batch from a fraction of an epoch, on a server that has
-  // just started and so has an empty cache.
+  // Seconds to the first batch from a fraction of an epoch, on a server that
+  // has just started and so has an empty cache.
   absl::StatusOr<double> FirstBatch(int64_t epoch, int64_t percent) {
     CROUPIER_RETURN_IF_ERROR(server_->Restart());
     const Client client = Connect();
     CROUPIER_RETURN_IF_ERROR(client.GetStats().status());
     const absl::Time start = absl::Now();
-    CROUPIER_ASSIGN_OR_RETURN(auto reader, Open(client, epoch, samples_ * percent / 100));
+    CROUPIER_ASSIGN_OR_RETURN(auto reader,
+                              Open(client, epoch, samples_ * percent / 100));
     CROUPIER_RETURN_IF_ERROR(reader->Next().status());
     return absl::ToDoubleSeconds(absl::Now() - start);
   }
@@ -105,16 +113,19 @@ class Bench {
   absl::Status ReportMemory() const {
     CROUPIER_ASSIGN_OR_RETURN(const v1::Stats stats, Connect().GetStats());
     std::cout << absl::StrFormat(
-        "  server's peak memory with %.1f GB: cache budget %+.0f MB; target +300\n",
+        "  server's peak memory with %.1f GB: cache budget %+.0f MB; target "
+        "+300\n",
         static_cast<double>(bytes()) / kGiga,
-        static_cast<double>(server_->PeakBytes() - stats.cache_budget_bytes()) / kMega);
+        static_cast<double>(server_->PeakBytes() - stats.cache_budget_bytes()) /
+            kMega);
     return absl::OkStatus();
   }
 
  private:
   Client Connect() const { return Client({.server = server_->address()}); }
 
-  absl::StatusOr<std::unique_ptr<Reader>> Open(const Client& client, int64_t epoch,
+  absl::StatusOr<std::unique_ptr<Reader>> Open(const Client& client,
+                                               int64_t epoch,
                                                int64_t position) const {
     return client.Read({.source = "bench",
                         .batch_size = work_.batch_size,
@@ -161,25 +172,29 @@ absl::Status MeasureSpeed(const Work& work) {
 
   Series fresh, resumed;  // NOLINT(readability-isolate-declaration)
   for (int round = 0; round < rounds; ++round) {
-    CROUPIER_ASSIGN_OR_RETURN(const double at_start, bench.FirstBatch(round, 0));
+    CROUPIER_ASSIGN_OR_RETURN(const double at_start,
+                              bench.FirstBatch(round, 0));
     CROUPIER_ASSIGN_OR_RETURN(const double at_end, bench.FirstBatch(round, 99));
     fresh.Add(at_start);
     resumed.Add(at_end);
   }
   std::cout << "  first batch at 0%, ms:  " << fresh.Describe(1e-3) << '\n'
             << "  first batch at 99%, ms: " << resumed.Describe(1e-3)
-            << absl::StrFormat("; %.2f x; target 1.5 x\n", resumed.median() / fresh.median());
+            << absl::StrFormat("; %.2f x; target 1.5 x\n",
+                               resumed.median() / fresh.median());
   return absl::OkStatus();
 }
 
 absl::Status Run() {
-  CROUPIER_RETURN_IF_ERROR(CheckRange("--rounds", absl::GetFlag(FLAGS_rounds), 1, 1000));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("--rounds", absl::GetFlag(FLAGS_rounds), 1, 1000));
   std::cout << "Each figure is a median, with the range of the rounds.\n";
   CROUPIER_RETURN_IF_ERROR(MeasureSpeed(kSmall));
   CROUPIER_RETURN_IF_ERROR(MeasureSpeed(kLarge));
   const int scale = absl::GetFlag(FLAGS_scale);
   if (scale <= 0) return absl::OkStatus();
-  std::cout << kSmall.name << ", " << scale << " times the samples\n" << std::flush;
+  std::cout << kSmall.name << ", " << scale << " times the samples\n"
+            << std::flush;
   CROUPIER_ASSIGN_OR_RETURN(const Bench bench, Bench::Start(kSmall, scale));
   CROUPIER_RETURN_IF_ERROR(bench.Epoch(0).status());
   return bench.ReportMemory();
@@ -189,7 +204,8 @@ absl::Status Run() {
 }  // namespace croupier
 
 int main(int argc, char** argv) {
-  absl::SetProgramUsageMessage("measures speed and memory, with scratch data in $TMPDIR");
+  absl::SetProgramUsageMessage(
+      "measures speed and memory, with scratch data in $TMPDIR");
   absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();
   const absl::Status status = croupier::Run();

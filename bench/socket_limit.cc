@@ -20,11 +20,13 @@ absl::StatusOr<double> MeasureSocket(int64_t bytes, int64_t chunk) {
   const absl::Cleanup close_all = [&] {
     for (int descriptor : {listener, sender, receiver}) close(descriptor);
   };
-  sockaddr_in loopback = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  sockaddr_in loopback = {.sin_family = AF_INET,
+                          .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* address = reinterpret_cast<sockaddr*>(&loopback);
   socklen_t size = sizeof(loopback);
   if (bind(listener, address, size) == 0 && listen(listener, 1) == 0 &&
-      getsockname(listener, address, &size) == 0 && connect(sender, address, size) == 0) {
+      getsockname(listener, address, &size) == 0 &&
+      connect(sender, address, size) == 0) {
     receiver = accept(listener, nullptr, nullptr);
   }
   if (receiver < 0) return absl::ErrnoToStatus(errno, "loopback socket");
@@ -39,10 +41,12 @@ absl::StatusOr<double> MeasureSocket(int64_t bytes, int64_t chunk) {
   });
   std::vector<char> buffer(chunk);
   int64_t received = 0;
-  for (int64_t last = 0; (last = recv(receiver, buffer.data(), chunk, 0)) > 0;) {
+  for (int64_t last = 0;
+       (last = recv(receiver, buffer.data(), chunk, 0)) > 0;) {
     received += last;
   }
-  return static_cast<double>(received) / absl::ToDoubleSeconds(absl::Now() - start);
+  return static_cast<double>(received) /
+         absl::ToDoubleSeconds(absl::Now() - start);
 }
 
 }  // namespace croupier

@@ -7,8 +7,8 @@
 
 namespace croupier {
 
-// The bytes/s of a bare loopback TCP socket between two threads. Each reuses one
-// buffer of `chunk` bytes, which so stays in the processor's cache.
+// The bytes/s of a bare loopback TCP socket between two threads. Each reuses
+// one buffer of `chunk` bytes, which so stays in the processor's cache.
 absl::StatusOr<double> MeasureSocket(int64_t bytes, int64_t chunk);
 
 }  // namespace croupier

@@ -20,7 +20,8 @@ constexpr int kNamesInMessage = 4096;
 
 std::string NewRequestId() {
   std::random_device random;
-  return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(), random());
+  return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(),
+                         random());
 }
 
 }  // namespace
@@ -60,7 +61,8 @@ absl::StatusOr<v1::AppendReceipt> Appender::Run(Connection& connection,
     if (absl::IsUnavailable(status) && uploads > 0) {
       return Error(status.code(), status.message(),
                    "; the append is stored whole or not at all, and repeating "
-                   "it with the request id ", options.request_id, " is safe");
+                   "it with the request id ",
+                   options.request_id, " is safe");
     }
     CROUPIER_RETURN_IF_ERROR(status);
   }

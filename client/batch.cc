@@ -80,10 +80,12 @@ FieldView SampleSet::field(int index) const {
   int64_t rows = size();
   if (view.field_->nullable()) {
     const char* nulls = block_->samples.fields(index).nulls().data();
-    view.nulls_ = std::span(reinterpret_cast<const uint8_t*>(nulls) + first_row, rows);
+    view.nulls_ =
+        std::span(reinterpret_cast<const uint8_t*>(nulls) + first_row, rows);
   }
   if (IsVariable(*view.field_)) {
-    view.offsets_ = std::span(stored.offsets).subspan(batch_ * (rows + 1), rows + 1);
+    view.offsets_ =
+        std::span(stored.offsets).subspan(batch_ * (rows + 1), rows + 1);
     first_row = stored.starts[batch_];
     rows = view.offsets_.back();
   }

@@ -17,7 +17,8 @@ size_t Aligned(size_t bytes) {
 absl::Status Check(const v1::Schema& schema, const v1::Samples& samples,
                    int64_t batches) {
   CROUPIER_RETURN_IF_ERROR(CheckShape(schema, samples));
-  if (samples.keys_size() != samples.count()) return Invalid("keys are missing");
+  if (samples.keys_size() != samples.count())
+    return Invalid("keys are missing");
   for (int i = 0; i < schema.fields_size(); ++i) {
     if (schema.fields(i).nullable() &&
         std::ssize(samples.fields(i).nulls()) != samples.count()) {
@@ -31,7 +32,8 @@ absl::Status Check(const v1::Schema& schema, const v1::Samples& samples,
   return absl::OkStatus();
 }
 
-void SumLengths(const Block& block, const uint32_t* lengths, Block::Field& field) {
+void SumLengths(const Block& block, const uint32_t* lengths,
+                Block::Field& field) {
   field.offsets.reserve(block.batches * (block.batch_size + 1));
   int64_t start = 0;
   for (int64_t batch = 0; batch < block.batches; ++batch) {

@@ -29,7 +29,8 @@ std::shared_ptr<char> BufferPool::Take(size_t bytes) {
   if (!buffer.data) {
     // The slack lets batches of varying size share buffers.
     buffer.capacity = bytes + bytes / 8;
-    buffer.data.reset(static_cast<char*>(operator new(buffer.capacity, kAligned)));
+    buffer.data.reset(
+        static_cast<char*>(operator new(buffer.capacity, kAligned)));
   }
   return {buffer.data.release(),
           [weak = weak_from_this(), capacity = buffer.capacity](char* data) {

@@ -25,7 +25,7 @@ absl::Status Exchange(Connection& connection, std::string_view method,
     const std::unique_ptr<Call> call = connection.Start(method);
     call->WriteLast(request);
     read(*call);
-    const absl::Status status = call->Finish();
+    absl::Status status = call->Finish();
     if (status.ok()) return status;
     CROUPIER_RETURN_IF_ERROR(retrier.After(status));
   }
@@ -35,15 +35,16 @@ template <typename Response>
 absl::StatusOr<Response> Ask(Connection& connection, std::string_view method,
                              const MessageLite& request) {
   Response response;
-  CROUPIER_RETURN_IF_ERROR(
-      Exchange(connection, method, request, [&](Call& call) { call.Read(response); }));
+  CROUPIER_RETURN_IF_ERROR(Exchange(connection, method, request,
+                                    [&](Call& call) { call.Read(response); }));
   return response;
 }
 
 template <typename Item, typename Request, typename Response>
 absl::StatusOr<std::vector<Item>> AllPages(
     Connection& connection, std::string_view method, Request request,
-    const google::protobuf::RepeatedPtrField<Item>& (Response::*items)() const) {
+    const google::protobuf::RepeatedPtrField<Item>& (Response::*items)()
+        const) {
   std::vector<Item> all;
   do {
     CROUPIER_ASSIGN_OR_RETURN(const auto page,
@@ -84,7 +85,8 @@ absl::StatusOr<v1::AppendReceipt> Client::Append(
 
 absl::StatusOr<v1::AppendReceipt> Client::Append(
     const AppendOptions& options, const v1::Samples& samples) const {
-  return Append(options, [&](Appender& appender) { return appender.Write(samples); });
+  return Append(options,
+                [&](Appender& appender) { return appender.Write(samples); });
 }
 
 absl::StatusOr<SampleSet> Client::Get(
@@ -97,17 +99,18 @@ absl::StatusOr<SampleSet> Client::Get(
   if (columns) *request.mutable_columns() = *columns;
   auto schema = std::make_shared<v1::Schema>();
   v1::Samples samples;
-  CROUPIER_RETURN_IF_ERROR(Exchange(*connection_, "Get", request, [&](Call& call) {
-    samples.Clear();
-    for (v1::GetResponse frame; call.Read(frame);) {
-      if (frame.has_schema()) *schema = frame.schema();
-      Join(std::move(*frame.mutable_samples()), samples);
-    }
-  }));
+  CROUPIER_RETURN_IF_ERROR(
+      Exchange(*connection_, "Get", request, [&](Call& call) {
+        samples.Clear();
+        for (v1::GetResponse frame; call.Read(frame);) {
+          if (frame.has_schema()) *schema = frame.schema();
+          Join(std::move(*frame.mutable_samples()), samples);
+        }
+      }));
   CROUPIER_RETURN_IF_ERROR(CheckSchema(*schema));
-  CROUPIER_ASSIGN_OR_RETURN(
-      auto block,
-      Block::Make(schema, std::move(samples), 1, *std::make_shared<BufferPool>()));
+  CROUPIER_ASSIGN_OR_RETURN(auto block,
+                            Block::Make(schema, std::move(samples), 1,
+                                        *std::make_shared<BufferPool>()));
   return SampleSet(std::move(block), 0);
 }
 
@@ -129,13 +132,16 @@ absl::StatusOr<std::vector<v1::SourceInfo>> Client::List() const {
 }
 
 absl::StatusOr<v1::SourceInfo> Client::Describe(std::string_view source) const {
-  CROUPIER_ASSIGN_OR_RETURN(auto request, ForSource<v1::DescribeSourceRequest>(source));
+  CROUPIER_ASSIGN_OR_RETURN(auto request,
+                            ForSource<v1::DescribeSourceRequest>(source));
   return Ask<v1::SourceInfo>(*connection_, "DescribeSource", request);
 }
 
 absl::Status Client::Delete(std::string_view source) const {
-  CROUPIER_ASSIGN_OR_RETURN(auto request, ForSource<v1::DeleteSourceRequest>(source));
-  return Ask<v1::DeleteSourceResponse>(*connection_, "DeleteSource", request).status();
+  CROUPIER_ASSIGN_OR_RETURN(auto request,
+                            ForSource<v1::DeleteSourceRequest>(source));
+  return Ask<v1::DeleteSourceResponse>(*connection_, "DeleteSource", request)
+      .status();
 }
 
 absl::StatusOr<std::vector<v1::RunInfo>> Client::ListRuns() const {
@@ -147,7 +153,8 @@ absl::Status Client::DeleteRun(std::string_view run) const {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", run));
   v1::DeleteRunRequest request;
   request.set_run(run);
-  return Ask<v1::DeleteRunResponse>(*connection_, "DeleteRun", request).status();
+  return Ask<v1::DeleteRunResponse>(*connection_, "DeleteRun", request)
+      .status();
 }
 
 absl::StatusOr<v1::Stats> Client::GetStats() const {

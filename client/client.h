@@ -36,20 +36,21 @@ class Client {
   explicit Client(const ClientOptions& options = {});
 
   // Returns once the server has accepted the settings and pinned the length.
-  absl::StatusOr<std::unique_ptr<Reader>> Read(const ReaderOptions& options) const;
+  absl::StatusOr<std::unique_ptr<Reader>> Read(
+      const ReaderOptions& options) const;
 
-  // Stores all that `write` writes, or nothing if it or anything else fails, and
-  // creates the dataset if there is none. After a broken connection `write` is
-  // called again, and must start from the beginning.
+  // Stores all that `write` writes, or nothing if it or anything else fails,
+  // and creates the dataset if there is none. After a broken connection `write`
+  // is called again, and must start from the beginning.
   absl::StatusOr<v1::AppendReceipt> Append(const AppendOptions& options,
                                            const Appender::Writer& write) const;
   absl::StatusOr<v1::AppendReceipt> Append(const AppendOptions& options,
                                            const v1::Samples& samples) const;
 
   // The samples with these keys, in this order. NOT_FOUND names a missing one.
-  absl::StatusOr<SampleSet> Get(std::string_view source,
-                                std::span<const int64_t> keys,
-                                const std::optional<v1::Columns>& columns = {}) const;
+  absl::StatusOr<SampleSet> Get(
+      std::string_view source, std::span<const int64_t> keys,
+      const std::optional<v1::Columns>& columns = {}) const;
 
   absl::StatusOr<v1::SourceInfo> CreateDataset(
       std::string_view dataset, const v1::Schema& schema,

@@ -26,9 +26,12 @@ class GrpcCall final : public Call {
            std::atomic<bool>& answered)
       : path_(absl::StrCat("/croupier.v1.Croupier/", method)),
         answered_(answered),
-        stream_(grpc::internal::ClientReaderWriterFactory<MessageLite, MessageLite>::Create(
-            &channel, {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
-            &context_)) {}
+        stream_(
+            grpc::internal::
+                ClientReaderWriterFactory<MessageLite, MessageLite>::Create(
+                    &channel,
+                    {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
+                    &context_)) {}
 
   ~GrpcCall() override {
     if (finished_) return;
@@ -36,7 +39,9 @@ class GrpcCall final : public Call {
     stream_->Finish();
   }
 
-  bool Write(const MessageLite& request) override { return stream_->Write(request); }
+  bool Write(const MessageLite& request) override {
+    return stream_->Write(request);
+  }
 
   bool WriteLast(const MessageLite& request) override {
     return stream_->Write(request, grpc::WriteOptions().set_last_message());
@@ -59,7 +64,8 @@ class GrpcCall final : public Call {
   const std::string path_;
   std::atomic<bool>& answered_;
   grpc::ClientContext context_;
-  const std::unique_ptr<grpc::ClientReaderWriter<MessageLite, MessageLite>> stream_;
+  const std::unique_ptr<grpc::ClientReaderWriter<MessageLite, MessageLite>>
+      stream_;
   bool finished_ = false;
 };
 
@@ -80,27 +86,44 @@ grpc::ChannelArguments MakeArguments(const ClientOptions& options) {
   // Despite its name, this is the time that one attempt to connect may take.
   arguments.SetInt(
       GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-      Milliseconds(std::min(options.connect_timeout, options.retry_timeout), 1000,
-                   20'000));
+      Milliseconds(std::min(options.connect_timeout, options.retry_timeout),
+                   1000, 20'000));
   // Pings find a server that has frozen or been cut off without a word.
   const int ping = Milliseconds(options.retry_timeout / 4, 1000, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, ping);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping);
   arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // A fixed window of a few frames keeps the pipe full, and bounds what a
+  // stream buffers. gRPC's own estimate sees no delay on a fast link, and stays
+  // small.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 * kMaxPieceBytes);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 * kMaxPieceBytes);
   return arguments;
+}
+
+// gRPC reads into many small buffers. Until a process has freed one large
+// block, glibc hands their memory back after each frame, and faulting it in
+// again doubles the client's work. Unlike mallopt, this overrides no user's
+// setting.
+void KeepFreedMemory() {
+  void* volatile block = std::malloc(31 * kMiB);
+  std::free(block);
 }
 
 }  // namespace
 
 Connection::Connection(const ClientOptions& options) : options_(options) {
+  KeepFreedMemory();
   if (options_.server.empty()) {
     const char* variable = std::getenv("CROUPIER_SERVER");
     options_.server =
         variable != nullptr && *variable != '\0' ? variable : "127.0.0.1:7451";
   }
-  channel_ = grpc::CreateCustomChannel(
-      options_.server, grpc::InsecureChannelCredentials(), MakeArguments(options));
+  channel_ = grpc::CreateCustomChannel(options_.server,
+                                       grpc::InsecureChannelCredentials(),
+                                       MakeArguments(options));
 }
 
 std::unique_ptr<Call> Connection::Start(std::string_view method) {

@@ -27,10 +27,12 @@ absl::Status FillFrom(const char* variable, std::optional<int64_t>& value) {
   if (value) return absl::OkStatus();
   const char* text = std::getenv(variable);
   if (text == nullptr) {
-    return Invalid("the launcher gives a world size, but ", variable, " is not set");
+    return Invalid("the launcher gives a world size, but ", variable,
+                   " is not set");
   }
   if (absl::SimpleAtoi(text, &value.emplace())) return absl::OkStatus();
-  return Invalid(variable, " is ", Quote(text), ", which is not a whole number");
+  return Invalid(variable, " is ", Quote(text),
+                 ", which is not a whole number");
 }
 
 }  // namespace

@@ -10,7 +10,9 @@ namespace {
 class LauncherTest : public testing::Test {
  protected:
   LauncherTest() { clearenv(); }
-  static void Set(const char* name, const char* value) { setenv(name, value, 1); }
+  static void Set(const char* name, const char* value) {
+    setenv(name, value, 1);
+  }
 };
 
 TEST_F(LauncherTest, AloneWithoutOne) {

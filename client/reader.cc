@@ -14,9 +14,9 @@ namespace {
 absl::StatusOr<v1::StreamRequest> MakeRequest(const ReaderOptions& options) {
   CROUPIER_ASSIGN_OR_RETURN(const Topology topology,
                             FindTopology(options.rank, options.world_size));
-  const Seat seat = {options.batch_size, topology.world_size,
-                     topology.rank,      options.workers,
-                     options.worker.value_or(0), options.tail};
+  const Seat seat = {
+      options.batch_size, topology.world_size,        topology.rank,
+      options.workers,    options.worker.value_or(0), options.tail};
   for (const absl::Status& status :
        {seat.Check(), CheckRange("prefetch", options.prefetch, 0, INT32_MAX),
         CheckRange("epochs", options.epochs, 0, INT64_MAX),
@@ -63,7 +63,8 @@ struct Reader::Worker {
   absl::Status Start(const Deal& deal) {
     if (!std::exchange(starting, false)) return absl::OkStatus();
     CROUPIER_ASSIGN_OR_RETURN(const Delivery delivery, source->Next());
-    const bool same = delivery.epoch && delivery.epoch->deal.start() == deal.start();
+    const bool same =
+        delivery.epoch && delivery.epoch->deal.start() == deal.start();
     return same ? absl::OkStatus() : OutOfStep();
   }
 
@@ -90,9 +91,11 @@ Reader::Reader(const Deal& deal, std::shared_ptr<const v1::Schema> schema,
 Reader::~Reader() { Cancel(); }
 
 absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
-    const std::shared_ptr<Connection>& connection, const ReaderOptions& options) {
+    const std::shared_ptr<Connection>& connection,
+    const ReaderOptions& options) {
   CROUPIER_ASSIGN_OR_RETURN(v1::StreamRequest request, MakeRequest(options));
-  auto first = std::make_unique<WorkerStream>(connection, request, options.epochs);
+  auto first =
+      std::make_unique<WorkerStream>(connection, request, options.epochs);
   CROUPIER_ASSIGN_OR_RETURN(const Delivery start, first->Next());
   if (!start.epoch) return OutOfStep();
   std::unique_ptr<Reader> reader(
@@ -102,11 +105,13 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
   // cannot come between them.
   const int64_t streams = options.worker ? 1 : options.workers;
   const int64_t depth = CeilDiv(options.prefetch, streams);
-  reader->workers_.push_back({std::make_unique<Prefetcher>(std::move(first), depth)});
+  reader->workers_.push_back(
+      {std::make_unique<Prefetcher>(std::move(first), depth)});
   request.set_cursor(reader->deal_.start().Encode());
   for (int64_t worker = 1; worker < streams; ++worker) {
     request.set_worker(worker);
-    auto stream = std::make_unique<WorkerStream>(connection, request, options.epochs);
+    auto stream =
+        std::make_unique<WorkerStream>(connection, request, options.epochs);
     reader->workers_.push_back(
         {std::make_unique<Prefetcher>(std::move(stream), depth), true});
   }
@@ -148,7 +153,8 @@ absl::StatusOr<std::optional<Batch>> Reader::TryNext() {
 }
 
 absl::StatusOr<bool> Reader::NextEpoch() {
-  CROUPIER_ASSIGN_OR_RETURN(const Delivery delivery, workers_[0].source->Next());
+  CROUPIER_ASSIGN_OR_RETURN(const Delivery delivery,
+                            workers_[0].source->Next());
   if (!delivery.epoch) return false;
   for (size_t i = 1; i < workers_.size(); ++i) {
     // A worker that had no step has not yet been asked for the epoch's start.

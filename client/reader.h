@@ -16,9 +16,9 @@ namespace croupier {
 
 class Connection;
 
-// One rank's batches in step order, from Client::Read. After a broken connection
-// it goes on by itself, with nothing lost or repeated. It may outlive its
-// client. Only Cancel is thread-safe.
+// One rank's batches in step order, from Client::Read. After a broken
+// connection it goes on by itself, with nothing lost or repeated. It may
+// outlive its client. Only Cancel is thread-safe.
 class Reader {
  public:
   ~Reader();
@@ -48,7 +48,8 @@ class Reader {
   struct Worker;
 
   static absl::StatusOr<std::unique_ptr<Reader>> Open(
-      const std::shared_ptr<Connection>& connection, const ReaderOptions& options);
+      const std::shared_ptr<Connection>& connection,
+      const ReaderOptions& options);
   Reader(const Deal& deal, std::shared_ptr<const v1::Schema> schema,
          const ReaderOptions& options);
 

@@ -30,9 +30,9 @@ class Retrier {
     if (!since_) since_ = absl::Now();
     const absl::Duration waited = absl::Now() - *since_;
     const absl::Duration patience = connection_.patience();
-    const absl::Duration pause =
-        std::min(patience - waited, std::clamp(waited / 4, absl::Milliseconds(10),
-                                               absl::Milliseconds(250)));
+    const absl::Duration pause = std::min(
+        patience - waited, std::clamp(waited / 4, absl::Milliseconds(10),
+                                      absl::Milliseconds(250)));
     if (cancelled_ == nullptr) {
       absl::SleepFor(pause);
     } else if (cancelled_->WaitForNotificationWithTimeout(pause)) {

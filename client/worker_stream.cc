@@ -59,7 +59,8 @@ absl::StatusOr<Delivery> WorkerStream::StartEpoch() {
   CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(request_));
   CROUPIER_ASSIGN_OR_RETURN(const v1::StreamHeader header, Open(request_));
   CROUPIER_RETURN_IF_ERROR(CheckSchema(header.schema()));
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor start, Cursor::Decode(header.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor start,
+                            Cursor::Decode(header.cursor()));
   CROUPIER_ASSIGN_OR_RETURN(const Deal deal, Deal::Resume(start, seat));
   epoch_ = {deal, std::make_shared<const v1::Schema>(header.schema())};
   received_ = 0;

@@ -33,8 +33,8 @@ class WorkerStream {
  public:
   // `request` is that of the first epoch, and its `max_steps` holds for each.
   // With `epochs` 0 there is no last one.
-  WorkerStream(std::shared_ptr<Connection> connection, v1::StreamRequest request,
-               int64_t epochs);
+  WorkerStream(std::shared_ptr<Connection> connection,
+               v1::StreamRequest request, int64_t epochs);
 
   // Blocks. Do not call it after an error.
   absl::StatusOr<Delivery> Next();

@@ -27,8 +27,8 @@ absl::Status Failed(std::string_view what) {
 // Ranks that take each step together, as a gradient sync makes them.
 class Job {
  public:
-  static absl::StatusOr<Job> Start(const std::string& server, ReaderOptions options,
-                                   int64_t ranks) {
+  static absl::StatusOr<Job> Start(const std::string& server,
+                                   ReaderOptions options, int64_t ranks) {
     Job job;
     options.batch_size = kGlobalBatch / ranks;
     options.world_size = ranks;
@@ -44,17 +44,20 @@ class Job {
     for (int64_t step = 0; step < steps; ++step) {
       std::vector<int64_t> keys;
       for (const auto& rank : ranks_) {
-        CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch, rank->Next());
+        CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
+                                  rank->Next());
         if (!batch) return Failed("a rank ran out of steps");
         const FieldView field = batch->field(0);
         for (int64_t i = 0; i < batch->size(); ++i) {
           const int64_t key = batch->keys()[i];
           if (!check(key, batch->labels()[i], field.bytes(i))) {
-            return Failed(absl::StrCat("key ", key, " came with another's data"));
+            return Failed(
+                absl::StrCat("key ", key, " came with another's data"));
           }
           if (i < batch->size() - batch->padding()) keys.push_back(key);
         }
-        if (rank->cursor() != cursor()) return Failed("the ranks' cursors differ");
+        if (rank->cursor() != cursor())
+          return Failed("the ranks' cursors differ");
       }
       history[ranks_[0]->epoch()].push_back(std::move(keys));
     }
@@ -105,7 +108,8 @@ absl::Status RunDrill(ServerProcess& server, const std::string& dataset,
       "Streamed %d epochs (%d steps) to 2 ranks x 2 workers at %.0f samples/s, "
       "checks included.\n",
       kEpochs, steps,
-      static_cast<double>(kEpochs * samples) / absl::ToDoubleSeconds(absl::Now() - start));
+      static_cast<double>(kEpochs * samples) /
+          absl::ToDoubleSeconds(absl::Now() - start));
 
   History resumed(kEpochs);
   const int64_t midway = steps * 2 / 5;
@@ -125,9 +129,11 @@ absl::Status RunDrill(ServerProcess& server, const std::string& dataset,
       << " steps on 3 ranks.\n";
 
   CROUPIER_RETURN_IF_ERROR(CheckEpochs(undisturbed, samples));
-  if (resumed != undisturbed) return Failed("the resumed job has other batches");
+  if (resumed != undisturbed)
+    return Failed("the resumed job has other batches");
   log << "Checked:\n"
-      << "  ok  each epoch has each of the " << samples << " keys once, in a new order\n"
+      << "  ok  each epoch has each of the " << samples
+      << " keys once, in a new order\n"
       << "  ok  every label and payload belongs to its key\n"
       << "  ok  all ranks take the same steps and hold the same cursor\n"
       << "  ok  the resumed job has the undisturbed job's global batches\n";

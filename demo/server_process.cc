@@ -20,8 +20,10 @@ namespace croupier {
 
 absl::StatusOr<std::unique_ptr<ServerProcess>> ServerProcess::Start(
     std::string program) {
-  std::string folder = std::filesystem::temp_directory_path() / "croupier-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) return absl::ErrnoToStatus(errno, folder);
+  std::string folder =
+      std::filesystem::temp_directory_path() / "croupier-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr)
+    return absl::ErrnoToStatus(errno, folder);
   std::unique_ptr<ServerProcess> server(new ServerProcess);
   server->program_ = std::move(program);
   server->folder_ = folder;
@@ -44,13 +46,14 @@ void ServerProcess::Kill() {
 absl::Status ServerProcess::Restart() {
   Kill();
   std::array<int, 2> output;
-  if (pipe2(output.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "pipe");
+  if (pipe2(output.data(), O_CLOEXEC) != 0)
+    return absl::ErrnoToStatus(errno, "pipe");
   pid_ = fork();
   if (pid_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(output[1], STDOUT_FILENO);
-    execl(program_.c_str(), program_.c_str(), "--data", folder_.c_str(), "--listen",
-          address_.c_str(), nullptr);
+    execl(program_.c_str(), program_.c_str(), "--data", folder_.c_str(),
+          "--listen", address_.c_str(), nullptr);
     _exit(127);
   }
   close(output[1]);

@@ -16,7 +16,8 @@ namespace croupier {
 // folder.
 class ServerProcess {
  public:
-  static absl::StatusOr<std::unique_ptr<ServerProcess>> Start(std::string program);
+  static absl::StatusOr<std::unique_ptr<ServerProcess>> Start(
+      std::string program);
   ~ServerProcess();
 
   const std::string& address() const { return address_; }

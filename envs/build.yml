@@ -11,6 +11,7 @@ dependencies:
   - libabseil=20260107.1
   - libarrow=24.0.0
   - libgrpc=1.78.1
+  - libjemalloc=5.3.0
   - libprotobuf=6.33.5
   - mold=2.40.4
   - nlohmann_json=3.12.0

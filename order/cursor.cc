@@ -72,10 +72,9 @@ absl::StatusOr<Cursor> Cursor::Decode(std::string_view text) {
                  ", and this release knows version ", kOrderVersion);
   }
   if (!record.required_features().empty()) {
-    return Error(absl::StatusCode::kUnimplemented,
-                 "the cursor needs the feature ",
-                 Quote(record.required_features(0)),
-                 ", which this release lacks");
+    return Error(
+        absl::StatusCode::kUnimplemented, "the cursor needs the feature ",
+        Quote(record.required_features(0)), ", which this release lacks");
   }
   std::optional<Fingerprint> identity =
       Fingerprint::FromBytes(record.identity());

@@ -10,13 +10,19 @@ namespace croupier {
 namespace {
 
 Cursor Example() {
-  return {Fingerprint::Of("data"), 5'000'000'000, {42, true, 256}, 3,
-          4'500'000'000,           1000,          9000};
+  return {Fingerprint::Of("data"),
+          5'000'000'000,
+          {42, true, 256},
+          3,
+          4'500'000'000,
+          1000,
+          9000};
 }
 
 v1::CursorRecord ExampleRecord() {
   std::string bytes;
-  EXPECT_TRUE(absl::WebSafeBase64Unescape(Example().Encode().substr(3), &bytes));
+  EXPECT_TRUE(
+      absl::WebSafeBase64Unescape(Example().Encode().substr(3), &bytes));
   v1::CursorRecord record;
   EXPECT_TRUE(record.ParseFromString(bytes.substr(0, bytes.size() - 4)));
   return record;
@@ -29,7 +35,8 @@ absl::StatusOr<Cursor> DecodeRecord(std::string bytes) {
 
 // Users have saved strings like this one: never change it.
 TEST(Cursor, Golden) {
-  const std::string text = "cr1CAEaEMBEvkBzu3HxNAA2s_I6qG0ggOSX0BIoKjABOIACQANIgJri4RBQ6AdYqEa5R5om";
+  const std::string text =
+      "cr1CAEaEMBEvkBzu3HxNAA2s_I6qG0ggOSX0BIoKjABOIACQANIgJri4RBQ6AdYqEa5R5om";
   EXPECT_EQ(Example().Encode(), text);
   EXPECT_EQ(Must(Cursor::Decode(text)), Example());
   EXPECT_EQ(Must(Cursor::Decode(text + "\r\n")), Example());
@@ -60,8 +67,9 @@ TEST(Cursor, RefusesWhatItDoesNotUnderstand) {
 }
 
 TEST(Cursor, IgnoresAnOptionalUnknownField) {
-  EXPECT_EQ(Must(DecodeRecord(ExampleRecord().SerializeAsString() + "\x78\x01")),
-            Example());
+  EXPECT_EQ(
+      Must(DecodeRecord(ExampleRecord().SerializeAsString() + "\x78\x01")),
+      Example());
 }
 
 TEST(Cursor, RefusesImpossibleValues) {

@@ -26,10 +26,10 @@ absl::StatusOr<int64_t> EpochSteps(int64_t length, const Seat& seat) {
     return Conflict("the epoch has no steps: the source is empty");
   }
   const bool drop = seat.tail == Tail::kDrop;
-  return Conflict("the epoch has no steps: the source has ", length,
-                  " samples, and a step with the tail ", drop ? "drop" : "whole",
-                  " needs ", drop ? seat.world_size : global_batch,
-                  "; use the tail pad or exact");
+  return Conflict(
+      "the epoch has no steps: the source has ", length,
+      " samples, and a step with the tail ", drop ? "drop" : "whole", " needs ",
+      drop ? seat.world_size : global_batch, "; use the tail pad or exact");
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ Deal Fresh(int64_t length, const Seat& seat) {
 }
 
 // Each step's real positions over all ranks. Checks what ranks must agree on.
-std::vector<std::vector<int64_t>> GlobalBatches(const Cursor& start, Seat seat) {
+std::vector<std::vector<int64_t>> GlobalBatches(const Cursor& start,
+                                                Seat seat) {
   const Deal first = Must(Deal::Resume(start, seat));
   std::vector<std::vector<int64_t>> batches(first.steps());
   for (seat.rank = 0; seat.rank < seat.world_size; ++seat.rank) {
@@ -34,7 +35,8 @@ std::vector<std::vector<int64_t>> GlobalBatches(const Cursor& start, Seat seat) 
     }
   }
   for (int64_t step = 0; step < first.steps(); ++step) {
-    EXPECT_EQ(first.HandAt(step).global_real_samples, std::ssize(batches[step]));
+    EXPECT_EQ(first.HandAt(step).global_real_samples,
+              std::ssize(batches[step]));
   }
   return batches;
 }
@@ -110,10 +112,9 @@ TEST(Deal, BatchSizeOneIsDistributedSampler) {
 }
 
 TEST(Deal, ExactGivesTheFirstRanksOneMore) {
-  std::vector<int64_t> sizes;
+  std::vector<int64_t> sizes(4);
   for (int64_t rank = 0; rank < 4; ++rank) {
-    sizes.push_back(
-        Fresh(6, {4, 4, rank, 1, 0, Tail::kExact}).HandAt(0).size);
+    sizes[rank] = Fresh(6, {4, 4, rank, 1, 0, Tail::kExact}).HandAt(0).size;
   }
   EXPECT_THAT(sizes, ElementsAre(2, 2, 1, 1));
 }
@@ -129,7 +130,8 @@ TEST(Deal, WorksPast32Bits) {
 
 TEST(Deal, SeekCountsTheStepsBefore) {
   const Cursor start =
-      Must(Deal::Seek({.length = 100, .epoch = 2, .position = 25}, {10})).start();
+      Must(Deal::Seek({.length = 100, .epoch = 2, .position = 25}, {10}))
+          .start();
   EXPECT_EQ(start.step, 2);
   EXPECT_EQ(start.global_step, 22);
 }

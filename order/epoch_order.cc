@@ -123,7 +123,8 @@ Window EpochOrder::MakeWindow(int64_t window) const {
   // Many hints for each partition make a wrong first guess rare.
   const int64_t slots = std::ssize(made.partitions_);
   const int64_t most_hints = std::max(slots, std::min(slots * 64, 16 * kKiB));
-  made.hint_shift_ = std::bit_width(static_cast<uint64_t>(samples / most_hints));
+  made.hint_shift_ =
+      std::bit_width(static_cast<uint64_t>(samples / most_hints));
   uint32_t slot = 0;
   for (int64_t i = 0; i < samples; i += int64_t{1} << made.hint_shift_) {
     while (made.starts_[slot + 1] <= i) ++slot;

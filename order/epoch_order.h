@@ -1,4 +1,5 @@
-// The order of one epoch: which sample stands at each position, and the reverse.
+// The order of one epoch: which sample stands at each position, and the
+// reverse.
 
 #ifndef CROUPIER_ORDER_EPOCH_ORDER_H_
 #define CROUPIER_ORDER_EPOCH_ORDER_H_

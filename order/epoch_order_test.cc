@@ -106,7 +106,8 @@ TEST(EpochOrder, EachSampleIsEquallyLikelyAtEachPositionOfAFullShuffle) {
 TEST(EpochOrder, WorksPast32Bits) {
   for (auto [samples, window] : {std::pair{(int64_t{1} << 33) + 5, 1 << 18},
                                  {(int64_t{1} << 60) - 1, 256}}) {
-    const EpochOrder order(Layout::Uniform(samples, 65536), {1, true, window}, 2);
+    const EpochOrder order(Layout::Uniform(samples, 65536), {1, true, window},
+                           2);
     for (int64_t begin : {int64_t{0}, (int64_t{1} << 32) - 5, samples - 10}) {
       int64_t at = begin;
       for (int64_t sample : Slice(order, begin, 10)) {
@@ -129,16 +130,17 @@ TEST(EpochOrder, RefusesAWindowOutOfRange) {
 
 // Order version 1. Saved cursors rely on these values: never change them.
 TEST(EpochOrder, Golden) {
-  EXPECT_THAT(Whole({Layout::Uniform(12, 65536), {}, 0}), ElementsAre(4, 11, 8, 10, 9, 6, 2, 3, 1, 0, 7, 5));
+  EXPECT_THAT(Whole({Layout::Uniform(12, 65536), {}, 0}),
+              ElementsAre(4, 11, 8, 10, 9, 6, 2, 3, 1, 0, 7, 5));
   EXPECT_THAT(Whole({OfSizes({3, 1, 4, 2, 2}), {7, true, 2}, 3}),
               ElementsAre(10, 5, 6, 7, 11, 4, 1, 8, 2, 9, 0, 3));
-  EXPECT_THAT(
-      Slice({Layout::Uniform(10'000'000'000, 65536), {42}, 1}, 9'000'000'000, 3),
-      ElementsAre(3266776244, 1150648556, 4783749285));
-  EXPECT_EQ(Fingerprint::Of(
-                AsBytes(Whole({Layout::Uniform(300'007, 101), {5}, 9})))
-                .Hex(),
-            "de184be04d54046f5d2a3afef512901d");
+  EXPECT_THAT(Slice({Layout::Uniform(10'000'000'000, 65536), {42}, 1},
+                    9'000'000'000, 3),
+              ElementsAre(3266776244, 1150648556, 4783749285));
+  EXPECT_EQ(
+      Fingerprint::Of(AsBytes(Whole({Layout::Uniform(300'007, 101), {5}, 9})))
+          .Hex(),
+      "de184be04d54046f5d2a3afef512901d");
 }
 
 }  // namespace

@@ -22,9 +22,11 @@ std::vector<int64_t> Values(int64_t size, uint64_t key) {
 // all cells are equally likely.
 double Deviation(const std::vector<int>& counts) {
   const auto cells = static_cast<double>(counts.size());
-  const double expected = std::accumulate(counts.begin(), counts.end(), 0.0) / cells;
+  const double expected =
+      std::accumulate(counts.begin(), counts.end(), 0.0) / cells;
   double chi_square = 0;
-  for (int count : counts) chi_square += std::pow(count - expected, 2) / expected;
+  for (int count : counts)
+    chi_square += std::pow(count - expected, 2) / expected;
   return std::abs(chi_square - (cells - 1)) / std::sqrt(2 * (cells - 1));
 }
 

@@ -55,8 +55,9 @@ absl::Status CheckShape(const v1::Schema& schema, const v1::Samples& samples) {
   const int64_t count = samples.count();
   const int64_t fixed_bytes = FixedSampleBytes(schema);
   // Default keys cost the server work but the client no bytes, hence the limit.
-  CROUPIER_RETURN_IF_ERROR(CheckRange("number of samples in one message", count,
-                                      0, schema.range() ? kMaxSamples : kMaxBatchSize));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of samples in one message", count, 0,
+                 schema.range() ? kMaxSamples : kMaxBatchSize));
   auto due = [count](bool present) { return present ? count : 0; };
   for (const absl::Status& status :
        {CheckSize("keys", samples.keys_size(), due(!samples.keys().empty())),
@@ -80,10 +81,9 @@ absl::Status CheckShape(const v1::Schema& schema, const v1::Samples& samples) {
 }
 
 int64_t PayloadBytes(const v1::Samples& samples) {
-  size_t bytes = AsBytes(samples.keys()).size() +
-                 AsBytes(samples.labels()).size() +
-                 AsBytes(samples.timestamps()).size() +
-                 AsBytes(samples.weights()).size();
+  size_t bytes =
+      AsBytes(samples.keys()).size() + AsBytes(samples.labels()).size() +
+      AsBytes(samples.timestamps()).size() + AsBytes(samples.weights()).size();
   for (const v1::Column& column : samples.fields()) {
     bytes += column.values().size() + AsBytes(column.lengths()).size() +
              column.nulls().size();
@@ -127,7 +127,8 @@ v1::Samples SampleCutter::Take(int64_t max_samples, int64_t max_bytes) {
     const v1::Column& from = samples_.fields(i);
     v1::Column& to = *run.add_fields();
     CopyRange(from.lengths(), begin, end, to.mutable_lengths());
-    if (!from.nulls().empty()) to.set_nulls(from.nulls().substr(begin, end - begin));
+    if (!from.nulls().empty())
+      to.set_nulls(from.nulls().substr(begin, end - begin));
     int64_t rows = IsVariable(schema_.fields(i)) ? 0 : end - begin;
     for (uint32_t length : to.lengths()) rows += length;
     to.set_values(from.values().Subcord(offsets_[i], rows * row_bytes_[i]));
@@ -155,7 +156,8 @@ v1::Samples CutPiece(const v1::Samples& sample, int64_t max_bytes,
   return piece;
 }
 
-absl::Status ForEachMessage(const v1::Schema& schema, const v1::Samples& samples,
+absl::Status ForEachMessage(const v1::Schema& schema,
+                            const v1::Samples& samples,
                             absl::FunctionRef<absl::Status(v1::Samples)> send) {
   if (schema.range()) return send(samples);
   for (SampleCutter cutter(schema, samples); !cutter.done();) {

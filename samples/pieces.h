@@ -47,7 +47,8 @@ v1::Samples CutPiece(const v1::Samples& sample, int64_t max_bytes,
 
 // Calls `send` with messages that fit the wire: runs of whole samples, or the
 // pieces of a large one.
-absl::Status ForEachMessage(const v1::Schema& schema, const v1::Samples& samples,
+absl::Status ForEachMessage(const v1::Schema& schema,
+                            const v1::Samples& samples,
                             absl::FunctionRef<absl::Status(v1::Samples)> send);
 
 // Adds `piece` to the end of `whole`, whose `more` becomes the piece's.

@@ -147,7 +147,8 @@ int64_t FixedSampleBytes(const v1::Schema& schema) {
   int64_t bytes = 8 + (HasLabels(schema) ? 8 : 0) +
                   (schema.timestamps() ? 8 : 0) + (schema.weights() ? 4 : 0);
   for (const v1::Field& field : schema.fields()) {
-    bytes += (IsVariable(field) ? 4 : RowBytes(field)) + (field.nullable() ? 1 : 0);
+    bytes +=
+        (IsVariable(field) ? 4 : RowBytes(field)) + (field.nullable() ? 1 : 0);
   }
   return bytes;
 }

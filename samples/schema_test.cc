@@ -15,8 +15,9 @@ TEST(CheckSchema, NamesTheFieldAtFault) {
   EXPECT_TRUE(
       Fails(CheckSchema(SchemaOf({TensorField("x", v1::DTYPE_UNSPECIFIED)})),
             Code::kInvalidArgument, "\"x\"", "dtype"));
-  EXPECT_TRUE(Fails(CheckSchema(SchemaOf({RowsField("x", v1::DTYPE_INT8, {0})})),
-                    Code::kInvalidArgument, "extent 0"));
+  EXPECT_TRUE(
+      Fails(CheckSchema(SchemaOf({RowsField("x", v1::DTYPE_INT8, {0})})),
+            Code::kInvalidArgument, "extent 0"));
   EXPECT_TRUE(Fails(CheckSchema(SchemaOf({TensorField(
                         "x", v1::DTYPE_INT8, {1 << 20, int64_t{1} << 44})})),
                     Code::kResourceExhausted, "256 MiB"));

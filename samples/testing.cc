@@ -14,11 +14,11 @@ v1::Schema SchemaOf(std::initializer_list<v1::Field> fields) {
 }
 
 v1::Schema RichSchema() {
-  v1::Schema schema = SchemaOf(
-      {TensorField("image", v1::DTYPE_UINT8, {3, 5}),
-       RowsField("tokens", v1::DTYPE_INT32), BytesField("blob"),
-       TextField("caption"), TensorField("score", v1::DTYPE_INT64),
-       RowsField("audio", v1::DTYPE_INT16, {2})});
+  v1::Schema schema =
+      SchemaOf({TensorField("image", v1::DTYPE_UINT8, {3, 5}),
+                RowsField("tokens", v1::DTYPE_INT32), BytesField("blob"),
+                TextField("caption"), TensorField("score", v1::DTYPE_INT64),
+                RowsField("audio", v1::DTYPE_INT16, {2})});
   schema.set_timestamps(true);
   schema.set_weights(true);
   for (int i : {3, 4, 5}) schema.mutable_fields(i)->set_nullable(true);

@@ -145,7 +145,11 @@ cc_binary(
     srcs = ["main.cc"],
     # Parsing flags needs no speed, and CLI11 is slow to optimise.
     copts = ["-O1"],
-    visibility = ["//:__pkg__", "//tests:__pkg__"],
+    malloc = "@conda//:jemalloc",
+    visibility = [
+        "//:__pkg__",
+        "//tests:__pkg__",
+    ],
     deps = [
         ":server",
         "//base:version",

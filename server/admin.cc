@@ -13,7 +13,8 @@ void Summarize(const Dataset& dataset, v1::SourceInfo& info) {
   info.set_name(dataset.name);
   info.set_samples(dataset.samples);
   info.set_partitions(dataset.partitions());
-  info.set_bytes(dataset.Bytes(ColumnSet(dataset.schema), 0, dataset.partitions()));
+  info.set_bytes(
+      dataset.Bytes(ColumnSet(dataset.schema), 0, dataset.partitions()));
   info.set_identity(dataset.identity().Hex());
 }
 
@@ -32,13 +33,18 @@ absl::Status Admin::Answer(const v1::CreateDatasetRequest& request,
   CROUPIER_ASSIGN_OR_RETURN(const v1::PartitionRule rule,
                             ResolveRule(request.partition_rule()));
   CROUPIER_ASSIGN_OR_RETURN(
-      auto ingest, store_.BeginIngest({request.dataset(), request.schema(), rule}));
-  if (ingest->creates_dataset()) CROUPIER_RETURN_IF_ERROR(ingest->Commit().status());
-  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store_.catalog().Find(request.dataset()));
-  if (dataset->samples > 0 || dataset->rule.max_samples() != rule.max_samples() ||
+      auto ingest,
+      store_.BeginIngest({request.dataset(), request.schema(), rule}));
+  if (ingest->creates_dataset())
+    CROUPIER_RETURN_IF_ERROR(ingest->Commit().status());
+  CROUPIER_ASSIGN_OR_RETURN(auto dataset,
+                            store_.catalog().Find(request.dataset()));
+  if (dataset->samples > 0 ||
+      dataset->rule.max_samples() != rule.max_samples() ||
       dataset->rule.max_bytes() != rule.max_bytes()) {
-    return Error(absl::StatusCode::kAlreadyExists, dataset->Label(),
-                 " exists already, with samples or with another partition rule");
+    return Error(
+        absl::StatusCode::kAlreadyExists, dataset->Label(),
+        " exists already, with samples or with another partition rule");
   }
   Describe(*dataset, response);
   return absl::OkStatus();
@@ -54,7 +60,8 @@ absl::Status Admin::Answer(const v1::ListSourcesRequest& request,
 
 absl::Status Admin::Answer(const v1::DescribeSourceRequest& request,
                            v1::SourceInfo& response) {
-  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store_.catalog().Find(request.source()));
+  CROUPIER_ASSIGN_OR_RETURN(auto dataset,
+                            store_.catalog().Find(request.source()));
   Describe(*dataset, response);
   return absl::OkStatus();
 }
@@ -68,8 +75,8 @@ absl::Status Admin::Answer(const v1::DeleteSourceRequest& request,
 
 absl::Status Admin::Answer(const v1::ListRunsRequest& request,
                            v1::ListRunsResponse& response) {
-  CROUPIER_ASSIGN_OR_RETURN(const auto page,
-                            store_.runs().List(request.page_token(), kPageSize));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto page, store_.runs().List(request.page_token(), kPageSize));
   for (const storage::RunRecord& record : page) {
     v1::RunInfo& run = *response.add_runs();
     run.set_name(record.run());

@@ -19,8 +19,9 @@ absl::Status CheckBatchBytes(int64_t bytes) {
                    ": lower the batch size");
 }
 
-absl::Status CheckWindowsFit(const PartitionCache& cache, const DatasetView& view,
-                             const Layout& layout, const Shuffle& shuffle) {
+absl::Status CheckWindowsFit(const PartitionCache& cache,
+                             const DatasetView& view, const Layout& layout,
+                             const Shuffle& shuffle) {
   if (view.dataset->schema.range()) return absl::OkStatus();
   const int64_t room = cache.partition_budget();
   const int64_t partitions = layout.partitions();
@@ -49,11 +50,12 @@ absl::Status CheckWindowsFit(const PartitionCache& cache, const DatasetView& vie
 
   const int64_t budget_mib = CeilDiv(PartitionCache::BudgetFor(needed), kMiB);
   return OverLimit(
-      "a window of ", view.dataset->Label(), " takes up to ", FormatBytes(needed),
-      ", and the server's cache has ", FormatBytes(room),
+      "a window of ", view.dataset->Label(), " takes up to ",
+      FormatBytes(needed), ", and the server's cache has ", FormatBytes(room),
       " for partitions: start the server with --cache ", budget_mib, "MiB",
-      largest <= room ? absl::StrCat(", or stream with --window ", room / largest)
-                      : ", or ingest with a lower --partition-samples");
+      largest <= room
+          ? absl::StrCat(", or stream with --window ", room / largest)
+          : ", or ingest with a lower --partition-samples");
 }
 
 }  // namespace croupier

@@ -18,8 +18,9 @@ absl::Status CheckBatchBytes(int64_t bytes);
 // RESOURCE_EXHAUSTED, with the flags that would fix it, unless every window
 // fits the cache. The answer is the same for every seed and epoch, so that a
 // job cannot fail later.
-absl::Status CheckWindowsFit(const PartitionCache& cache, const DatasetView& view,
-                             const Layout& layout, const Shuffle& shuffle);
+absl::Status CheckWindowsFit(const PartitionCache& cache,
+                             const DatasetView& view, const Layout& layout,
+                             const Shuffle& shuffle);
 
 }  // namespace croupier
 

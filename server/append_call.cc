@@ -37,7 +37,8 @@ absl::StatusOr<std::optional<v1::AppendResponse>> AppendCall::Handle(
     case v1::AppendRequest::kBegin:
       return Begin(request.begin());
     case v1::AppendRequest::kSamples:
-      CROUPIER_RETURN_IF_ERROR(ingest_->Add(std::move(*request.mutable_samples())));
+      CROUPIER_RETURN_IF_ERROR(
+          ingest_->Add(std::move(*request.mutable_samples())));
       return std::nullopt;
     case v1::AppendRequest::kLabelNames:
       for (const std::string& name : request.label_names().names()) {

@@ -21,7 +21,8 @@ class AppendCall {
       v1::AppendRequest request);
 
  private:
-  absl::StatusOr<v1::AppendResponse> Begin(const v1::AppendRequest::Begin& begin);
+  absl::StatusOr<v1::AppendResponse> Begin(
+      const v1::AppendRequest::Begin& begin);
 
   Store& store_;
   std::unique_ptr<Ingest> ingest_;

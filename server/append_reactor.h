@@ -26,8 +26,9 @@ class AppendReactor final
     if (ticket_) {
       StartRead(&request_);
     } else {
-      Fail(Error(absl::StatusCode::kAborted, "the server has reached its limit of ",
-                 quota.limit(), " open appends; try again when one ends"));
+      Fail(Error(absl::StatusCode::kAborted,
+                 "the server has reached its limit of ", quota.limit(),
+                 " open appends; try again when one ends"));
     }
   }
 

@@ -65,8 +65,9 @@ std::vector<int64_t> EpochFrames::NextPositions(const Hand& hand) const {
   const int64_t each = left == 0 ? 0 : CeilDiv(left, CeilDiv(left, capacity));
   std::vector<int64_t> positions(batches * each);
   for (int64_t i = 0; i < batches; ++i) {
-    std::iota(positions.begin() + i * each, positions.begin() + (i + 1) * each,
-              deal.HandAt(deal.StepOf(batches_sent_ + i)).begin + samples_sent_);
+    std::iota(
+        positions.begin() + i * each, positions.begin() + (i + 1) * each,
+        deal.HandAt(deal.StepOf(batches_sent_ + i)).begin + samples_sent_);
   }
   if (hand.padding > 0) {
     for (int64_t& position : positions) position %= deal.start().length;
@@ -89,7 +90,8 @@ absl::Status EpochFrames::FillBatches(Frame<v1::StreamResponse>& frame) {
   v1::StreamResponse& message = frame.message;
   v1::Samples& samples = *message.mutable_samples();
   CROUPIER_ASSIGN_OR_RETURN(
-      const int64_t count, framer_.Fill(picks, hand.size, samples, frame.charge));
+      const int64_t count,
+      framer_.Fill(picks, hand.size, samples, frame.charge));
   samples_sent_ += count;
   bytes_sent_ += PayloadBytes(samples);
   CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(bytes_sent_));

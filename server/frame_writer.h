@@ -94,8 +94,9 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
         producing_ = produce = true;
       }
       if (!writing_ && !producing_ && !std::exchange(finished_, true)) {
-        finish = ToGrpc(cancelled_ ? absl::UnavailableError("the call was ended")
-                                   : end_.value_or(absl::OkStatus()));
+        finish =
+            ToGrpc(cancelled_ ? absl::UnavailableError("the call was ended")
+                              : end_.value_or(absl::OkStatus()));
       }
     }
     if (write != nullptr) this->StartWrite(write);

@@ -25,7 +25,9 @@ int64_t MeanSampleBytes(const DatasetView& view) {
 }
 
 Framer::Framer(PartitionCache& cache, DatasetView view)
-    : cache_(cache), view_(std::move(view)), mean_bytes_(MeanSampleBytes(view_)) {}
+    : cache_(cache),
+      view_(std::move(view)),
+      mean_bytes_(MeanSampleBytes(view_)) {}
 
 int64_t Framer::TargetBytes() const {
   return std::clamp((cache_.frame_budget() - cache_.stats().frame_bytes) / 32,

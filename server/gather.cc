@@ -66,7 +66,8 @@ void GatherNumbers(std::span<const Chunk> chunks, std::span<const Place> places,
 
 void GatherKeys(std::span<const Chunk> chunks, std::span<const Place> places,
                 v1::Samples& out) {
-  if (std::ranges::all_of(chunks, [](const Chunk& c) { return c.values != nullptr; })) {
+  if (std::ranges::all_of(chunks,
+                          [](const Chunk& c) { return c.values != nullptr; })) {
     return GatherNumbers(chunks, places, *out.mutable_keys());
   }
   int64_t* keys = Extend(*out.mutable_keys(), places.size());
@@ -182,7 +183,8 @@ int64_t CountFitting(const ColumnSet& columns, Partitions partitions,
   for (size_t i = 0; i < columns.specs().size(); ++i) {
     if (columns.specs()[i].variable) variable.push_back(i);
   }
-  int64_t count = std::min(std::ssize(places), max_bytes / columns.fixed_bytes());
+  int64_t count =
+      std::min(std::ssize(places), max_bytes / columns.fixed_bytes());
   int64_t bytes = 0;
   for (int64_t i = 0; i < count && !variable.empty(); ++i) {
     const Partition& partition = *partitions[places[i].slot];

@@ -22,7 +22,8 @@ namespace croupier {
 absl::StatusOr<ListenAddress> ListenAddress::Parse(std::string_view text) {
   const std::string context = "cannot listen on " + Quote(text);
   ListenAddress address;
-  if (absl::ConsumePrefix(&text, "unix://") || absl::ConsumePrefix(&text, "unix:")) {
+  if (absl::ConsumePrefix(&text, "unix://") ||
+      absl::ConsumePrefix(&text, "unix:")) {
     sockaddr_un un = {.sun_family = AF_UNIX};
     if (text.empty() || text.size() >= sizeof(un.sun_path)) {
       return Invalid(context, ": a socket's path has 1 to ",
@@ -57,7 +58,8 @@ absl::StatusOr<ListenAddress> ListenAddress::Parse(std::string_view text) {
   address.host_ = hints.ai_family == AF_INET
                       ? numeric.data()
                       : absl::StrCat("[", numeric.data(), "]");
-  address.local_ = address.host_.starts_with("127.") || address.host_ == "[::1]";
+  address.local_ =
+      address.host_.starts_with("127.") || address.host_ == "[::1]";
   address.socket_address_.assign(reinterpret_cast<const char*>(found->ai_addr),
                                  found->ai_addrlen);
   return address;
@@ -68,7 +70,8 @@ std::string ListenAddress::WithPort(int port) const {
 }
 
 absl::Status ListenAddress::CheckFree() const {
-  const auto* address = reinterpret_cast<const sockaddr*>(socket_address_.data());
+  const auto* address =
+      reinterpret_cast<const sockaddr*>(socket_address_.data());
   const socklen_t size = socket_address_.size();
   auto failure = [this](int error) {
     return Conflict("cannot listen on ", Target(), ": ",
@@ -81,7 +84,8 @@ absl::Status ListenAddress::CheckFree() const {
   std::error_code ignored;
   if (!path_.empty() && std::filesystem::is_socket(path_, ignored)) {
     // One that nobody answers was left by a server that was killed.
-    const bool stale = connect(probe, address, size) != 0 && errno == ECONNREFUSED;
+    const bool stale =
+        connect(probe, address, size) != 0 && errno == ECONNREFUSED;
     return stale ? absl::OkStatus() : failure(EADDRINUSE);
   }
   const int on = 1;

@@ -18,14 +18,16 @@ TEST(ListenAddress, KnowsWhatOtherMachinesCanReach) {
 }
 
 TEST(ListenAddress, ResolvesToOneAddress) {
-  EXPECT_EQ(Must(ListenAddress::Parse("localhost:0")).WithPort(9), "127.0.0.1:9");
+  EXPECT_EQ(Must(ListenAddress::Parse("localhost:0")).WithPort(9),
+            "127.0.0.1:9");
   EXPECT_EQ(Must(ListenAddress::Parse("unix:///a/b")).Target(), "unix:/a/b");
 }
 
 TEST(ListenAddress, RefusesOtherText) {
-  for (const char* text : {"", "7451", ":7451", "127.0.0.1:", "127.0.0.1:70000",
-                           "unix:"}) {
-    EXPECT_TRUE(Fails(ListenAddress::Parse(text), Code::kInvalidArgument)) << text;
+  for (const char* text :
+       {"", "7451", ":7451", "127.0.0.1:", "127.0.0.1:70000", "unix:"}) {
+    EXPECT_TRUE(Fails(ListenAddress::Parse(text), Code::kInvalidArgument))
+        << text;
   }
 }
 

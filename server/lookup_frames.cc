@@ -39,7 +39,8 @@ class LookupFrames : public FrameSource<v1::GetResponse> {
  private:
   Picks NextPicks() const {
     const Dataset& dataset = *view_.dataset;
-    const int64_t end = std::min(std::ssize(samples_), sent_ + framer_.Capacity());
+    const int64_t end =
+        std::min(std::ssize(samples_), sent_ + framer_.Capacity());
     Picks picks;
     absl::flat_hash_map<int64_t, uint32_t> slots;
     for (int64_t i = sent_; i < end; ++i) {
@@ -65,7 +66,8 @@ class LookupFrames : public FrameSource<v1::GetResponse> {
 
 absl::StatusOr<std::unique_ptr<FrameSource<v1::GetResponse>>> MakeLookupFrames(
     const Store& store, PartitionCache& cache, const v1::GetRequest& request) {
-  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store.catalog().Find(request.source()));
+  CROUPIER_ASSIGN_OR_RETURN(auto dataset,
+                            store.catalog().Find(request.source()));
   CROUPIER_ASSIGN_OR_RETURN(DatasetView view, RequestedView(dataset, request));
   if (request.keys_size() > kMaxGetKeys ||
       request.keys_size() * MeanSampleBytes(view) > kMaxBatchBytes) {

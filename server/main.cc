@@ -1,6 +1,5 @@
 // croupier-server.
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
@@ -11,18 +10,21 @@
 #include "base/version.h"
 #include "server/server.h"
 
+// jemalloc's settings. Partitions are freed by other threads than made them, so
+// one arena lets each reuse the last one's memory. What stays unused for a
+// second goes back, or holes between partitions would outgrow the cache's
+// budget.
+extern "C" {
+const char* malloc_conf =
+    "narenas:1,dirty_decay_ms:1000,background_thread:true,thp:always,"
+    "lg_extent_max_active_fit:10";
+}
+
 namespace croupier {
 namespace {
 
-void TuneProcess() {
-  // Partitions and frames are freed by other threads than made them. With one
-  // arena that keeps its memory they reuse it, with no page faults and no
-  // arena growing beside a free one.
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
-  mallopt(M_TRIM_THRESHOLD, 128 * kMiB);
-
-  // Each connection and each table file takes a descriptor.
+// Each connection and each table file takes a descriptor.
+void AllowManyFiles() {
   rlimit files = {};
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -37,7 +39,7 @@ int Serve(const ServerOptions& options) {
   sigaddset(&stop, SIGTERM);
   sigaddset(&stop, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
-  TuneProcess();
+  AllowManyFiles();
   absl::InitializeLog();
 
   auto server = Server::Start(options);
@@ -60,7 +62,8 @@ int Serve(const ServerOptions& options) {
 // NOLINTNEXTLINE(bugprone-exception-escape): only a misdeclared flag throws.
 int main(int argc, char** argv) {
   croupier::ServerOptions options;
-  CLI::App app("Keeps training samples, shuffles them, and deals them to trainers.");
+  CLI::App app(
+      "Keeps training samples, shuffles them, and deals them to trainers.");
   app.set_version_flag("--version", croupier::kVersion);
   app.add_option("--data", options.data, "The data folder; created if missing")
       ->type_name("DIR")

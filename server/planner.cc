@@ -54,7 +54,8 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
   // The dataset is looked up under the lock, or another rank could pin a length
   // that this one has not seen.
   const absl::MutexLockMaybe lock(in_run ? &runs_mutex_ : nullptr);
-  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store_.catalog().Find(request.source()));
+  CROUPIER_ASSIGN_OR_RETURN(auto dataset,
+                            store_.catalog().Find(request.source()));
   if (asked.cursor) {
     CROUPIER_RETURN_IF_ERROR(
         CheckSource(*dataset, start.identity, start.length, "the cursor"));
@@ -76,7 +77,8 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(
       std::min(seat.batch_size, CeilDiv(start.length, seat.world_size)) *
       MeanSampleBytes(view)));
-  CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(cache_, view, layout, start.shuffle));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckWindowsFit(cache_, view, layout, start.shuffle));
   if (!recorded) {
     CROUPIER_RETURN_IF_ERROR(store_.runs().Put(RecordOf(request, start)));
   }
@@ -92,10 +94,10 @@ absl::Status Planner::CheckSource(const Dataset& dataset,
                               store_.IdentityAt(dataset, length));
     if (then == identity) return absl::OkStatus();
   }
-  return Conflict(owner, " belongs to another source: it has the identity ",
-                  identity.Hex(), " with ", length, " samples, but ",
-                  dataset.Label(), " has the identity ", dataset.identity().Hex(),
-                  " with ", dataset.samples, " samples");
+  return Conflict(
+      owner, " belongs to another source: it has the identity ", identity.Hex(),
+      " with ", length, " samples, but ", dataset.Label(), " has the identity ",
+      dataset.identity().Hex(), " with ", dataset.samples, " samples");
 }
 
 absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
@@ -119,11 +121,13 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
   }
   const Shuffle shuffle = {record->seed(), record->shuffle(), record->window()};
   if (start.shuffle != shuffle) {
-    return Conflict("this rank has ", start.shuffle.Contradiction(shuffle, run));
+    return Conflict("this rank has ",
+                    start.shuffle.Contradiction(shuffle, run));
   }
   const Fingerprint identity =
       Fingerprint::FromBytes(record->identity()).value_or(Fingerprint());
-  CROUPIER_RETURN_IF_ERROR(CheckSource(dataset, identity, record->length(), run));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckSource(dataset, identity, record->length(), run));
 
   const bool reached = record->epoch() == start.epoch;
   if (!reached && request.follow()) return false;
@@ -140,13 +144,15 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
 std::shared_ptr<const EpochOrder> Planner::SharedOrder(const Layout& layout,
                                                        const Cursor& start) {
   auto make = [&] {
-    return std::make_shared<const EpochOrder>(layout, start.shuffle, start.epoch);
+    return std::make_shared<const EpochOrder>(layout, start.shuffle,
+                                              start.epoch);
   };
   if (layout.uniform_size() > 0) return make();
   const std::string key =
       Cursor{start.identity, start.length, start.shuffle, start.epoch}.Encode();
   absl::MutexLock lock(orders_mutex_);
-  absl::erase_if(orders_, [](const auto& entry) { return entry.second.expired(); });
+  absl::erase_if(orders_,
+                 [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<const EpochOrder> order = orders_[key].lock();
   if (!order) orders_[key] = order = make();
   return order;

@@ -32,7 +32,8 @@ void ReadAhead::Advance(const EpochOrder& order, const Window& window,
   const auto due = static_cast<size_t>(std::ceil(
       std::min(1.0, progress / kDoneBy) * static_cast<double>(next_.size())));
   if (due <= requested_) return;
-  cache_.ReadAhead(view_, std::span(next_).subspan(requested_, due - requested_));
+  cache_.ReadAhead(view_,
+                   std::span(next_).subspan(requested_, due - requested_));
   requested_ = due;
 }
 

@@ -48,7 +48,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
       CheckRange("max streams", options.max_streams, 1, INT32_MAX));
   std::vector<ListenAddress> addresses;
   for (const std::string& text : options.listen) {
-    CROUPIER_ASSIGN_OR_RETURN(ListenAddress address, ListenAddress::Parse(text));
+    CROUPIER_ASSIGN_OR_RETURN(ListenAddress address,
+                              ListenAddress::Parse(text));
     if (!address.local() && !options.insecure) {
       return Invalid("other machines can reach ", text,
                      ", and anyone who connects can read and delete all data; "

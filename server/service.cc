@@ -20,7 +20,8 @@ constexpr int kReadThreads = 4;
 constexpr int kWriteThreads = 4;
 
 int FrameThreads() {
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 4, 32);
+  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 4,
+                    32);
 }
 
 using Context = grpc::CallbackServerContext;
@@ -32,12 +33,14 @@ class Service final : public v1::Croupier::CallbackService {
  public:
   Service(Store& store, int64_t cache_bytes, int64_t max_streams)
       : store_(store),
-        cache_(cache_bytes, kReadThreads, std::bind_front(&Store::Read, &store)),
+        cache_(cache_bytes, kReadThreads,
+               std::bind_front(&Store::Read, &store)),
         planner_(store, cache_),
         admin_(store, cache_),
         streams_(max_streams) {}
 
-  Unary* CreateDataset(Context* context, const v1::CreateDatasetRequest* request,
+  Unary* CreateDataset(Context* context,
+                       const v1::CreateDatasetRequest* request,
                        v1::SourceInfo* response) override {
     return Run(write_pool_, context, request, response);
   }
@@ -47,7 +50,8 @@ class Service final : public v1::Croupier::CallbackService {
     return Run(frame_pool_, context, request, response);
   }
 
-  Unary* DescribeSource(Context* context, const v1::DescribeSourceRequest* request,
+  Unary* DescribeSource(Context* context,
+                        const v1::DescribeSourceRequest* request,
                         v1::SourceInfo* response) override {
     return Run(frame_pool_, context, request, response);
   }
@@ -86,9 +90,9 @@ class Service final : public v1::Croupier::CallbackService {
 
   grpc::ServerWriteReactor<v1::GetResponse>* Get(
       Context* /*context*/, const v1::GetRequest* request) override {
-    return new FrameWriter<v1::GetResponse>(frame_pool_, streams_, [this, request] {
-      return MakeLookupFrames(store_, cache_, *request);
-    });
+    return new FrameWriter<v1::GetResponse>(
+        frame_pool_, streams_,
+        [this, request] { return MakeLookupFrames(store_, cache_, *request); });
   }
 
   grpc::ServerWriteReactor<v1::StreamResponse>* Stream(

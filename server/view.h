@@ -14,8 +14,8 @@ namespace croupier {
 
 // The columns of `dataset` that a StreamRequest or a GetRequest asks for.
 template <typename Request>
-absl::StatusOr<DatasetView> RequestedView(std::shared_ptr<const Dataset> dataset,
-                                          const Request& request) {
+absl::StatusOr<DatasetView> RequestedView(
+    const std::shared_ptr<const Dataset>& dataset, const Request& request) {
   const v1::Schema& schema = dataset->schema;
   if (!request.has_columns()) {
     return DatasetView{dataset, std::make_shared<const ColumnSet>(schema)};

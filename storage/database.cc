@@ -91,8 +91,8 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(
   database->options_ = MakeOptions(database->block_cache_);
   if (env != nullptr) database->options_.env = env;
   database->staging_ = folder + "/rocksdb/staging";
-  const rocksdb::Status opened =
-      rocksdb::DB::Open(database->options_, folder + "/rocksdb", &database->db_);
+  const rocksdb::Status opened = rocksdb::DB::Open(
+      database->options_, folder + "/rocksdb", &database->db_);
   // RocksDB has no code for this.
   if (absl::StrContains(opened.ToString(), "While lock file") ||
       absl::StrContains(opened.ToString(), "lock hold by current process")) {

@@ -50,12 +50,14 @@ absl::Status Ingest::Add(v1::Samples piece) {
   v1::Samples samples = std::exchange(pieces_, {});
   CROUPIER_RETURN_IF_ERROR(CheckShape(dataset_.schema, samples));
   if (dataset_.schema.range()) {
-    if (!samples.keys().empty()) return Invalid("a range dataset takes no keys");
+    if (!samples.keys().empty())
+      return Invalid("a range dataset takes no keys");
     dataset_.samples += samples.count();
     return absl::OkStatus();
   }
   if (dataset_.schema.labels() == v1::Schema::NAMED_LABELS) {
-    CROUPIER_RETURN_IF_ERROR(labels_.Translate(absl::MakeSpan(samples.mutable_labels()->mutable_data(), samples.labels_size())));
+    CROUPIER_RETURN_IF_ERROR(labels_.Translate(absl::MakeSpan(
+        samples.mutable_labels()->mutable_data(), samples.labels_size())));
   }
   return AddWhole(samples);
 }
@@ -130,8 +132,8 @@ absl::StatusOr<Receipt> Ingest::Commit() {
   record.set_samples(dataset_.samples);
   record.mutable_label_names()->Add(dataset_.label_names.begin(),
                                     dataset_.label_names.end());
-  CROUPIER_RETURN_IF_ERROR(write_.Put(keys::Catalog() + keys::Number(dataset_.id),
-                                      record.SerializeAsString()));
+  CROUPIER_RETURN_IF_ERROR(write_.Put(
+      keys::Catalog() + keys::Number(dataset_.id), record.SerializeAsString()));
   CROUPIER_RETURN_IF_ERROR(write_.Commit());
   claim_->Publish(std::make_shared<const Dataset>(std::move(dataset_)));
   return receipt;

@@ -24,8 +24,10 @@ absl::StatusOr<std::optional<KeyRun>> SeekRun(const PrefixIterator& it,
   if (it->value().size() != 2 * sizeof(int64_t)) {
     return absl::DataLossError("the key index is damaged");
   }
-  const uint64_t last = keys::LastNumber(it->key().ToStringView()) ^ keys::kSignBit;
-  return KeyRun{Load<int64_t>(it->value().data(), 0), static_cast<int64_t>(last),
+  const uint64_t last =
+      keys::LastNumber(it->key().ToStringView()) ^ keys::kSignBit;
+  return KeyRun{Load<int64_t>(it->value().data(), 0),
+                static_cast<int64_t>(last),
                 Load<int64_t>(it->value().data(), 1)};
 }
 
@@ -102,7 +104,8 @@ absl::Status KeyIndexBuilder::Add(absl::Span<const int64_t> keys,
         key - 1 == runs_.back().last) {
       runs_.back().last = key;
     } else {
-      if (std::ssize(runs_) == runs_in_memory_) CROUPIER_RETURN_IF_ERROR(Spill());
+      if (std::ssize(runs_) == runs_in_memory_)
+        CROUPIER_RETURN_IF_ERROR(Spill());
       runs_.push_back({key, key, sample});
     }
     ++sample;

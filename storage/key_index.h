@@ -50,7 +50,8 @@ class KeyIndexBuilder {
 
  private:
   absl::Status Spill();
-  absl::Status VisitSorted(absl::FunctionRef<absl::Status(const KeyRun&)> visit);
+  absl::Status VisitSorted(
+      absl::FunctionRef<absl::Status(const KeyRun&)> visit);
 
   Database& database_;
   const uint64_t dataset_;

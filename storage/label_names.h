@@ -2,7 +2,6 @@
 #define CROUPIER_STORAGE_LABEL_NAMES_H_
 
 #include <cstdint>
-
 #include <string>
 #include <string_view>
 #include <vector>

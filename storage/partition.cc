@@ -27,7 +27,8 @@ bool KeysCountUp(const Chunk& keys, int64_t samples) {
 }
 
 absl::Status Damaged(std::string_view why) {
-  return Error(absl::StatusCode::kDataLoss, "a stored column is damaged: ", why);
+  return Error(absl::StatusCode::kDataLoss,
+               "a stored column is damaged: ", why);
 }
 
 }  // namespace

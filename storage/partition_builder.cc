@@ -53,7 +53,8 @@ absl::Status PartitionBuilder::Add(const v1::Samples& samples) {
   for (int i = 0; i < samples.weights_size(); ++i) {
     if (!std::isfinite(samples.weights(i)) || samples.weights(i) < 0) {
       return Invalid("key ", samples.keys(i), " has the weight ",
-                     samples.weights(i), ": weights must be finite and not negative");
+                     samples.weights(i),
+                     ": weights must be finite and not negative");
     }
   }
   auto buffers = buffers_.begin();

@@ -112,8 +112,9 @@ absl::StatusOr<PartitionCache::Pinned> PartitionCache::Pin(
   pinned.partitions.reserve(partitions.size());
   if (view.dataset->schema.range()) {
     for (int64_t partition : partitions) {
-      CROUPIER_ASSIGN_OR_RETURN(pinned.partitions.emplace_back(),
-                                reader_(*view.dataset, *view.columns, partition));
+      CROUPIER_ASSIGN_OR_RETURN(
+          pinned.partitions.emplace_back(),
+          reader_(*view.dataset, *view.columns, partition));
     }
     return pinned;
   }
@@ -198,7 +199,8 @@ void PartitionCache::ReadInBackground(const DatasetView& view,
 void PartitionCache::Read(const DatasetView& view, const Entries& entries) {
   for (const auto& entry : entries) {
     if (entry->started.exchange(true)) continue;
-    auto result = reader_(*view.dataset, *view.columns, std::get<1>(entry->key));
+    auto result =
+        reader_(*view.dataset, *view.columns, std::get<1>(entry->key));
     const int64_t bytes = Overhead(view) + (result.ok() ? (*result)->bytes : 0);
     absl::MutexLock lock(mutex_);
     ++loads_;

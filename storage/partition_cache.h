@@ -37,7 +37,8 @@ class PartitionCache {
   using Reader = std::function<absl::StatusOr<std::shared_ptr<const Partition>>(
       const Dataset&, const ColumnSet&, int64_t partition)>;
 
-  // Undoes a Pin or a ChargeFrame when destroyed, which must be before the cache.
+  // Undoes a Pin or a ChargeFrame when destroyed, which must be before the
+  // cache.
   using Hold = std::shared_ptr<const void>;
 
   struct Pinned {
@@ -90,15 +91,17 @@ class PartitionCache {
   using Entries = std::vector<std::shared_ptr<Entry>>;
 
   static Key KeyOf(const DatasetView& view, int64_t partition);
-  bool HasRoom(const DatasetView& view, std::span<const int64_t> partitions)
-      const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool HasRoom(const DatasetView& view,
+               std::span<const int64_t> partitions) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // The new entry is pinned until it has been read.
   std::shared_ptr<Entry> Insert(const DatasetView& view, int64_t partition)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void AddPin(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RemovePin(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // These move entries to `evicted`, to be freed outside the lock.
-  void Evict(Entry& entry, Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Evict(Entry& entry, Entries& evicted)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Trim(Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Reads those of the entries that nobody else has started on.
   void Read(const DatasetView& view, const Entries& entries);
@@ -111,7 +114,8 @@ class PartitionCache {
 
   mutable absl::Mutex mutex_;
   absl::CondVar changed_;
-  absl::flat_hash_map<Key, std::shared_ptr<Entry>> entries_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<Key, std::shared_ptr<Entry>> entries_
+      ABSL_GUARDED_BY(mutex_);
   // The unpinned entries, least recently used first, and the pinned ones.
   std::list<Entry*> idle_ ABSL_GUARDED_BY(mutex_);
   std::list<Entry*> busy_ ABSL_GUARDED_BY(mutex_);

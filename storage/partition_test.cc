@@ -31,11 +31,13 @@ TEST(Chunk, DamageNeverLeadsOutsideTheBytes) {
   const std::string stored = StoredText();
   EXPECT_TRUE(Fails(DecodeChunk(kText, 4, stored), Code::kDataLoss));
   for (size_t i = 0; i < stored.size(); ++i) {
-    EXPECT_TRUE(Fails(DecodeChunk(kText, 3, stored.substr(0, i)), Code::kDataLoss));
+    EXPECT_TRUE(
+        Fails(DecodeChunk(kText, 3, stored.substr(0, i)), Code::kDataLoss));
     std::string changed = stored;
     changed[i] ^= 0x40;
     if (auto chunk = DecodeChunk(kText, 3, changed); chunk.ok()) {
-      for (int row = 0; row <= 3; ++row) EXPECT_LE(chunk->Offset(kText, row), 5);
+      for (int row = 0; row <= 3; ++row)
+        EXPECT_LE(chunk->Offset(kText, row), 5);
     }
   }
 }
@@ -45,7 +47,8 @@ TEST(PartitionTable, AnAppendLeavesEarlierCopiesAlone) {
     PartitionTable old;
     old.ReplaceFrom(0, std::vector<PartitionEnd>(size, {.samples = 1}));
     PartitionTable grown = old;
-    grown.ReplaceFrom(size - 1, std::vector<PartitionEnd>(1500, {.samples = 2}));
+    grown.ReplaceFrom(size - 1,
+                      std::vector<PartitionEnd>(1500, {.samples = 2}));
     ASSERT_EQ(grown.size(), size + 1499);
     EXPECT_EQ(old[size - 1].samples, 1);
     for (int64_t i = 0; i < grown.size(); ++i) {

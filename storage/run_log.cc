@@ -35,8 +35,9 @@ absl::StatusOr<std::vector<RunRecord>> RunLog::List(std::string_view after,
     const std::string key = it->key().ToString();
     it->SeekForPrev(keys::After(key.substr(0, key.size() - sizeof(int64_t))));
     if (!it->Valid()) break;
-    CROUPIER_ASSIGN_OR_RETURN(runs.emplace_back(),
-                              ParseRecord<RunRecord>(it->value().ToStringView()));
+    CROUPIER_ASSIGN_OR_RETURN(
+        runs.emplace_back(),
+        ParseRecord<RunRecord>(it->value().ToStringView()));
     it->Next();
   }
   CROUPIER_RETURN_IF_ERROR(FromRocks(it->status()));

@@ -34,7 +34,8 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& folder,
         garbage.push_back(keys::LastNumber(key));
         return absl::OkStatus();
       }));
-  for (uint64_t id : garbage) CROUPIER_RETURN_IF_ERROR(store->CollectGarbage(id));
+  for (uint64_t id : garbage)
+    CROUPIER_RETURN_IF_ERROR(store->CollectGarbage(id));
   return store;
 }
 
@@ -50,7 +51,7 @@ absl::Status Store::LoadDataset(uint64_t id, std::string_view stored) {
       .samples = record.samples(),
       .label_names = {record.label_names().begin(), record.label_names().end()},
   };
-  const absl::Status damaged =
+  absl::Status damaged =
       absl::DataLossError("its table of partitions is damaged");
   std::vector<PartitionEnd> ends;
   absl::Status status = database_->Scan(
@@ -72,15 +73,17 @@ absl::Status Store::LoadDataset(uint64_t id, std::string_view stored) {
 
 absl::StatusOr<Dataset> Store::NewDataset(const IngestOptions& options) {
   if (!options.schema) {
-    return Error(absl::StatusCode::kNotFound, "dataset ", Quote(options.dataset),
+    return Error(absl::StatusCode::kNotFound, "dataset ",
+                 Quote(options.dataset),
                  " was not found, and no schema was given to create it");
   }
   CROUPIER_ASSIGN_OR_RETURN(v1::PartitionRule rule, ResolveRule(options.rule));
-  return Dataset{.id = next_id_++,
-                 .name = options.dataset,
-                 .schema = *options.schema,
-                 .rule = rule,
-                 .uniform_size = UniformPartitionSamples(*options.schema, rule)};
+  return Dataset{
+      .id = next_id_++,
+      .name = options.dataset,
+      .schema = *options.schema,
+      .rule = rule,
+      .uniform_size = UniformPartitionSamples(*options.schema, rule)};
 }
 
 absl::StatusOr<std::unique_ptr<Ingest>> Store::BeginIngest(
@@ -169,7 +172,7 @@ absl::StatusOr<std::shared_ptr<const Partition>> Store::Read(
     return absl::OkStatus();
   };
   for (const ColumnSpec& spec : columns.specs()) {
-    const absl::Status status = read_column(spec);
+    absl::Status status = read_column(spec);
     if (absl::IsNotFound(status)) return status;
     if (!status.ok()) {
       return Annotate(status,

@@ -36,8 +36,8 @@ struct IngestOptions {
 class Store {
  public:
   // Tests replace the file system through `env`.
-  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& folder,
-                                                     rocksdb::Env* env = nullptr);
+  static absl::StatusOr<std::unique_ptr<Store>> Open(
+      const std::string& folder, rocksdb::Env* env = nullptr);
   ~Store();
 
   const Catalog& catalog() const { return catalog_; }
@@ -52,9 +52,9 @@ class Store {
   absl::StatusOr<uint64_t> Delete(std::string_view name);
 
   // Reads from disk each time: see PartitionCache.
-  absl::StatusOr<std::shared_ptr<const Partition>> Read(const Dataset& dataset,
-                                                        const ColumnSet& columns,
-                                                        int64_t partition) const;
+  absl::StatusOr<std::shared_ptr<const Partition>> Read(
+      const Dataset& dataset, const ColumnSet& columns,
+      int64_t partition) const;
 
   // Replaces each key by its sample's number. NOT_FOUND names a missing key.
   absl::Status LookUp(const Dataset& dataset, std::span<int64_t> keys) const;

@@ -23,9 +23,9 @@ v1::Schema Wide() {
 
 class StoreTest : public testing::Test {
  protected:
-  absl::StatusOr<Receipt> Append(const IngestOptions& options,
-                                 const v1::Samples& samples,
-                                 std::initializer_list<const char*> names = {}) {
+  absl::StatusOr<Receipt> Append(
+      const IngestOptions& options, const v1::Samples& samples,
+      std::initializer_list<const char*> names = {}) {
     auto ingest = store_->BeginIngest(options);
     if (!ingest.ok()) return ingest.status();
     for (const char* name : names) Must((*ingest)->DeclareLabel(name));
@@ -36,7 +36,8 @@ class StoreTest : public testing::Test {
   absl::StatusOr<Receipt> Append(const std::string& name,
                                  const v1::Schema& schema, int64_t first,
                                  int64_t count) {
-    return Append({name, schema, rule_}, SamplesFor(schema, Keys(first, count)));
+    return Append({name, schema, rule_},
+                  SamplesFor(schema, Keys(first, count)));
   }
 
   std::shared_ptr<const Dataset> Find(std::string_view name) {
@@ -96,7 +97,8 @@ TEST_F(StoreTest, GoldenIdentities) {
   v1::Samples samples;
   samples.set_count(int64_t{1} << 40);
   Must(Append({"range", range}, samples));
-  EXPECT_EQ(Find("range")->identity().Hex(), "23ff25070a5168cd9bc56a7dd3749f5a");
+  EXPECT_EQ(Find("range")->identity().Hex(),
+            "23ff25070a5168cd9bc56a7dd3749f5a");
   EXPECT_EQ(Find("range")->partitions(), 1 << 24);
 }
 
@@ -120,7 +122,8 @@ TEST_F(StoreTest, AFailedIngestLeavesNothing) {
 
   Must(Append("d", Wide(), 0, 5));
   const Fingerprint before = Find("d")->identity();
-  EXPECT_TRUE(Fails(Append("d", Wide(), 4, 2000), Code::kAlreadyExists, "key 4"));
+  EXPECT_TRUE(
+      Fails(Append("d", Wide(), 4, 2000), Code::kAlreadyExists, "key 4"));
   EXPECT_TRUE(Fails(Append("d", RichSchema(), 9, 1), Code::kFailedPrecondition,
                     "schema mismatch"));
   Reopen();
@@ -130,16 +133,16 @@ TEST_F(StoreTest, AFailedIngestLeavesNothing) {
 TEST_F(StoreTest, RefusesValuesThatAFieldCannotHold) {
   v1::Samples samples = SamplesFor(SchemaOf({}), Keys(42, 1));
   samples.add_fields()->set_values("\xff");
-  EXPECT_TRUE(
-      Fails(Append({"d", SchemaOf({TensorField("b", v1::DTYPE_BOOL)})}, samples),
-            Code::kInvalidArgument, "key 42", "bool"));
+  EXPECT_TRUE(Fails(
+      Append({"d", SchemaOf({TensorField("b", v1::DTYPE_BOOL)})}, samples),
+      Code::kInvalidArgument, "key 42", "bool"));
   samples.mutable_fields(0)->add_lengths(1);
   EXPECT_TRUE(Fails(Append({"d", SchemaOf({TextField("t")})}, samples),
                     Code::kInvalidArgument, "key 42", "UTF-8"));
   samples = SamplesFor(RichSchema(), Keys(42, 1));
   samples.set_weights(0, -1);
-  EXPECT_TRUE(Fails(Append({"d", RichSchema()}, samples), Code::kInvalidArgument,
-                    "key 42", "weight"));
+  EXPECT_TRUE(Fails(Append({"d", RichSchema()}, samples),
+                    Code::kInvalidArgument, "key 42", "weight"));
 }
 
 TEST_F(StoreTest, ARequestIdIsTakenOnceEvenAcrossARestart) {
@@ -190,7 +193,8 @@ TEST_F(StoreTest, LabelNamesKeepTheirNumbers) {
 TEST_F(StoreTest, DeletingReturnsTheSpace) {
   Must(Append("keep", Wide(), 0, 20));
   Must(Append("large", Wide(), 0, 3000));
-  for (int i = 0; i < 5; ++i) Must(Append("large", Wide(), 3000 + 200 * i, 200));
+  for (int i = 0; i < 5; ++i)
+    Must(Append("large", Wide(), 3000 + 200 * i, 200));
   const auto large = Find("large");
   ASSERT_GT(DiskBytes(), 35 * kMiB);
   Must(store_->Delete("large"));
@@ -247,8 +251,9 @@ TEST_F(StoreTest, RunsKeepARecordForEachEpoch) {
   Reopen();
   RunLog& runs = store_->runs();
   for (auto [asked, found] : {std::pair{0, 3}, {3, 3}, {299, 3}, {999, 300}}) {
-    EXPECT_EQ(Must(runs.Nearest("a", asked)).value_or(storage::RunRecord()).epoch(),
-              found);
+    EXPECT_EQ(
+        Must(runs.Nearest("a", asked)).value_or(storage::RunRecord()).epoch(),
+        found);
   }
   const auto listed = Must(runs.List("", 10));
   ASSERT_EQ(listed.size(), 2U);

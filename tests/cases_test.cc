@@ -36,8 +36,11 @@ TEST_F(CasesTest, RanksAreShardedBeforeWorkers) {
   std::vector<Batch> all;
   for (int64_t rank : {0, 1}) {
     for (int64_t worker = 0; worker < 8; ++worker) {
-      const auto batches = Read({.batch_size = 10, .rank = rank, .world_size = 2,
-                                 .workers = 8, .worker = worker});
+      const auto batches = Read({.batch_size = 10,
+                                 .rank = rank,
+                                 .world_size = 2,
+                                 .workers = 8,
+                                 .worker = worker});
       EXPECT_EQ(batches.size(), worker < 4 ? 3U : 2U);
       all.insert(all.end(), batches.begin(), batches.end());
     }
@@ -54,14 +57,16 @@ TEST_F(CasesTest, WorkersDoNotEachReplayTheStream) {
 
 TEST_F(CasesTest, ARankWithAnotherSeedIsRefused) {
   Fill(12);
-  ReaderOptions options = {.batch_size = 1, .seed = 41, .world_size = 4, .run = "job"};
+  ReaderOptions options = {
+      .batch_size = 1, .seed = 41, .world_size = 4, .run = "job"};
   for (int64_t rank : {0, 1, 2}) {
     options.rank = rank;
     EXPECT_EQ(Read(options).size(), 3U);
   }
   options.rank = 3;
   options.seed = 42;
-  EXPECT_TRUE(Fails(Open(options), Code::kFailedPrecondition, "seed 42", "seed 41"));
+  EXPECT_TRUE(
+      Fails(Open(options), Code::kFailedPrecondition, "seed 42", "seed 41"));
 }
 
 TEST_F(CasesTest, NoRankLacksTheLastBatch) {
@@ -81,7 +86,8 @@ TEST_F(CasesTest, PaddingIsMarked) {
   EXPECT_EQ(Padding(padded), 1);
   EXPECT_EQ(padded.back().keys().back(), padded.front().keys().front());
   EXPECT_EQ(padded.back().global_real_samples(), 5);
-  const auto exact = ReadAll({.batch_size = 4, .tail = Tail::kExact, .world_size = 2});
+  const auto exact =
+      ReadAll({.batch_size = 4, .tail = Tail::kExact, .world_size = 2});
   EXPECT_EQ(Padding(exact), 0);
   EXPECT_EQ(Sorted(RealKeys(exact)), Keys(0, 21));
 }
@@ -107,10 +113,12 @@ TEST_F(CasesTest, TheLengthAgreesWithIteration) {
 TEST_F(CasesTest, LongLivedWorkersSeeTheNewEpoch) {
   Fill(100);
   KeyList expected = RealKeys(Read({.batch_size = 10, .prefetch = 0}));
-  const KeyList second = RealKeys(Read({.batch_size = 10, .epoch = 1, .prefetch = 0}));
+  const KeyList second =
+      RealKeys(Read({.batch_size = 10, .epoch = 1, .prefetch = 0}));
   EXPECT_NE(expected, second);
   expected.insert(expected.end(), second.begin(), second.end());
-  EXPECT_EQ(RealKeys(Read({.batch_size = 10, .workers = 2, .epochs = 2})), expected);
+  EXPECT_EQ(RealKeys(Read({.batch_size = 10, .workers = 2, .epochs = 2})),
+            expected);
 }
 
 TEST_F(CasesTest, EveryPrefetchDepthGivesOneOrder) {
@@ -118,22 +126,25 @@ TEST_F(CasesTest, EveryPrefetchDepthGivesOneOrder) {
   const KeyList expected = RealKeys(Read({.batch_size = 7, .prefetch = 0}));
   EXPECT_NE(expected, Keys(0, 500));
   for (int64_t prefetch : {0, 1, 2, 1000}) {
-    EXPECT_EQ(RealKeys(Read({.batch_size = 7, .workers = 3, .prefetch = prefetch})),
-              expected);
+    EXPECT_EQ(
+        RealKeys(Read({.batch_size = 7, .workers = 3, .prefetch = prefetch})),
+        expected);
   }
 }
 
 TEST_F(CasesTest, ShuffleOffIsTheOrderOfIngestWithAnyThreads) {
   Fill(500, 20);
   for (int64_t workers : {1, 2, 16, 100}) {
-    EXPECT_EQ(RealKeys(Read({.batch_size = 7, .shuffle = false, .workers = workers})),
-              Keys(0, 500));
+    EXPECT_EQ(
+        RealKeys(Read({.batch_size = 7, .shuffle = false, .workers = workers})),
+        Keys(0, 500));
   }
 }
 
 TEST_F(CasesTest, ACheckpointDoesNotCountPrefetchedBatches) {
   Fill(1000);
-  const auto reader = Must(Open({.batch_size = 10, .workers = 4, .prefetch = 500}));
+  const auto reader =
+      Must(Open({.batch_size = 10, .workers = 4, .prefetch = 500}));
   ASSERT_EQ(Drain(*reader, 4).back().step(), 3);
   const auto resumed = Read({.batch_size = 10, .cursor = reader->cursor()});
   EXPECT_EQ(resumed.front().step(), 4);
@@ -143,15 +154,17 @@ TEST_F(CasesTest, ACheckpointDoesNotCountPrefetchedBatches) {
 TEST_F(CasesTest, ResumingReadsNoEarlierWindow) {
   Fill(1'000'000, 100);
   // Windows of 250 partitions: this reads the rest of one, and the next.
-  EXPECT_EQ(Read({.batch_size = 100, .position = 660'000, .max_steps = 400}).size(), 400U);
+  EXPECT_EQ(
+      Read({.batch_size = 100, .position = 660'000, .max_steps = 400}).size(),
+      400U);
   EXPECT_EQ(Stats().partition_loads(), 500);
 }
 
 TEST_F(CasesTest, AChangeOfWorldSizeKeepsThePlace) {
   Fill(48, 5);
   const auto before = ReadAll({.batch_size = 2, .world_size = 4});
-  const auto after =
-      ReadAll({.batch_size = 4, .cursor = before[11].cursor(), .world_size = 2});
+  const auto after = ReadAll(
+      {.batch_size = 4, .cursor = before[11].cursor(), .world_size = 2});
   EXPECT_EQ(after.front().position(), 24);
   EXPECT_EQ(after.front().step(), 3);
   EXPECT_EQ(Sizes(after), KeyList(6, 4));
@@ -167,7 +180,8 @@ TEST_F(CasesTest, ABatchPastGrpcsLimitArrivesWhole) {
 
 TEST_F(CasesTest, PayloadsMatchTheirKeysOnEveryPath) {
   Fill(3000, 50, RichSchema(), -1000);
-  EXPECT_EQ(Sorted(RealKeys(ReadAll({.batch_size = 9, .window = 7, .world_size = 7}))),
+  EXPECT_EQ(Sorted(RealKeys(
+                ReadAll({.batch_size = 9, .window = 7, .world_size = 7}))),
             Keys(-1000, 3000));
   KeyList keys = RealKeys(Read({.batch_size = 3000}));
   keys.push_back(keys[5]);

@@ -17,9 +17,11 @@ TEST_F(ClientTest, ViewsAreTypedAndOutliveTheReader) {
   const FieldView audio = Must(batch.field("audio"));
   ASSERT_EQ(audio.offsets().size(), 9U);
   EXPECT_EQ(audio.offsets().front(), 0);
-  EXPECT_EQ(std::ssize(Must(audio.values<int16_t>())), 2 * audio.offsets().back());
+  EXPECT_EQ(std::ssize(Must(audio.values<int16_t>())),
+            2 * audio.offsets().back());
   EXPECT_EQ(Must(Must(batch.field("image")).values<uint8_t>()).size(), 8U * 15);
-  EXPECT_TRUE(Fails(audio.values<uint16_t>(), Code::kInvalidArgument, "int16[*, 2]"));
+  EXPECT_TRUE(
+      Fails(audio.values<uint16_t>(), Code::kInvalidArgument, "int16[*, 2]"));
   EXPECT_TRUE(Fails(batch.field("video"), Code::kNotFound, "\"image\""));
 }
 
@@ -35,21 +37,25 @@ TEST_F(ClientTest, OnlyTheColumnsAskedForAreSent) {
   ASSERT_EQ(batch.schema().fields_size(), 2);
   EXPECT_EQ(batch.schema().fields(0).name(), "score");
   columns.add_fields("video");
-  EXPECT_TRUE(Fails(Open({.batch_size = 8, .columns = columns}), Code::kNotFound, "video"));
+  EXPECT_TRUE(Fails(Open({.batch_size = 8, .columns = columns}),
+                    Code::kNotFound, "video"));
 }
 
 TEST_F(ClientTest, CreatesListsDescribesAndDeletes) {
   EXPECT_EQ(Must(client_.CreateDataset("d", RichSchema())).samples(), 0);
   EXPECT_TRUE(client_.CreateDataset("d", RichSchema()).ok());
-  EXPECT_TRUE(Fails(Open({.batch_size = 1}), Code::kFailedPrecondition, "no steps"));
+  EXPECT_TRUE(
+      Fails(Open({.batch_size = 1}), Code::kFailedPrecondition, "no steps"));
   Fill(7, 0, RichSchema());
-  EXPECT_TRUE(Fails(client_.CreateDataset("d", RichSchema()), Code::kAlreadyExists));
+  EXPECT_TRUE(
+      Fails(client_.CreateDataset("d", RichSchema()), Code::kAlreadyExists));
   EXPECT_EQ(Must(client_.Describe("d")).schema().fields_size(), 6);
   EXPECT_TRUE(Fails(client_.Get("d", KeyList{3, 7}), Code::kNotFound, "key 7"));
   EXPECT_EQ(Must(client_.Get("d", {})).size(), 0);
   Must(client_.Delete("d"));
   EXPECT_TRUE(Fails(client_.Describe("d"), Code::kNotFound, "\"d\""));
-  for (int i = 0; i < 1001; ++i) Must(client_.CreateDataset(std::to_string(i), {}));
+  for (int i = 0; i < 1001; ++i)
+    Must(client_.CreateDataset(std::to_string(i), {}));
   EXPECT_EQ(Must(client_.List()).size(), 1001U);
 }
 
@@ -64,7 +70,8 @@ TEST_F(ClientTest, AStreamEndsClearlyWhenItsDatasetIsDeleted) {
 
 TEST_F(ClientTest, ResumesAfterRestartsWithNothingLostOrRepeated) {
   FillRange(6'000'000);
-  const ReaderOptions options = {.batch_size = 5000, .workers = 3, .columns = v1::Columns()};
+  const ReaderOptions options = {
+      .batch_size = 5000, .workers = 3, .columns = v1::Columns()};
   const KeyList expected = RealKeys(Read(options));
   const auto reader = Must(Open(options));
   std::vector<Batch> batches;
@@ -82,10 +89,13 @@ TEST_F(ClientTest, GivesUpOnALostServerAndKeepsItsPlace) {
   server_.reset();
   int64_t steps = 0;
   while (reader->Next().ok()) ++steps;
-  EXPECT_TRUE(Fails(reader->Next(), Code::kUnavailable, options_.listen[0], "200ms"));
+  EXPECT_TRUE(
+      Fails(reader->Next(), Code::kUnavailable, options_.listen[0], "200ms"));
   Restart();
-  EXPECT_EQ(Read({.batch_size = 1000, .cursor = reader->cursor(), .max_steps = 1})[0].step(),
-            steps);
+  EXPECT_EQ(
+      Read({.batch_size = 1000, .cursor = reader->cursor(), .max_steps = 1})[0]
+          .step(),
+      steps);
 }
 
 TEST_F(ClientTest, CancelEndsAWaitForTheServer) {
@@ -109,7 +119,8 @@ TEST_F(ClientTest, AnAppendStartsOverAfterABrokenConnection) {
     const auto receipt = client.Append(
         {.dataset = "d", .schema = RichSchema(), .repeatable = repeatable},
         [&](Appender& appender) {
-          absl::Status status = appender.Write(SamplesFor(RichSchema(), Keys(0, 10)));
+          absl::Status status =
+              appender.Write(SamplesFor(RichSchema(), Keys(0, 10)));
           if (++tries == 1) Restart();
           return status;
         });
@@ -128,12 +139,13 @@ TEST_F(ClientTest, AWriterThatFailsOrOverlooksAnErrorStoresNothing) {
                                      return absl::UnavailableError("my disk");
                                    }),
                     Code::kUnavailable, "my disk"));
-  EXPECT_TRUE(Fails(client_.Append({"d", RichSchema()},
-                                   [&](Appender& appender) {
-                                     appender.Write(SamplesFor({}, Keys(0, 1))).IgnoreError();
-                                     return absl::OkStatus();
-                                   }),
-                    Code::kInvalidArgument, "labels"));
+  EXPECT_TRUE(Fails(
+      client_.Append({"d", RichSchema()},
+                     [&](Appender& appender) {
+                       appender.Write(SamplesFor({}, Keys(0, 1))).IgnoreError();
+                       return absl::OkStatus();
+                     }),
+      Code::kInvalidArgument, "labels"));
   EXPECT_TRUE(Must(client_.List()).empty());
 }
 
@@ -141,7 +153,8 @@ TEST_F(ClientTest, AppendsToOneDatasetTakeTurns) {
   {
     std::array<std::jthread, 6> writers;
     for (int64_t i = 0; i < 6; ++i) {
-      writers[i] = std::jthread([this, i] { Fill(500, 64, RichSchema(), 500 * i); });
+      writers[i] =
+          std::jthread([this, i] { Fill(500, 64, RichSchema(), 500 * i); });
     }
   }
   EXPECT_EQ(Sorted(RealKeys(Read({.batch_size = 100}))), Keys(0, 3000));
@@ -163,13 +176,19 @@ TEST_F(ClientTest, TheServerChecksRequestsItself) {
   };
   constexpr Code kInvalid = Code::kInvalidArgument;
   EXPECT_TRUE(stream([](auto&) {}).ok());
-  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_batch_size(0); }), kInvalid, "batch size 0"));
-  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_rank(1); }), kInvalid, "rank 1"));
-  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_workers(0); }), kInvalid, "workers 0"));
-  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_cursor("x"); }), kInvalid, "damaged"));
-  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_tail(v1::Tail{9}); }), kInvalid, "tail"));
-  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_source(std::string(999, 'x')); }), kInvalid,
-                    "too long"));
+  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_batch_size(0); }), kInvalid,
+                    "batch size 0"));
+  EXPECT_TRUE(
+      Fails(stream([](auto& r) { r.set_rank(1); }), kInvalid, "rank 1"));
+  EXPECT_TRUE(
+      Fails(stream([](auto& r) { r.set_workers(0); }), kInvalid, "workers 0"));
+  EXPECT_TRUE(
+      Fails(stream([](auto& r) { r.set_cursor("x"); }), kInvalid, "damaged"));
+  EXPECT_TRUE(Fails(stream([](auto& r) { r.set_tail(v1::Tail{9}); }), kInvalid,
+                    "tail"));
+  EXPECT_TRUE(
+      Fails(stream([](auto& r) { r.set_source(std::string(999, 'x')); }),
+            kInvalid, "too long"));
 
   v1::AppendRequest begin;
   begin.mutable_begin()->set_dataset("d");

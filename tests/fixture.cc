@@ -27,7 +27,8 @@ void ServiceTest::FillRange(int64_t count, const std::string& dataset) {
   Must(client_.Append(options, samples));
 }
 
-absl::StatusOr<std::unique_ptr<Reader>> ServiceTest::Open(ReaderOptions options) const {
+absl::StatusOr<std::unique_ptr<Reader>> ServiceTest::Open(
+    ReaderOptions options) const {
   if (options.source.empty()) options.source = "d";
   if (!options.world_size) options.world_size = 1;
   return client_.Read(options);
@@ -42,7 +43,8 @@ void ExpectMatchesKeys(const SampleSet& samples) {
   for (int64_t i = 0; i < samples.size(); ++i) {
     const int64_t key = samples.keys()[i];
     ASSERT_TRUE(!HasLabels(schema) || samples.labels()[i] == LabelFor(key));
-    ASSERT_TRUE(!schema.timestamps() || samples.timestamps()[i] == TimestampFor(key));
+    ASSERT_TRUE(!schema.timestamps() ||
+                samples.timestamps()[i] == TimestampFor(key));
     ASSERT_TRUE(!schema.weights() || samples.weights()[i] == WeightFor(key));
     for (int index = 0; index < schema.fields_size(); ++index) {
       const FieldView view = samples.field(index);
@@ -67,7 +69,8 @@ std::vector<Batch> Drain(Reader& reader, int64_t limit) {
 KeyList RealKeys(const std::vector<Batch>& batches) {
   KeyList keys;
   for (const Batch& batch : batches) {
-    keys.insert(keys.end(), batch.keys().begin(), batch.keys().end() - batch.padding());
+    keys.insert(keys.end(), batch.keys().begin(),
+                batch.keys().end() - batch.padding());
   }
   return keys;
 }

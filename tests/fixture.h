@@ -38,7 +38,8 @@ class ServiceTest : public testing::Test {
 
   v1::Stats Stats() const { return Must(client_.GetStats()); }
 
-  ServerOptions options_ = {.data = TestPath("data"), .listen = {"127.0.0.1:0"}};
+  ServerOptions options_ = {.data = TestPath("data"),
+                            .listen = {"127.0.0.1:0"}};
   std::unique_ptr<Server> server_;
   Client client_;
 };

@@ -21,8 +21,10 @@ class MemoryTest : public ServiceTest {
 };
 
 TEST_F(MemoryTest, ASampleOf64MebibytesArrivesWhole) {
-  Fill(2, 0, SchemaOf({TextField("before"), TensorField("x", v1::DTYPE_UINT8, {64 * kMiB}),
-                       BytesField("after")}));
+  Fill(2, 0,
+       SchemaOf({TextField("before"),
+                 TensorField("x", v1::DTYPE_UINT8, {64 * kMiB}),
+                 BytesField("after")}));
   EXPECT_EQ(Read({.batch_size = 2}).at(0).field(1).bytes().size(), 128U << 20);
   ExpectMatchesKeys(Must(client_.Get("d", KeyList{1})));
 }
@@ -47,8 +49,8 @@ TEST_F(MemoryTest, SmallAndLargeValuesMixInOneColumn) {
 TEST_F(MemoryTest, AWindowThatCannotFitIsRefusedWithFlagsThatWork) {
   UseCache(8 * kMiB);
   Fill(12'000, 0, OfBytes(1000));
-  EXPECT_TRUE(Fails(Open({.batch_size = 10}), Code::kResourceExhausted, "--window 5",
-                    "--cache 16MiB"));
+  EXPECT_TRUE(Fails(Open({.batch_size = 10}), Code::kResourceExhausted,
+                    "--window 5", "--cache 16MiB"));
   EXPECT_EQ(RealKeys(Read({.batch_size = 100, .window = 5})).size(), 12'000U);
   EXPECT_TRUE(Open({.batch_size = 10, .columns = v1::Columns()}).ok());
   UseCache(16 * kMiB);
@@ -86,7 +88,8 @@ TEST_F(MemoryTest, StalledReadersStayInTheBudgetAndDelayNobody) {
   std::vector<std::unique_ptr<Reader>> stalled;
   for (uint64_t seed = 0; seed < 30; ++seed) {
     client_ = Client({.server = options_.listen[0]});
-    stalled.push_back(Must(Open({.batch_size = 8, .seed = seed, .window = 4, .prefetch = 0})));
+    stalled.push_back(Must(
+        Open({.batch_size = 8, .seed = seed, .window = 4, .prefetch = 0})));
   }
   EXPECT_EQ(RealKeys(Read({.batch_size = 8, .window = 4})).size(), 800U);
   EXPECT_LE(Stats().cache_bytes(), 16 * kMiB);
@@ -99,7 +102,8 @@ TEST_F(MemoryTest, StreamsPastTheLimitAreRefusedUntilOneCloses) {
   FillRange(int64_t{1} << 40);
   auto first = Must(Open({.batch_size = 100}));
   const auto second = Must(Open({.batch_size = 100}));
-  EXPECT_TRUE(Fails(Open({.batch_size = 100}), Code::kResourceExhausted, "--max-streams"));
+  EXPECT_TRUE(Fails(Open({.batch_size = 100}), Code::kResourceExhausted,
+                    "--max-streams"));
   first.reset();
   while (Stats().open_streams() > 1) absl::SleepFor(absl::Milliseconds(1));
   EXPECT_TRUE(Open({.batch_size = 100}).ok());
@@ -107,8 +111,8 @@ TEST_F(MemoryTest, StreamsPastTheLimitAreRefusedUntilOneCloses) {
 
 TEST_F(MemoryTest, ABatchPastTheLimitIsRefusedAtOnce) {
   FillRange(int64_t{1} << 40);
-  EXPECT_TRUE(Fails(Open({.batch_size = 1 << 29}), Code::kResourceExhausted, "4 GiB",
-                    "2 GiB"));
+  EXPECT_TRUE(Fails(Open({.batch_size = 1 << 29}), Code::kResourceExhausted,
+                    "4 GiB", "2 GiB"));
 }
 
 }  // namespace

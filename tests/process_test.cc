@@ -42,37 +42,47 @@ TEST_F(ProcessTest, FashionMnistSurvivesTheDrill) {
       .files = {std::string(folder) + "/train-images-idx3-ubyte.gz"},
       .labels_files = {std::string(folder) + "/train-labels-idx1-ubyte.gz"}};
   const ingest::Input input = Must(ingest::OpenInput(settings));
-  const auto receipt = Must(client_.Append({"fashion", input.schema}, [&](Appender& to) {
-    return input.read({std::bind_front(&Appender::Write, &to)});
-  }));
+  const auto receipt =
+      Must(client_.Append({"fashion", input.schema}, [&](Appender& to) {
+        return input.read({std::bind_front(&Appender::Write, &to)});
+      }));
   ASSERT_EQ(receipt.samples(), 60'000);
 
   const std::string images = Gunzip(settings.files[0]);
   const std::string labels = Gunzip(settings.labels_files[0]);
-  auto is_in_the_files = [&](int64_t key, int64_t label, std::string_view image) {
-    return label == labels.at(8 + key) && image == images.substr(16 + key * 784, 784);
+  auto is_in_the_files = [&](int64_t key, int64_t label,
+                             std::string_view image) {
+    return label == labels.at(8 + key) &&
+           image == images.substr(16 + key * 784, 784);
   };
-  EXPECT_EQ(RunDrill(*server_, "fashion", is_in_the_files, std::cout), absl::OkStatus());
+  EXPECT_EQ(RunDrill(*server_, "fashion", is_in_the_files, std::cout),
+            absl::OkStatus());
 }
 
 TEST_F(ProcessTest, TheDrillNoticesAWrongSample) {
   Must(IngestSynthetic(client_, "d", 5000, 16));
   EXPECT_EQ(RunDrill(*server_, "d", IsSynthetic, std::cout), absl::OkStatus());
-  EXPECT_TRUE(Fails(RunDrill(*server_, "d", [](int64_t key, auto...) { return key != 4321; },
-                             std::cout),
-                    Code::kDataLoss, "key 4321"));
+  EXPECT_TRUE(
+      Fails(RunDrill(
+                *server_, "d", [](int64_t key, auto...) { return key != 4321; },
+                std::cout),
+            Code::kDataLoss, "key 4321"));
 }
 
 TEST_F(ProcessTest, ReadersOutliveKillsInTheMiddleOfLargeBatches) {
   Must(IngestSynthetic(client_, "d", 1500, 100'000));
-  const auto reader = Must(
-      client_.Read({.source = "d", .batch_size = 50, .world_size = 1, .workers = 2, .prefetch = 1}));
+  const auto reader = Must(client_.Read({.source = "d",
+                                         .batch_size = 50,
+                                         .world_size = 1,
+                                         .workers = 2,
+                                         .prefetch = 1}));
   std::vector<int> seen(1500);
   while (const std::optional<Batch> batch = Must(reader->Next())) {
     if (batch->step() % 7 == 0) Must(server_->Restart());
     for (int64_t i = 0; i < batch->size(); ++i) {
       ++seen.at(batch->keys()[i]);
-      ASSERT_TRUE(IsSynthetic(batch->keys()[i], batch->labels()[i], batch->field(0).bytes(i)));
+      ASSERT_TRUE(IsSynthetic(batch->keys()[i], batch->labels()[i],
+                              batch->field(0).bytes(i)));
     }
   }
   EXPECT_EQ(seen, std::vector(1500, 1));
@@ -91,10 +101,11 @@ TEST_F(ProcessTest, ClientMemoryDoesNotGrowWithTheDataset) {
   // Writing 5 here starts the peak afresh.
   std::ofstream("/proc/self/clear_refs") << 5;
   const int64_t before = PeakBytesOf(getpid());
-  const auto reader =
-      Must(client_.Read({.source = "d", .batch_size = 4096, .rank = 3, .world_size = 8}));
+  const auto reader = Must(client_.Read(
+      {.source = "d", .batch_size = 4096, .rank = 3, .world_size = 8}));
   int64_t keys = 0;
-  while (const std::optional<Batch> batch = Must(reader->Next())) keys += batch->size();
+  while (const std::optional<Batch> batch = Must(reader->Next()))
+    keys += batch->size();
   EXPECT_EQ(keys, 180'000'000 / 8);
   // This rank's keys alone would take 180 MB.
   EXPECT_LT(PeakBytesOf(getpid()) - before, 80 * kMiB);

@@ -8,9 +8,12 @@
 namespace croupier {
 namespace {
 
-class PropertiesTest : public ServiceTest, public testing::WithParamInterface<int> {
+class PropertiesTest : public ServiceTest,
+                       public testing::WithParamInterface<int> {
  protected:
-  int64_t UpTo(int64_t most) { return static_cast<int64_t>(1 + random_() % most); }
+  int64_t UpTo(int64_t most) {
+    return static_cast<int64_t>(1 + random_() % most);
+  }
 
   ReaderOptions AnyTopology() {
     return {.batch_size = UpTo(5),
@@ -20,8 +23,8 @@ class PropertiesTest : public ServiceTest, public testing::WithParamInterface<in
             .prefetch = UpTo(3) - 1};
   }
 
-  // Checks every rank's batches against the deal's definition, given the epoch's
-  // order from `position` on. Returns those of the last rank.
+  // Checks every rank's batches against the deal's definition, given the
+  // epoch's order from `position` on. Returns those of the last rank.
   std::vector<Batch> Check(ReaderOptions options, const KeyList& order,
                            int64_t position, int64_t global_step) {
     const int64_t length = std::ssize(order);
@@ -41,10 +44,12 @@ class PropertiesTest : public ServiceTest, public testing::WithParamInterface<in
       EXPECT_EQ(std::ssize(batches), full + (has_tail ? 1 : 0));
       for (int64_t step = 0; step < std::ssize(batches); ++step) {
         const int64_t first =
-            step < full ? position + (step * ranks + rank) * options.batch_size : tail_at;
+            step < full ? position + (step * ranks + rank) * options.batch_size
+                        : tail_at;
         KeyList expected;
         int64_t padding = 0;
-        for (int64_t at : Keys(first, step < full ? options.batch_size : tail)) {
+        for (int64_t at :
+             Keys(first, step < full ? options.batch_size : tail)) {
           expected.push_back(order[at % length]);
           padding += at >= length ? 1 : 0;
         }
@@ -68,7 +73,9 @@ TEST_P(PropertiesTest, AnyTopologyResumesAnyOtherAtEveryStep) {
   first.seed = random_();
   first.window = UpTo(6);
   auto order_of = [&](int64_t epoch) {
-    return RealKeys(Read({.batch_size = length, .seed = first.seed, .epoch = epoch,
+    return RealKeys(Read({.batch_size = length,
+                          .seed = first.seed,
+                          .epoch = epoch,
                           .window = first.window}));
   };
   const KeyList order = order_of(0);
@@ -114,12 +121,16 @@ TEST_P(PropertiesTest, SeparateWorkersTakeTheStepsInTurnAcrossEpochs) {
 TEST_P(PropertiesTest, TheEndOfAnEpochPast32BitsIsDealtExactly) {
   const int64_t length = (int64_t{1} << 32) + UpTo(int64_t{1} << 40);
   FillRange(length);
-  const KeyList last = RealKeys(Read({.batch_size = 50, .position = length - 50}));
+  const KeyList last =
+      RealKeys(Read({.batch_size = 50, .position = length - 50}));
   ASSERT_EQ(last.size(), 50U);
   KeyList dealt;
   for (int64_t rank = 0; rank < 3; ++rank) {
-    for (int64_t key : RealKeys(Read({.batch_size = 4, .position = length - 50,
-                                      .rank = rank, .world_size = 3, .workers = 2}))) {
+    for (int64_t key : RealKeys(Read({.batch_size = 4,
+                                      .position = length - 50,
+                                      .rank = rank,
+                                      .world_size = 3,
+                                      .workers = 2}))) {
       EXPECT_LT(key, length);
       dealt.push_back(key);
     }

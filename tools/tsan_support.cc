@@ -28,9 +28,8 @@ const char* __tsan_default_suppressions() {
 // NOLINTEND(bugprone-reserved-identifier)
 
 // The library's own definition of the member function that this stands in.
-#define CROUPIER_ORIGINAL(Type, mangled)          \
-  static const auto original = reinterpret_cast<Type>( \
-      dlsym(RTLD_NEXT, mangled))
+#define CROUPIER_ORIGINAL(Type, mangled) \
+  static const auto original = reinterpret_cast<Type>(dlsym(RTLD_NEXT, mangled))
 #define CROUPIER_ABSL "_ZN4absl12lts_20260107"
 #define CROUPIER_TIMEOUT "NS0_24synchronization_internal13KernelTimeoutE"
 
@@ -53,7 +52,8 @@ void Mutex::unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
 
 bool Mutex::AwaitCommon(const Condition& cond, KernelTimeout t) {
   CROUPIER_ORIGINAL(bool (*)(Mutex*, const Condition&, KernelTimeout),
-                    CROUPIER_ABSL "5Mutex11AwaitCommonERKNS0_9ConditionE" CROUPIER_TIMEOUT);
+                    CROUPIER_ABSL
+                    "5Mutex11AwaitCommonERKNS0_9ConditionE" CROUPIER_TIMEOUT);
   __tsan_release(this);
   const bool result = original(this, cond, t);
   __tsan_acquire(this);
@@ -61,16 +61,17 @@ bool Mutex::AwaitCommon(const Condition& cond, KernelTimeout t) {
 }
 
 bool Mutex::LockWhenCommon(const Condition& cond, KernelTimeout t, bool write) {
-  CROUPIER_ORIGINAL(bool (*)(Mutex*, const Condition&, KernelTimeout, bool),
-                    CROUPIER_ABSL "5Mutex14LockWhenCommonERKNS0_9ConditionE" CROUPIER_TIMEOUT "b");
+  CROUPIER_ORIGINAL(
+      bool (*)(Mutex*, const Condition&, KernelTimeout, bool), CROUPIER_ABSL
+      "5Mutex14LockWhenCommonERKNS0_9ConditionE" CROUPIER_TIMEOUT "b");
   const bool result = original(this, cond, t, write);
   __tsan_acquire(this);
   return result;
 }
 
 bool CondVar::WaitCommon(Mutex* mutex, KernelTimeout t) {
-  CROUPIER_ORIGINAL(bool (*)(CondVar*, Mutex*, KernelTimeout),
-                    CROUPIER_ABSL "7CondVar10WaitCommonEPNS0_5MutexE" CROUPIER_TIMEOUT);
+  CROUPIER_ORIGINAL(bool (*)(CondVar*, Mutex*, KernelTimeout), CROUPIER_ABSL
+                    "7CondVar10WaitCommonEPNS0_5MutexE" CROUPIER_TIMEOUT);
   __tsan_release(mutex);
   const bool result = original(this, mutex, t);
   __tsan_acquire(mutex);
@@ -79,7 +80,8 @@ bool CondVar::WaitCommon(Mutex* mutex, KernelTimeout t) {
 
 // Any thread may test a condition, in the midst of locking or unlocking.
 bool Condition::Eval() const {
-  CROUPIER_ORIGINAL(bool (*)(const Condition*), "_ZNK4absl12lts_202601079Condition4EvalEv");
+  CROUPIER_ORIGINAL(bool (*)(const Condition*),
+                    "_ZNK4absl12lts_202601079Condition4EvalEv");
   AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
   const bool result = original(this);
   AnnotateIgnoreReadsEnd(__FILE__, __LINE__);

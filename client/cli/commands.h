@@ -36,7 +36,8 @@ absl::Status Get(const Client& client, const std::string& source,
                  const std::vector<int64_t>& keys, const FieldFlags& fields);
 
 absl::Status List(const Client& client, bool json);
-absl::Status Describe(const Client& client, const std::string& source, bool json);
+absl::Status Describe(const Client& client, const std::string& source,
+                      bool json);
 absl::Status ListRuns(const Client& client, bool json);
 
 }  // namespace croupier::cli

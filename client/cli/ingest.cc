@@ -23,7 +23,8 @@ class Progress {
   void Show(std::string_view pass, double done) {
     const auto percent = static_cast<size_t>(done * 100);
     // The bar would end the line at 100.
-    if (!terminal_ || percent >= 100 || (drawn_ && percent == bar_.current())) return;
+    if (!terminal_ || percent >= 100 || (drawn_ && percent == bar_.current()))
+      return;
     bar_.set_option(indicators::option::PrefixText(absl::StrCat(pass, " ")));
     bar_.set_progress(percent);
     drawn_ = true;
@@ -42,10 +43,11 @@ class Progress {
                                indicators::option::Stream(std::cerr)};
 };
 
-absl::StatusOr<ingest::Input> RangeInput(const IngestFlags& flags, int64_t count) {
+absl::StatusOr<ingest::Input> RangeInput(const IngestFlags& flags,
+                                         int64_t count) {
   const ingest::Settings& settings = flags.settings;
-  if (!settings.files.empty() || settings.format || !settings.labels_files.empty() ||
-      settings.csv != ingest::CsvSettings() ||
+  if (!settings.files.empty() || settings.format ||
+      !settings.labels_files.empty() || settings.csv != ingest::CsvSettings() ||
       settings.records != ingest::RecordSettings()) {
     return Invalid("--range takes no files, and none of their flags");
   }
@@ -63,12 +65,12 @@ absl::StatusOr<ingest::Input> RangeInput(const IngestFlags& flags, int64_t count
 // Columns take a role only by flag, which is easy to forget.
 void HintAtRoles(const IngestFlags& flags, const v1::Schema& schema) {
   const ingest::CsvSettings& csv = flags.settings.csv;
-  for (auto [role, column] : {std::pair{"key", &csv.key_column},
-                              {"label", &csv.label_column}}) {
+  for (auto [role, column] :
+       {std::pair{"key", &csv.key_column}, {"label", &csv.label_column}}) {
     if (column->empty() && FindField(schema, role).ok()) {
-      flags.settings.note(absl::StrCat("the column \"", role,
-                                       "\" is an ordinary field; --", role, "-column ",
-                                       role, " would make it the ", role));
+      flags.settings.note(
+          absl::StrCat("the column \"", role, "\" is an ordinary field; --",
+                       role, "-column ", role, " would make it the ", role));
     }
   }
 }
@@ -83,31 +85,35 @@ absl::Status Ingest(const Client& client, IngestFlags flags) {
     progress.Wipe();
     std::cerr << "note: " << text << '\n';
   };
-  AppendOptions options = {.dataset = flags.dataset, .request_id = flags.request_id};
+  AppendOptions options = {.dataset = flags.dataset,
+                           .request_id = flags.request_id};
   if (flags.partition_samples) {
-    CROUPIER_RETURN_IF_ERROR(
-        CheckRange("--partition-samples", *flags.partition_samples, 1, kMaxSamples));
+    CROUPIER_RETURN_IF_ERROR(CheckRange(
+        "--partition-samples", *flags.partition_samples, 1, kMaxSamples));
     options.partition_rule.set_max_samples(*flags.partition_samples);
   }
 
-  const absl::StatusOr<v1::SourceInfo> existing = client.Describe(flags.dataset);
+  const absl::StatusOr<v1::SourceInfo> existing =
+      client.Describe(flags.dataset);
   if (existing.ok()) {
     settings.existing = existing->schema();
     const int64_t kept = existing->partition_rule().max_samples();
     if (flags.partition_samples.value_or(kept) != kept) {
-      settings.note("the dataset exists and keeps its partition rule, so "
-                    "--partition-samples has no effect");
+      settings.note(
+          "the dataset exists and keeps its partition rule, so "
+          "--partition-samples has no effect");
     }
   } else if (!absl::IsNotFound(existing.status())) {
     return existing.status();
   }
 
-  CROUPIER_ASSIGN_OR_RETURN(
-      const ingest::Input input,
-      flags.range ? RangeInput(flags, *flags.range) : ingest::OpenInput(settings));
+  CROUPIER_ASSIGN_OR_RETURN(const ingest::Input input,
+                            flags.range ? RangeInput(flags, *flags.range)
+                                        : ingest::OpenInput(settings));
   options.schema = input.schema;
   CROUPIER_ASSIGN_OR_RETURN(
-      const v1::AppendReceipt receipt, client.Append(options, [&](Appender& appender) {
+      const v1::AppendReceipt receipt,
+      client.Append(options, [&](Appender& appender) {
         return input.read({std::bind_front(&Appender::Write, &appender),
                            std::bind_front(&Appender::NameLabels, &appender)});
       }));
@@ -115,10 +121,12 @@ absl::Status Ingest(const Client& client, IngestFlags flags) {
   progress.Wipe();
   if (receipt.repeated()) {
     std::cout << "nothing added: this request id has already put "
-              << receipt.appended() << " samples into " << Quote(flags.dataset) << '\n';
+              << receipt.appended() << " samples into " << Quote(flags.dataset)
+              << '\n';
   } else {
     std::cout << "ingested " << receipt.appended() << " samples into "
-              << Quote(flags.dataset) << ", which now has " << receipt.samples() << '\n';
+              << Quote(flags.dataset) << ", which now has " << receipt.samples()
+              << '\n';
   }
   return absl::OkStatus();
 }

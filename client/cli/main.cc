@@ -20,8 +20,9 @@ CLI::Validator Decimal() {
   return {[](std::string& text) -> std::string {
             T value = 0;
             if (!absl::SimpleAtoi(text, &value)) {
-              return absl::StrCat("\"", text, "\" is not a whole number ",
-                                  std::is_signed_v<T> ? "of 64 bits" : "from 0 to 2^64-1");
+              return absl::StrCat(
+                  "\"", text, "\" is not a whole number ",
+                  std::is_signed_v<T> ? "of 64 bits" : "from 0 to 2^64-1");
             }
             text = absl::StrCat(value);
             return "";
@@ -32,7 +33,9 @@ CLI::Validator Decimal() {
 template <typename Target>
 CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target,
                        const std::string& help) {
-  return app.add_option(name, target, help)->transform(Decimal<int64_t>())->type_name("N");
+  return app.add_option(name, target, help)
+      ->transform(Decimal<int64_t>())
+      ->type_name("N");
 }
 
 template <typename Target>
@@ -61,7 +64,8 @@ void AddChoice(CLI::App& app, const std::string& name, Target& target,
 void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
   app.option_defaults()->group("CSV and TSV");
   AddText(app, "--key-column", csv.key_column, "C", "The keys [0, 1, 2...]");
-  AddText(app, "--label-column", csv.label_column, "C", "The labels: integers or text");
+  AddText(app, "--label-column", csv.label_column, "C",
+          "The labels: integers or text");
   AddText(app, "--timestamp-column", csv.timestamp_column, "C",
           "The timestamps: integers or ISO 8601");
   AddText(app, "--weight-column", csv.weight_column, "C", "The weights");
@@ -71,29 +75,34 @@ void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
   AddText(app, "--text-column", csv.text_columns, "C",
           "Keep a column as text; may be repeated")
       ->allow_extra_args(false);
-  app.add_flag("--nullable", csv.nullable,
-               "Let every numeric field hold nulls; with --pack, store them as NaN");
+  app.add_flag(
+      "--nullable", csv.nullable,
+      "Let every numeric field hold nulls; with --pack, store them as NaN");
   AddChoice<std::optional<char>, char>(
       app, "--delimiter", csv.delimiter,
       {{",", ','}, {";", ';'}, {"|", '|'}, {"tab", '\t'}, {"space", ' '}},
       "What parts the columns [found from the file]");
-  AddChoice<std::optional<char>, char>(app, "--decimal-mark", csv.decimal_mark,
-                                       {{".", '.'}, {",", ','}},
-                                       "The decimal mark [found from the file]");
+  AddChoice<std::optional<char>, char>(
+      app, "--decimal-mark", csv.decimal_mark, {{".", '.'}, {",", ','}},
+      "The decimal mark [found from the file]");
   AddNumber(app, "--header-row", csv.header_row,
             "The header's row, from 1; 0 for none [found from the file]")
       ->check(CLI::Range(0, 10'000).description(""));
   AddText(app, "--timestamp-format", csv.timestamp_format, "F",
           "How dates are written, as in %d/%m/%Y");
-  AddText(app, "--timestamp-unit", csv.timestamp_unit, "", "The unit of dates [s]")
+  AddText(app, "--timestamp-unit", csv.timestamp_unit, "",
+          "The unit of dates [s]")
       ->check(CLI::IsMember({"s", "ms", "us", "ns"}));
 }
 
 void AddIngestFlags(CLI::App& app, IngestFlags& flags) {
   ingest::Settings& settings = flags.settings;
-  AddText(app, "DATASET", flags.dataset, "", "Created, or appended to")->required();
-  AddText(app, "FILE", settings.files, "", "Read in this order; *.gz is unzipped");
-  AddNumber(app, "--range", flags.range, "In place of files: the keys 0 to N-1");
+  AddText(app, "DATASET", flags.dataset, "", "Created, or appended to")
+      ->required();
+  AddText(app, "FILE", settings.files, "",
+          "Read in this order; *.gz is unzipped");
+  AddNumber(app, "--range", flags.range,
+            "In place of files: the keys 0 to N-1");
   AddNumber(app, "--partition-samples", flags.partition_samples,
             "Samples in each partition of a new dataset [about 1 MiB of them]");
   AddText(app, "--request-id", flags.request_id, "ID",
@@ -118,27 +127,32 @@ void AddIngestFlags(CLI::App& app, IngestFlags& flags) {
   AddNumber(app, "--label-size", records.label_size,
             "Bytes in the leading label, a signed integer [0]");
   AddChoice<bool, bool>(app, "--byte-order", records.big_endian,
-                        {{"little", false}, {"big", true}}, "Of the label [little]");
-  app.add_flag("--unsigned-labels", records.unsigned_labels, "Read labels as unsigned");
+                        {{"little", false}, {"big", true}},
+                        "Of the label [little]");
+  app.add_flag("--unsigned-labels", records.unsigned_labels,
+               "Read labels as unsigned");
 }
 
 void AddStreamFlags(CLI::App& app, ReaderOptions& options) {
   options.rank = 0;
   options.world_size = 1;
   options.worker = 0;
-  AddNumber(app, "--batch-size", options.batch_size, "Samples a rank takes in a step")
+  AddNumber(app, "--batch-size", options.batch_size,
+            "Samples a rank takes in a step")
       ->required();
   app.add_option("--seed", options.seed, "Of the shuffle [0, or the cursor's]")
       ->transform(Decimal<uint64_t>())
       ->type_name("N");
   AddNumber(app, "--epoch", options.epoch, "[0, or the cursor's]");
-  app.add_flag_callback("--no-shuffle", [&options] { options.shuffle = false; },
-                        "Keep the order of ingest");
+  app.add_flag_callback(
+      "--no-shuffle", [&options] { options.shuffle = false; },
+      "Keep the order of ingest");
   AddNumber(app, "--window", options.window,
             "The most partitions shuffled together [256, or the cursor's]");
   AddNumber(app, "--world-size", options.world_size, "The number of ranks [1]");
   AddNumber(app, "--rank", options.rank, "This rank [0]");
-  AddNumber(app, "--workers", options.workers, "The workers that share its steps [1]");
+  AddNumber(app, "--workers", options.workers,
+            "The workers that share its steps [1]");
   AddNumber(app, "--worker", options.worker, "This worker [0]");
   AddChoice<Tail, Tail>(app, "--tail", options.tail,
                         {{"pad", Tail::kPad},
@@ -146,17 +160,22 @@ void AddStreamFlags(CLI::App& app, ReaderOptions& options) {
                          {"exact", Tail::kExact},
                          {"whole", Tail::kWhole}},
                         "What becomes of the last, partial step [pad]");
-  AddNumber(app, "--position", options.position, "Start here in the epoch's order");
-  AddText(app, "--cursor", options.cursor, "C", "Resume after the step that printed it");
-  AddText(app, "--run", options.run, "NAME", "Agree with the other ranks of this run");
+  AddNumber(app, "--position", options.position,
+            "Start here in the epoch's order");
+  AddText(app, "--cursor", options.cursor, "C",
+          "Resume after the step that printed it");
+  AddText(app, "--run", options.run, "NAME",
+          "Agree with the other ranks of this run");
   app.add_flag("--follow", options.follow,
                "Take in appended samples when the run starts an epoch");
-  AddNumber(app, "--max-steps", options.max_steps, "Print at most so many lines")
+  AddNumber(app, "--max-steps", options.max_steps,
+            "Print at most so many lines")
       ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
 }
 
 int Run(int argc, char** argv) {
-  CLI::App app("Stores training samples on a Croupier server, and streams them back.");
+  CLI::App app(
+      "Stores training samples on a Croupier server, and streams them back.");
   app.set_version_flag("--version", kVersion);
   app.require_subcommand(1);
   app.footer("Run `croupier COMMAND --help` for a command's flags.");
@@ -176,13 +195,15 @@ int Run(int argc, char** argv) {
                      decltype(chosen) action) -> CLI::App& {
     CLI::App& sub = *app.add_subcommand(name, help)->footer("");
     add_connection_flags(sub);
-    return *sub.callback([&chosen, action = std::move(action)] { chosen = action; });
+    return *sub.callback(
+        [&chosen, action = std::move(action)] { chosen = action; });
   };
 
   IngestFlags ingest;
-  AddIngestFlags(command("ingest", "Add files to a dataset, all or nothing",
-                         [&](const Client& client) { return Ingest(client, ingest); }),
-                 ingest);
+  AddIngestFlags(
+      command("ingest", "Add files to a dataset, all or nothing",
+              [&](const Client& client) { return Ingest(client, ingest); }),
+      ingest);
 
   bool json = false;
   command("list", "List the sources", [&](const Client& client) {
@@ -190,30 +211,32 @@ int Run(int argc, char** argv) {
   }).add_flag("--json", json, "Print JSON");
 
   std::string name;
-  CLI::App& describe =
-      command("describe", "Show a source's size, identity and schema",
-              [&](const Client& client) { return Describe(client, name, json); });
+  CLI::App& describe = command(
+      "describe", "Show a source's size, identity and schema",
+      [&](const Client& client) { return Describe(client, name, json); });
   AddText(describe, "SOURCE", name, "", "")->required();
   describe.add_flag("--json", json, "Print JSON");
 
   ReaderOptions reader;
   FieldFlags fields;
-  CLI::App& stream =
-      command("stream", "Print one worker's batches of an epoch, a JSON line each",
-              [&](const Client& client) { return Stream(client, reader, fields); });
+  CLI::App& stream = command(
+      "stream", "Print one worker's batches of an epoch, a JSON line each",
+      [&](const Client& client) { return Stream(client, reader, fields); });
   AddText(stream, "SOURCE", reader.source, "", "")->required();
   AddStreamFlags(stream, reader);
-  AddText(stream, "--field", fields.names, "NAME", "Print a field too; may be repeated")
+  AddText(stream, "--field", fields.names, "NAME",
+          "Print a field too; may be repeated")
       ->allow_extra_args(false);
   stream.add_flag("--all-fields", fields.all, "Print every field");
 
   std::vector<int64_t> keys;
-  CLI::App& get =
-      command("get", "Print the samples with the given keys as JSON",
-              [&](const Client& client) { return Get(client, name, keys, fields); });
+  CLI::App& get = command(
+      "get", "Print the samples with the given keys as JSON",
+      [&](const Client& client) { return Get(client, name, keys, fields); });
   AddText(get, "SOURCE", name, "", "")->required();
   AddNumber(get, "KEY", keys, "")->required()->type_name("");
-  AddText(get, "--field", fields.names, "NAME", "Print this field only; may be repeated")
+  AddText(get, "--field", fields.names, "NAME",
+          "Print this field only; may be repeated")
       ->allow_extra_args(false);
 
   command("runs", "List the named runs", [&](const Client& client) {
@@ -222,9 +245,10 @@ int Run(int argc, char** argv) {
 
   bool run = false;
   CLI::App& remove =
-      command("delete", "Delete a source and free its space", [&](const Client& client) {
-        return run ? client.DeleteRun(name) : client.Delete(name);
-      });
+      command("delete", "Delete a source and free its space",
+              [&](const Client& client) {
+                return run ? client.DeleteRun(name) : client.Delete(name);
+              });
   AddText(remove, "NAME", name, "", "")->required();
   remove.add_flag("--run", run, "NAME is a run, not a source");
 

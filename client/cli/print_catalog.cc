@@ -49,7 +49,8 @@ void PrintList(const Json& list, bool json, std::string_view if_empty) {
   for (const Json& object : list) {
     auto& row = table.emplace_back();
     for (const Json& value : object) {
-      row.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+      row.push_back(value.is_string() ? value.get<std::string>()
+                                      : value.dump());
     }
   }
   PrintTable(table);
@@ -71,17 +72,20 @@ Json Description(const v1::SourceInfo& source) {
   const v1::Schema& schema = source.schema();
   Json object = Summary(source);
   object["identity"] = source.identity();
-  object["partition_rule"] = {{"max_samples", source.partition_rule().max_samples()},
-                              {"max_bytes", source.partition_rule().max_bytes()}};
+  object["partition_rule"] = {
+      {"max_samples", source.partition_rule().max_samples()},
+      {"max_bytes", source.partition_rule().max_bytes()}};
   object["range"] = schema.range();
   object["labels"] = LabelKind(schema);
-  object["label_names"] = std::vector(source.label_names().begin(), source.label_names().end());
+  object["label_names"] =
+      std::vector(source.label_names().begin(), source.label_names().end());
   object["timestamps"] = schema.timestamps();
   object["weights"] = schema.weights();
   object["fields"] = Json::array();
   for (const v1::Field& field : schema.fields()) {
-    Json entry = {{"name", field.name()},
-                  {"kind", absl::AsciiStrToLower(v1::Field::Kind_Name(field.kind()))}};
+    Json entry = {
+        {"name", field.name()},
+        {"kind", absl::AsciiStrToLower(v1::Field::Kind_Name(field.kind()))}};
     if (field.dtype() != v1::DTYPE_UNSPECIFIED) {
       entry["dtype"] = DTypeName(field.dtype());
       entry["shape"] = std::vector(field.shape().begin(), field.shape().end());
@@ -118,7 +122,8 @@ absl::Status ListRuns(const Client& client, bool json) {
   return absl::OkStatus();
 }
 
-absl::Status Describe(const Client& client, const std::string& source, bool json) {
+absl::Status Describe(const Client& client, const std::string& source,
+                      bool json) {
   CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo info, client.Describe(source));
   if (json) {
     std::cout << Description(info).dump() << '\n';
@@ -127,10 +132,12 @@ absl::Status Describe(const Client& client, const std::string& source, bool json
   const v1::Schema& schema = info.schema();
   Table table = {
       {"name", info.name()},
-      {"samples", absl::StrCat(info.samples(), schema.range() ? " (a range)" : "")},
+      {"samples",
+       absl::StrCat(info.samples(), schema.range() ? " (a range)" : "")},
       {"partitions",
-       absl::StrCat(info.partitions(), " (each at most ", info.partition_rule().max_samples(),
-                    " samples and ", FormatBytes(info.partition_rule().max_bytes()), ")")},
+       absl::StrCat(info.partitions(), " (each at most ",
+                    info.partition_rule().max_samples(), " samples and ",
+                    FormatBytes(info.partition_rule().max_bytes()), ")")},
       {"size", FormatBytes(info.bytes())},
       {"identity", info.identity()},
       {"labels", LabelKind(schema)},
@@ -140,7 +147,8 @@ absl::Status Describe(const Client& client, const std::string& source, bool json
     table.push_back({absl::StrCat("label ", i), info.label_names(i)});
   }
   for (const v1::Field& field : schema.fields()) {
-    table.push_back({"field", absl::StrCat(field.name(), ": ", DescribeType(field))});
+    table.push_back(
+        {"field", absl::StrCat(field.name(), ": ", DescribeType(field))});
   }
   PrintTable(table);
   return absl::OkStatus();

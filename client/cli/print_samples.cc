@@ -88,7 +88,8 @@ void AddSamples(const SampleSet& samples, Json& line) {
   for (int i = 0; i < schema.fields_size(); ++i) {
     const FieldView view = samples.field(i);
     Json& values = line["fields"][view.field().name()] = Json::array();
-    for (int64_t row = 0; row < samples.size(); ++row) values.push_back(Value(view, row));
+    for (int64_t row = 0; row < samples.size(); ++row)
+      values.push_back(Value(view, row));
   }
 }
 
@@ -135,7 +136,8 @@ absl::Status Get(const Client& client, const std::string& source,
                  const std::vector<int64_t>& keys, const FieldFlags& fields) {
   CROUPIER_ASSIGN_OR_RETURN(
       const SampleSet samples,
-      client.Get(source, keys, ColumnsFor({fields.names, fields.names.empty()})));
+      client.Get(source, keys,
+                 ColumnsFor({fields.names, fields.names.empty()})));
   Json line;
   AddSamples(samples, line);
   return Print(line);

@@ -38,7 +38,8 @@ std::optional<Number> ParsePlain(std::string_view text) {
   if (!real) return std::nullopt;
   const std::string_view digits = absl::StripPrefix(text, "-");
   Number number = {.real = *real, .digits_only = AllDigits(digits)};
-  number.zero_padded = number.digits_only && digits.size() > 1 && digits[0] == '0';
+  number.zero_padded =
+      number.digits_only && digits.size() > 1 && digits[0] == '0';
   const size_t point = std::min(text.find('.'), text.size());
   if (text.find_first_not_of(".0", point) == std::string_view::npos) {
     number.integer = ParseAll<int64_t>(text.substr(0, point));
@@ -57,7 +58,8 @@ bool IsGrouped(std::string_view whole, std::string_view separators) {
                      [](std::string_view group) { return group.size() == 3; });
 }
 
-std::optional<absl::Time> ParseDate(std::string_view text, std::string_view format) {
+std::optional<absl::Time> ParseDate(std::string_view text,
+                                    std::string_view format) {
   static constexpr std::array kIso = {
       "%E4Y-%m-%d%ET%H:%M:%E*S%Ez", "%E4Y-%m-%d%ET%H:%M:%E*S",
       "%E4Y-%m-%d %H:%M:%E*S %Ez",  "%E4Y-%m-%d %H:%M:%E*S",
@@ -69,7 +71,8 @@ std::optional<absl::Time> ParseDate(std::string_view text, std::string_view form
     return std::nullopt;
   }
   // With the year first, slashes leave no doubt either.
-  const std::string dashed = absl::StrReplaceAll(text, {{"/", "-"}, {" UTC", ""}});
+  const std::string dashed =
+      absl::StrReplaceAll(text, {{"/", "-"}, {" UTC", ""}});
   for (const char* iso : kIso) {
     if (absl::ParseTime(iso, dashed, &time, nullptr)) return time;
   }
@@ -114,9 +117,11 @@ std::optional<Number> ParseNumber(std::string_view cell, char decimal_mark) {
   std::string whole = text.substr(0, mark);
   if (whole.find_first_of(separators) != std::string::npos) {
     if (!IsGrouped(whole, separators)) return std::nullopt;
-    std::erase_if(whole, [&](char c) { return absl::StrContains(separators, c); });
+    std::erase_if(whole,
+                  [&](char c) { return absl::StrContains(separators, c); });
   }
-  return ParsePlain(mark == text.size() ? whole : whole + "." + text.substr(mark + 1));
+  return ParsePlain(mark == text.size() ? whole
+                                        : whole + "." + text.substr(mark + 1));
 }
 
 absl::StatusOr<int64_t> ParseTimestamp(std::string_view cell,
@@ -127,8 +132,9 @@ absl::StatusOr<int64_t> ParseTimestamp(std::string_view cell,
   const std::optional<absl::Time> time = ParseDate(Trim(cell), format);
   if (!time) {
     return format.empty()
-               ? Invalid("it is neither an integer nor an ISO 8601 date; say how "
-                         "dates are written, as in --timestamp-format %d/%m/%Y")
+               ? Invalid(
+                     "it is neither an integer nor an ISO 8601 date; say how "
+                     "dates are written, as in --timestamp-format %d/%m/%Y")
                : Invalid("it does not match --timestamp-format");
   }
   absl::Duration tick;
@@ -136,7 +142,8 @@ absl::StatusOr<int64_t> ParseTimestamp(std::string_view cell,
     return Invalid("the timestamp unit is unknown");
   }
   absl::Duration rest;
-  const int64_t ticks = absl::IDivDuration(*time - absl::UnixEpoch(), tick, &rest);
+  const int64_t ticks =
+      absl::IDivDuration(*time - absl::UnixEpoch(), tick, &rest);
   if (rest == absl::ZeroDuration()) return ticks;
   return Invalid("it is no whole number of ", unit,
                  " that fits an int64; choose another --timestamp-unit");

@@ -11,8 +11,8 @@
 namespace croupier::ingest {
 namespace {
 
-// For each of `columns`, where `header` has it. Unnamed columns pair up in order,
-// and -1 marks one that this file lacks.
+// For each of `columns`, where `header` has it. Unnamed columns pair up in
+// order, and -1 marks one that this file lacks.
 absl::StatusOr<std::vector<int>> Match(const std::vector<CsvColumn>& columns,
                                        const CsvHeader& header) {
   absl::flat_hash_map<std::string_view, int> named;
@@ -22,8 +22,9 @@ absl::StatusOr<std::vector<int>> Match(const std::vector<CsvColumn>& columns,
     if (name.empty()) {
       unnamed.push_back(i);
     } else if (!named.emplace(name, i).second) {
-      return Invalid("two columns are named ", Quote(name), " in row ", header.row,
-                     ": rename one or, if that is not the header, give --header-row");
+      return Invalid(
+          "two columns are named ", Quote(name), " in row ", header.row,
+          ": rename one or, if that is not the header, give --header-row");
     }
   }
   std::vector<int> places;
@@ -60,8 +61,9 @@ absl::Status ReadAligned(
   return ReadCsvRows(file, header, std::move(rest), [&](const CsvRows& rows) {
     CsvRows aligned = {rows.numbers};
     for (int place : places) {
-      aligned.columns.push_back(place >= 0 ? rows.columns[place]
-                                           : std::vector<std::string_view>(rows.numbers.size()));
+      aligned.columns.push_back(
+          place >= 0 ? rows.columns[place]
+                     : std::vector<std::string_view>(rows.numbers.size()));
     }
     return visit(aligned);
   });
@@ -77,16 +79,17 @@ absl::Status Profile(const Settings& settings, size_t index, InputFile& file,
     settings.note(absl::StrCat(Quote(path), ": the header is row ", header.row,
                                ", and the title above it is left out"));
   }
-  return ReadAligned(file, header, std::move(rest), columns, [&](const CsvRows& rows) {
-    for (size_t i = 0; i < columns.size(); ++i) {
-      for (size_t row = 0; row < rows.numbers.size(); ++row) {
-        columns[i].profile.Add(
-            {&path, rows.numbers[row], columns[i].name, rows.columns[i][row]},
-            header.delimiter, settings.csv.decimal_mark);
-      }
-    }
-    return absl::OkStatus();
-  });
+  return ReadAligned(
+      file, header, std::move(rest), columns, [&](const CsvRows& rows) {
+        for (size_t i = 0; i < columns.size(); ++i) {
+          for (size_t row = 0; row < rows.numbers.size(); ++row) {
+            columns[i].profile.Add({&path, rows.numbers[row], columns[i].name,
+                                    rows.columns[i][row]},
+                                   header.delimiter, settings.csv.decimal_mark);
+          }
+        }
+        return absl::OkStatus();
+      });
 }
 
 }  // namespace
@@ -100,13 +103,15 @@ absl::StatusOr<Input> OpenCsv(const Settings& settings) {
   CROUPIER_ASSIGN_OR_RETURN(const CsvPlan plan, PlanCsv(settings, *columns));
   auto read = [&settings, columns, plan](const Sink& sink) {
     CsvConverter converter(settings.csv, *columns, plan, sink);
-    return ForEachFile(settings, "ingesting", [&](size_t, InputFile& file) -> absl::Status {
-      std::string rest;
-      CROUPIER_ASSIGN_OR_RETURN(const CsvHeader header,
-                                ReadCsvHeader(file, settings.csv, rest));
-      return ReadAligned(file, header, std::move(rest), *columns,
-                         [&](const CsvRows& rows) { return converter.Write(rows); });
-    });
+    return ForEachFile(
+        settings, "ingesting", [&](size_t, InputFile& file) -> absl::Status {
+          std::string rest;
+          CROUPIER_ASSIGN_OR_RETURN(const CsvHeader header,
+                                    ReadCsvHeader(file, settings.csv, rest));
+          return ReadAligned(
+              file, header, std::move(rest), *columns,
+              [&](const CsvRows& rows) { return converter.Write(rows); });
+        });
   };
   return Input{plan.schema, std::move(read)};
 }

@@ -45,8 +45,8 @@ absl::Status Store(const absl::StatusOr<T>& value,
   return value.status();
 }
 
-absl::Status StoreElement(v1::DType dtype, std::string_view cell, char decimal_mark,
-                          char* out) {
+absl::Status StoreElement(v1::DType dtype, std::string_view cell,
+                          char decimal_mark, char* out) {
   switch (dtype) {
     case v1::DTYPE_INT64:
       return Store(ToInteger(cell, decimal_mark), out);
@@ -63,7 +63,8 @@ absl::Status StoreElement(v1::DType dtype, std::string_view cell, char decimal_m
 }  // namespace
 
 template <typename Take>
-absl::Status CsvConverter::ForEachCell(const CsvRows& rows, CsvPlan::Source source,
+absl::Status CsvConverter::ForEachCell(const CsvRows& rows,
+                                       CsvPlan::Source source,
                                        Take take) const {
   for (size_t row = 0; row < rows.numbers.size(); ++row) {
     const std::string_view cell = rows.columns[source.column][row];
@@ -88,7 +89,8 @@ absl::Status CsvConverter::Write(const CsvRows& rows) {
 }
 
 absl::Status CsvConverter::AddRoles(const CsvRows& rows, v1::Samples& samples) {
-  auto add = [&](const std::optional<CsvPlan::Source>& source, auto* out, auto parse) {
+  auto add = [&](const std::optional<CsvPlan::Source>& source, auto* out,
+                 auto parse) {
     if (!source) return absl::OkStatus();
     const char mark = source->decimal_mark;
     return ForEachCell(rows, *source, [&](std::string_view cell, size_t) {
@@ -96,10 +98,11 @@ absl::Status CsvConverter::AddRoles(const CsvRows& rows, v1::Samples& samples) {
     });
   };
   CROUPIER_RETURN_IF_ERROR(add(plan_.key, samples.mutable_keys(), ToInteger));
-  CROUPIER_RETURN_IF_ERROR(add(plan_.weight, samples.mutable_weights(), ToReal<float>));
   CROUPIER_RETURN_IF_ERROR(
-      add(plan_.label, samples.mutable_labels(),
-          [this](std::string_view cell, char mark) { return Label(cell, mark); }));
+      add(plan_.weight, samples.mutable_weights(), ToReal<float>));
+  CROUPIER_RETURN_IF_ERROR(add(
+      plan_.label, samples.mutable_labels(),
+      [this](std::string_view cell, char mark) { return Label(cell, mark); }));
   return add(plan_.timestamp, samples.mutable_timestamps(),
              [this](std::string_view cell, char) {
                return ParseTimestamp(cell, settings_.timestamp_format,
@@ -107,7 +110,8 @@ absl::Status CsvConverter::AddRoles(const CsvRows& rows, v1::Samples& samples) {
              });
 }
 
-absl::StatusOr<int64_t> CsvConverter::Label(std::string_view cell, char decimal_mark) {
+absl::StatusOr<int64_t> CsvConverter::Label(std::string_view cell,
+                                            char decimal_mark) {
   if (plan_.schema.labels() == v1::Schema::INTEGER_LABELS) {
     if (const std::optional<bool> flag = ParseBool(cell)) return *flag ? 1 : 0;
     return ToInteger(cell, decimal_mark);
@@ -128,8 +132,9 @@ absl::Status CsvConverter::AddField(const CsvRows& rows, int index,
   auto add_text = [&](std::string_view cell, size_t) {
     values += cell;
     column.add_lengths(cell.size());
-    return IsUtf8(cell) ? absl::OkStatus()
-                        : Invalid("it is not UTF-8; save the file as \"CSV UTF-8\"");
+    return IsUtf8(cell)
+               ? absl::OkStatus()
+               : Invalid("it is not UTF-8; save the file as \"CSV UTF-8\"");
   };
   if (IsVariable(field)) {
     CROUPIER_RETURN_IF_ERROR(ForEachCell(rows, sources[0], add_text));
@@ -148,7 +153,8 @@ absl::Status CsvConverter::AddField(const CsvRows& rows, int index,
           return absl::OkStatus();
         }
         if (!settings_.nullable) {
-          return Invalid("a packed value is missing; --nullable stores it as NaN");
+          return Invalid(
+              "a packed value is missing; --nullable stores it as NaN");
         }
         cell = "nan";
       }

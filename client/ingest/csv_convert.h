@@ -16,8 +16,9 @@ namespace croupier::ingest {
 // it.
 class CsvConverter {
  public:
-  CsvConverter(const CsvSettings& settings, const std::vector<CsvColumn>& columns,
-               const CsvPlan& plan, const Sink& sink)
+  CsvConverter(const CsvSettings& settings,
+               const std::vector<CsvColumn>& columns, const CsvPlan& plan,
+               const Sink& sink)
       : settings_(settings), columns_(columns), plan_(plan), sink_(sink) {}
 
   // The rows have their cells in the order of the columns. An error names the
@@ -27,11 +28,13 @@ class CsvConverter {
  private:
   // Calls `take` with each cell of a column, and its row's index.
   template <typename Take>
-  absl::Status ForEachCell(const CsvRows& rows, CsvPlan::Source source, Take take) const;
+  absl::Status ForEachCell(const CsvRows& rows, CsvPlan::Source source,
+                           Take take) const;
 
   absl::Status AddRoles(const CsvRows& rows, v1::Samples& samples);
   absl::StatusOr<int64_t> Label(std::string_view cell, char decimal_mark);
-  absl::Status AddField(const CsvRows& rows, int index, v1::Column& column) const;
+  absl::Status AddField(const CsvRows& rows, int index,
+                        v1::Column& column) const;
 
   const CsvSettings& settings_;
   const std::vector<CsvColumn>& columns_;

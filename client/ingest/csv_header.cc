@@ -15,7 +15,8 @@ namespace {
 using Lines = std::span<const CsvLine>;
 
 int64_t Filled(const CsvLine& line) {
-  return std::ranges::count_if(line.cells, [](auto& cell) { return !cell.empty(); });
+  return std::ranges::count_if(line.cells,
+                               [](auto& cell) { return !cell.empty(); });
 }
 
 // Up to its last cell that is not empty.
@@ -50,22 +51,25 @@ Shape ShapeOf(Lines lines) {
     if (Filled(line) == 0) continue;
     Shape& shape = shapes[line.cells.size()];
     if (shape.rows++ == 0) shape = {line.cells.size(), 1, Numbers(line) == 0};
-    if (std::tie(shape.rows, shape.width) > std::tie(best.rows, best.width)) best = shape;
+    if (std::tie(shape.rows, shape.width) > std::tie(best.rows, best.width))
+      best = shape;
   }
   // Titles may outnumber the rows of a short table.
-  if (best.width == 1 && shapes.size() == 2 && shapes.rbegin()->second.rows > 1 &&
-      lines.back().cells.size() > 1) {
+  if (best.width == 1 && shapes.size() == 2 &&
+      shapes.rbegin()->second.rows > 1 && lines.back().cells.size() > 1) {
     return shapes.rbegin()->second;
   }
   return best;
 }
 
-absl::StatusOr<char> FindDelimiter(const std::map<char, std::vector<CsvLine>>& readings,
-                                   size_t first) {
+absl::StatusOr<char> FindDelimiter(
+    const std::map<char, std::vector<CsvLine>>& readings, size_t first) {
   std::vector<std::pair<Shape, char>> ranked;
+  ranked.reserve(readings.size());
   for (const auto& [delimiter, lines] : readings) {
-    ranked.emplace_back(ShapeOf(Lines(lines).subspan(std::min(first, lines.size()))),
-                        delimiter);
+    ranked.emplace_back(
+        ShapeOf(Lines(lines).subspan(std::min(first, lines.size()))),
+        delimiter);
   }
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) {
     return std::tuple(entry.first.Merit(), entry.second == ',');
@@ -93,8 +97,8 @@ absl::StatusOr<int64_t> FindHeaderRow(Lines lines) {
     if (Filled(lines[row]) == 1) return true;
     const Lines below = lines.subspan(row + 1);
     const auto full = std::ranges::find(below, reach, Reach);
-    return full != below.end() && Numbers(*full) == 0 && full + 1 != below.end() &&
-           Numbers(full[1]) > 0;
+    return full != below.end() && Numbers(*full) == 0 &&
+           full + 1 != below.end() && Numbers(full[1]) > 0;
   };
   size_t row = 0;
   while (row < lines.size() && is_title(row)) ++row;
@@ -102,10 +106,12 @@ absl::StatusOr<int64_t> FindHeaderRow(Lines lines) {
     return Invalid("it has no header: it is empty, or a quote is left open");
   }
   const bool after_title = std::ranges::any_of(lines.first(row), Filled);
-  if (Numbers(lines[row]) > 0 && (after_title || Numbers(lines[row]) == Filled(lines[row]))) {
-    return Invalid("row ", row + 1,
-                   " has numbers where the columns' names should be: give the "
-                   "header's row with --header-row, or --header-row 0 for none");
+  if (Numbers(lines[row]) > 0 &&
+      (after_title || Numbers(lines[row]) == Filled(lines[row]))) {
+    return Invalid(
+        "row ", row + 1,
+        " has numbers where the columns' names should be: give the "
+        "header's row with --header-row, or --header-row 0 for none");
   }
   return row + 1;
 }
@@ -122,10 +128,13 @@ absl::StatusOr<CsvHeader> FindHeader(
   CsvHeader header;
   CROUPIER_ASSIGN_OR_RETURN(
       header.delimiter,
-      FindDelimiter(readings, std::max<int64_t>(header_row.value_or(1) - 1, 0)));
+      FindDelimiter(readings,
+                    std::max<int64_t>(header_row.value_or(1) - 1, 0)));
   const Lines lines = readings.at(header.delimiter);
-  CROUPIER_ASSIGN_OR_RETURN(header.row, header_row ? *header_row : FindHeaderRow(lines));
-  CROUPIER_RETURN_IF_ERROR(CheckRange("--header-row", header.row, 0, std::ssize(lines)));
+  CROUPIER_ASSIGN_OR_RETURN(header.row,
+                            header_row ? *header_row : FindHeaderRow(lines));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("--header-row", header.row, 0, std::ssize(lines)));
 
   const size_t data_width = ShapeOf(lines.subspan(header.row)).width;
   if (header.row == 0) {
@@ -136,12 +145,14 @@ absl::StatusOr<CsvHeader> FindHeader(
   } else {
     const CsvLine& line = lines[header.row - 1];
     header.titled = std::ranges::any_of(lines.first(header.row - 1), Filled);
-    for (const std::string& cell : line.cells) header.names.push_back(ColumnName(cell));
+    for (const std::string& cell : line.cells)
+      header.names.push_back(ColumnName(cell));
     // The header or the rows may have a delimiter more at their end.
-    const bool spare = std::ranges::all_of(lines.subspan(header.row), [&](auto& row) {
-      return Reach(row) <= line.cells.size();
-    });
-    if (spare && data_width >= std::max<size_t>(Reach(line), 1)) header.names.resize(data_width);
+    const bool spare = std::ranges::all_of(
+        lines.subspan(header.row),
+        [&](auto& row) { return Reach(row) <= line.cells.size(); });
+    if (spare && data_width >= std::max<size_t>(Reach(line), 1))
+      header.names.resize(data_width);
   }
   return header;
 }

@@ -25,7 +25,8 @@ class Planner {
       if (auto mark = column.profile.ProvenMark()) marks.insert(*mark);
     }
     if (marks.size() == 1) common_mark_ = *marks.begin();
-    for (int i = 0; settings.existing && i < settings.existing->fields_size(); ++i) {
+    for (int i = 0; settings.existing && i < settings.existing->fields_size();
+         ++i) {
       const v1::Field& field = settings.existing->fields(i);
       existing_[ColumnName(field.name())] = {i, &field};
     }
@@ -33,7 +34,8 @@ class Planner {
 
   absl::StatusOr<CsvPlan> Plan() && {
     for (const std::string& name : csv_.text_columns) {
-      CROUPIER_ASSIGN_OR_RETURN(const size_t column, Find("--text-column", name));
+      CROUPIER_ASSIGN_OR_RETURN(const size_t column,
+                                Find("--text-column", name));
       as_text_.insert(column);
     }
     CROUPIER_RETURN_IF_ERROR(PlanRoles());
@@ -45,9 +47,10 @@ class Planner {
     }
     if (!csv_.pack.empty()) {
       if (packed_.empty()) return Invalid("--pack finds no numeric columns");
-      fields_.emplace(fields_.begin(),
-                      TensorField(csv_.pack, v1::DTYPE_FLOAT32, {std::ssize(packed_)}),
-                      packed_);
+      fields_.emplace(
+          fields_.begin(),
+          TensorField(csv_.pack, v1::DTYPE_FLOAT32, {std::ssize(packed_)}),
+          packed_);
     }
     // The columns of an append may come in any order.
     std::ranges::stable_sort(fields_, {}, [this](const auto& entry) {
@@ -68,8 +71,10 @@ class Planner {
     return found->second;
   }
 
-  absl::StatusOr<size_t> Find(std::string_view flag, std::string_view name) const {
-    auto found = std::ranges::find(columns_, ColumnName(name), &CsvColumn::name);
+  absl::StatusOr<size_t> Find(std::string_view flag,
+                              std::string_view name) const {
+    auto found =
+        std::ranges::find(columns_, ColumnName(name), &CsvColumn::name);
     if (found != columns_.end()) return found - columns_.begin();
     std::vector<std::string> names;
     for (size_t i = 0; i < std::min<size_t>(columns_.size(), 20); ++i) {
@@ -80,8 +85,8 @@ class Planner {
                    names.size() < columns_.size() ? ", ..." : "");
   }
 
-  absl::Status Assign(std::string_view flag, const std::string& name, bool numeric,
-                      std::optional<Source>& role) {
+  absl::Status Assign(std::string_view flag, const std::string& name,
+                      bool numeric, std::optional<Source>& role) {
     if (name.empty()) return absl::OkStatus();
     CROUPIER_ASSIGN_OR_RETURN(const size_t column, Find(flag, name));
     used_.insert(column);
@@ -97,7 +102,8 @@ class Planner {
     for (const absl::Status& status :
          {Assign("--key-column", csv_.key_column, true, plan_.key),
           Assign("--label-column", csv_.label_column, true, plan_.label),
-          Assign("--timestamp-column", csv_.timestamp_column, false, plan_.timestamp),
+          Assign("--timestamp-column", csv_.timestamp_column, false,
+                 plan_.timestamp),
           Assign("--weight-column", csv_.weight_column, true, plan_.weight)}) {
       CROUPIER_RETURN_IF_ERROR(status);
     }
@@ -109,8 +115,9 @@ class Planner {
                  (settings_.existing &&
                   settings_.existing->labels() == v1::Schema::NAMED_LABELS);
     if (!named) {
-      CROUPIER_ASSIGN_OR_RETURN(const CellType type,
-                                columns_[label.column].profile.Type(label.decimal_mark));
+      CROUPIER_ASSIGN_OR_RETURN(
+          const CellType type,
+          columns_[label.column].profile.Type(label.decimal_mark));
       named = type == CellType::kText;
     }
     plan_.schema.set_labels(named ? v1::Schema::NAMED_LABELS
@@ -122,13 +129,15 @@ class Planner {
     const auto& [name, profile] = columns_[index];
     // A delimiter at the end of each row makes such a column.
     if (name.empty() && profile.all_empty()) return absl::OkStatus();
-    const std::string field_name = name.empty() ? absl::StrCat("column_", index + 1) : name;
+    const std::string field_name =
+        name.empty() ? absl::StrCat("column_", index + 1) : name;
     const v1::Field* existing = Existing(field_name).second;
     Source source = {index};
     CellType type = CellType::kText;
     if (!as_text_.contains(index) &&
         (existing == nullptr || existing->kind() != v1::Field::TEXT)) {
-      CROUPIER_ASSIGN_OR_RETURN(source.decimal_mark, profile.Mark(common_mark_));
+      CROUPIER_ASSIGN_OR_RETURN(source.decimal_mark,
+                                profile.Mark(common_mark_));
       CROUPIER_ASSIGN_OR_RETURN(type, profile.Type(source.decimal_mark));
     }
     if (!csv_.pack.empty() && type != CellType::kText) {
@@ -136,16 +145,19 @@ class Planner {
       return absl::OkStatus();
     }
 
-    v1::Field field = TextField(existing != nullptr ? existing->name() : field_name);
-    const v1::DType dtype = DTypeFor(type, profile.whole(source.decimal_mark), existing);
+    v1::Field field =
+        TextField(existing != nullptr ? existing->name() : field_name);
+    const v1::DType dtype =
+        DTypeFor(type, profile.whole(source.decimal_mark), existing);
     if (dtype != v1::DTYPE_UNSPECIFIED) {
       field = TensorField(field.name(), dtype);
       field.set_nullable(csv_.nullable || profile.has_missing());
     }
     if (existing != nullptr && field.nullable() && !existing->nullable()) {
-      return Conflict("schema mismatch: column ", Quote(name),
-                      " may have missing values, but the dataset's field cannot; "
-                      "a dataset created with --nullable can");
+      return Conflict(
+          "schema mismatch: column ", Quote(name),
+          " may have missing values, but the dataset's field cannot; "
+          "a dataset created with --nullable can");
     }
     if (existing != nullptr) field.set_nullable(existing->nullable());
     fields_.emplace_back(field, std::vector{source});
@@ -154,10 +166,13 @@ class Planner {
 
   // The dataset's type if the cells fit it, or else their own. Unspecified
   // stands for text.
-  static v1::DType DTypeFor(CellType type, bool whole, const v1::Field* existing) {
-    const v1::DType wanted = existing != nullptr ? existing->dtype() : v1::DTYPE_UNSPECIFIED;
+  static v1::DType DTypeFor(CellType type, bool whole,
+                            const v1::Field* existing) {
+    const v1::DType wanted =
+        existing != nullptr ? existing->dtype() : v1::DTYPE_UNSPECIFIED;
     if (type == CellType::kText) return v1::DTYPE_UNSPECIFIED;
-    if (type == CellType::kBool || (type == CellType::kMissing && wanted == v1::DTYPE_BOOL)) {
+    if (type == CellType::kBool ||
+        (type == CellType::kMissing && wanted == v1::DTYPE_BOOL)) {
       return v1::DTYPE_BOOL;
     }
     if (wanted == v1::DTYPE_FLOAT64 || wanted == v1::DTYPE_FLOAT32 ||

@@ -29,7 +29,8 @@ void ColumnProfile::Add(const CellPlace& cell, char delimiter,
   ++cells_;
   const bool marked = cell.text.find_first_of(".,") != std::string_view::npos;
   const std::optional<Number> point = ParseNumber(cell.text, '.');
-  const std::optional<Number> comma = marked ? ParseNumber(cell.text, ',') : point;
+  const std::optional<Number> comma =
+      marked ? ParseNumber(cell.text, ',') : point;
   if (!point && ParseBool(cell.text)) ++bools_;
   for (int i = 0; i < 2; ++i) {
     const std::optional<Number>& number = i == 0 ? point : comma;
@@ -40,12 +41,13 @@ void ColumnProfile::Add(const CellPlace& cell, char delimiter,
     }
     ++reading.numbers;
     reading.real |= !number->digits_only;
-    reading.code |= number->zero_padded || (number->digits_only && !number->integer);
+    reading.code |=
+        number->zero_padded || (number->digits_only && !number->integer);
     reading.fraction |= !number->integer;
   }
 
-  // Only semicolons suggest a decimal comma. Among them "1.234" has two meanings,
-  // and elsewhere "1,5" may as well be a list.
+  // Only semicolons suggest a decimal comma. Among them "1.234" has two
+  // meanings, and elsewhere "1,5" may as well be a list.
   const bool doubtful = delimiter == ';'
                             ? marked && point && comma
                             : comma && absl::StrContains(cell.text, ',');
@@ -64,13 +66,15 @@ absl::StatusOr<char> ColumnProfile::Mark(std::optional<char> elsewhere) const {
   if (given_mark_) return *given_mark_;
   if (const std::optional<char> proven = ProvenMark()) return *proven;
   if (readings_[1].numbers < cells_) {
-    return comma_expected_ && readings_[1].numbers > readings_[0].numbers ? ',' : '.';
+    return comma_expected_ && readings_[1].numbers > readings_[0].numbers ? ','
+                                                                          : '.';
   }
   if (doubtful_.empty()) return '.';
   if (elsewhere && readings_[0].numbers == cells_) return *elsewhere;
-  return Invalid(doubtful_,
-                 ", which can be read in more than one way: give --decimal-mark "
-                 "as . or , or keep the column as text with --text-column");
+  return Invalid(
+      doubtful_,
+      ", which can be read in more than one way: give --decimal-mark "
+      "as . or , or keep the column as text with --text-column");
 }
 
 absl::StatusOr<CellType> ColumnProfile::Type(char decimal_mark) const {

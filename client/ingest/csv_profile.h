@@ -38,18 +38,21 @@ enum class CellType : uint8_t {
 class ColumnProfile {
  public:
   // `decimal_mark` is the one that the user has given, if any.
-  void Add(const CellPlace& cell, char delimiter, std::optional<char> decimal_mark);
+  void Add(const CellPlace& cell, char delimiter,
+           std::optional<char> decimal_mark);
 
   bool has_missing() const { return missing_ > 0; }
   bool all_empty() const { return !any_filled_; }
   // Whether every number is one that ParseNumber gives an integer for.
-  bool whole(char decimal_mark) const { return !readings_[decimal_mark == ','].fraction; }
+  bool whole(char decimal_mark) const {
+    return !readings_[decimal_mark == ','].fraction;
+  }
 
   // The decimal mark that some cell proves.
   std::optional<char> ProvenMark() const;
 
-  // `elsewhere` is the mark that other columns prove. Fails where it matters and
-  // nothing settles it.
+  // `elsewhere` is the mark that other columns prove. Fails where it matters
+  // and nothing settles it.
   absl::StatusOr<char> Mark(std::optional<char> elsewhere) const;
 
   // Fails for numbers with a little text among them, which is rarely meant.

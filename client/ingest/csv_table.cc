@@ -45,7 +45,8 @@ std::string_view Parsable(std::string_view text) {
 }
 
 // The first rows of `text`, whatever their widths.
-std::vector<CsvLine> FirstLines(std::string_view text, char delimiter, size_t count) {
+std::vector<CsvLine> FirstLines(std::string_view text, char delimiter,
+                                size_t count) {
   std::vector<CsvLine> lines;
   for (size_t at = 0; lines.size() < count && at < text.size();) {
     BlockParser parser(OptionsFor(delimiter), /*num_cols=*/-1, /*first_row=*/-1,
@@ -54,31 +55,36 @@ std::vector<CsvLine> FirstLines(std::string_view text, char delimiter, size_t co
     if (!parser.Parse(text.substr(at), &parsed).ok() || parsed == 0) break;
     CsvLine& line = lines.emplace_back();
     line.end = at += parsed;
-    std::ignore = parser.VisitLastRow([&](const uint8_t* data, uint32_t size, bool) {
-      line.cells.emplace_back(Trim({reinterpret_cast<const char*>(data), size}));
-      return arrow::Status::OK();
-    });
+    std::ignore =
+        parser.VisitLastRow([&](const uint8_t* data, uint32_t size, bool) {
+          line.cells.emplace_back(
+              Trim({reinterpret_cast<const char*>(data), size}));
+          return arrow::Status::OK();
+        });
   }
   return lines;
 }
 
 // Parses the whole rows at the start of `text`, visits them, and removes them.
-absl::Status TakeRows(const CsvHeader& header, std::string& text, int64_t& next_row,
+absl::Status TakeRows(const CsvHeader& header, std::string& text,
+                      int64_t& next_row,
                       absl::FunctionRef<absl::Status(const CsvRows&)> visit) {
   const auto width = static_cast<int32_t>(header.names.size());
   std::vector<int64_t> skipped;
   absl::Status ragged;
   arrow::csv::ParseOptions options = OptionsFor(header.delimiter);
   options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
-    const std::string blank = absl::StrCat(" \t\"", std::string(1, header.delimiter));
+    const std::string blank =
+        absl::StrCat(" \t\"", std::string(1, header.delimiter));
     if (Trim(row.text).find_first_not_of(blank) == std::string_view::npos) {
       skipped.push_back(row.number);
       return arrow::csv::InvalidRowResult::Skip;
     }
-    ragged = Invalid("row ", row.number, " has ", row.actual_columns,
-                     " columns where the table has ", width,
-                     ", so it is truncated, badly quoted or no part of the table: ",
-                     Quote(row.text.substr(0, 80)));
+    ragged =
+        Invalid("row ", row.number, " has ", row.actual_columns,
+                " columns where the table has ", width,
+                ", so it is truncated, badly quoted or no part of the table: ",
+                Quote(row.text.substr(0, 80)));
     return arrow::csv::InvalidRowResult::Error;
   };
   // Blank lines count for a cell in each column, so the rows are limited too.
@@ -90,9 +96,10 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text, int64_t& next_
 
   CsvRows rows = {.columns = std::vector<std::vector<std::string_view>>(width)};
   for (int32_t column = 0; column < width; ++column) {
-    CROUPIER_RETURN_IF_ERROR(FromArrow(
-        parser.VisitColumn(column, [&](const uint8_t* data, uint32_t size, bool) {
-          rows.columns[column].emplace_back(reinterpret_cast<const char*>(data), size);
+    CROUPIER_RETURN_IF_ERROR(FromArrow(parser.VisitColumn(
+        column, [&](const uint8_t* data, uint32_t size, bool) {
+          rows.columns[column].emplace_back(reinterpret_cast<const char*>(data),
+                                            size);
           return arrow::Status::OK();
         })));
   }
@@ -115,7 +122,8 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text, int64_t& next_
 
 }  // namespace
 
-absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file, const CsvSettings& settings,
+absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file,
+                                        const CsvSettings& settings,
                                         std::string& rest) {
   CROUPIER_RETURN_IF_ERROR(Refill(file, kBlockBytes, rest).status());
   if (rest.starts_with("\ufeff")) rest.erase(0, 3);
@@ -125,17 +133,20 @@ absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file, const CsvSettings& sett
   std::map<char, std::vector<CsvLine>> readings;
   for (char delimiter : settings.delimiter ? std::string(1, *settings.delimiter)
                                            : std::string(",;\t|")) {
-    readings[delimiter] = FirstLines(Parsable(rest), delimiter,
-                                     kRowsToJudgeBy + settings.header_row.value_or(0));
+    readings[delimiter] =
+        FirstLines(Parsable(rest), delimiter,
+                   kRowsToJudgeBy + settings.header_row.value_or(0));
   }
   CROUPIER_ASSIGN_OR_RETURN(CsvHeader header,
                             FindHeader(readings, settings.header_row));
-  if (header.row > 0) rest.erase(0, readings[header.delimiter][header.row - 1].end);
+  if (header.row > 0)
+    rest.erase(0, readings[header.delimiter][header.row - 1].end);
   return header;
 }
 
-absl::Status ReadCsvRows(InputFile& file, const CsvHeader& header, std::string rest,
-                         absl::FunctionRef<absl::Status(const CsvRows&)> visit) {
+absl::Status ReadCsvRows(
+    InputFile& file, const CsvHeader& header, std::string rest,
+    absl::FunctionRef<absl::Status(const CsvRows&)> visit) {
   int64_t next_row = header.row + 1;
   for (bool ended = false; !ended;) {
     // Doubling keeps the time for a very long row linear.
@@ -147,7 +158,8 @@ absl::Status ReadCsvRows(InputFile& file, const CsvHeader& header, std::string r
     }
     if (std::ssize(rest) >= kMaxSampleBytes) {
       return OverLimit("row ", next_row, " is longer than the limit of ",
-                       FormatBytes(kMaxSampleBytes), ", or has a quote left open");
+                       FormatBytes(kMaxSampleBytes),
+                       ", or has a quote left open");
     }
   }
   if (rest.empty()) return absl::OkStatus();

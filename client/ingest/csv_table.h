@@ -24,11 +24,13 @@ struct CsvRows {
 };
 
 // Reads the file's start to find its header, and leaves what follows in `rest`.
-absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file, const CsvSettings& settings,
+absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file,
+                                        const CsvSettings& settings,
                                         std::string& rest);
 
 // Visits the rows in `rest` and the remainder of the file.
-absl::Status ReadCsvRows(InputFile& file, const CsvHeader& header, std::string rest,
+absl::Status ReadCsvRows(InputFile& file, const CsvHeader& header,
+                         std::string rest,
                          absl::FunctionRef<absl::Status(const CsvRows&)> visit);
 
 }  // namespace croupier::ingest

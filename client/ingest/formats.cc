@@ -26,16 +26,19 @@ absl::StatusOr<Format> FindFormat(const Settings& settings) {
   std::string magic;
   CROUPIER_RETURN_IF_ERROR(file.Read(4, magic).status());
   if (IsIdxMagic(magic)) return Format::kIdx;
-  return Invalid("its format is unknown: give --format csv or idx, or "
-                 "--record-size for binary records");
+  return Invalid(
+      "its format is unknown: give --format csv or idx, or "
+      "--record-size for binary records");
 }
 
 }  // namespace
 
 absl::StatusOr<Input> OpenInput(const Settings& settings) {
-  if (settings.files.empty()) return Invalid("give files to ingest, or --range");
-  CROUPIER_ASSIGN_OR_RETURN(const Format format,
-                            Annotate(FindFormat(settings), Quote(settings.files[0])));
+  if (settings.files.empty())
+    return Invalid("give files to ingest, or --range");
+  CROUPIER_ASSIGN_OR_RETURN(
+      const Format format,
+      Annotate(FindFormat(settings), Quote(settings.files[0])));
   if (format != Format::kCsv && settings.csv != CsvSettings()) {
     return Invalid("the flags for columns apply to CSV and TSV files only");
   }

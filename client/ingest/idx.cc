@@ -49,7 +49,8 @@ class IdxFile {
       return DecodeInteger(std::string_view(header).substr(at, 4), true, false);
     };
     v1::Schema schema;
-    v1::Field& field = *schema.add_fields() = TensorField("image", DTypeOf(header[2]));
+    v1::Field& field = *schema.add_fields() =
+        TensorField("image", DTypeOf(header[2]));
     for (int64_t at = 8; at <= size; at += 4) field.add_shape(extent(at));
     CROUPIER_RETURN_IF_ERROR(CheckSchema(schema));
     return IdxFile(std::move(file), field, extent(4));
@@ -65,8 +66,8 @@ class IdxFile {
     CROUPIER_ASSIGN_OR_RETURN(const int64_t read, file_.Read(size, values));
     done_ += read / RowBytes(field_);
     if (read < size) {
-      return Invalid("the file is truncated: it holds ", done_, " of the ", items_,
-                     " items that its header announces");
+      return Invalid("the file is truncated: it holds ", done_, " of the ",
+                     items_, " items that its header announces");
     }
     const int64_t width = DTypeBytes(field_.dtype());
     for (int64_t at = 0; width > 1 && at < size; at += width) {
@@ -99,21 +100,26 @@ absl::StatusOr<IdxFile> OpenLabels(const std::string& path, int64_t images) {
   CROUPIER_ASSIGN_OR_RETURN(IdxFile labels, IdxFile::Open(std::move(file)));
   const v1::Field& field = labels.field();
   if (RowBytes(field) != DTypeBytes(field.dtype()) ||
-      field.dtype() == v1::DTYPE_FLOAT32 || field.dtype() == v1::DTYPE_FLOAT64) {
-    return Invalid("each item is ", DescribeType(field), ", and not one integer");
+      field.dtype() == v1::DTYPE_FLOAT32 ||
+      field.dtype() == v1::DTYPE_FLOAT64) {
+    return Invalid("each item is ", DescribeType(field),
+                   ", and not one integer");
   }
   if (labels.items() != images) {
-    return Invalid("it has ", labels.items(), " labels for ", images, " images");
+    return Invalid("it has ", labels.items(), " labels for ", images,
+                   " images");
   }
   return labels;
 }
 
 absl::Status AddLabels(IdxFile& labels, v1::Samples& samples) {
-  CROUPIER_ASSIGN_OR_RETURN(const std::string values, labels.Read(samples.count()));
+  CROUPIER_ASSIGN_OR_RETURN(const std::string values,
+                            labels.Read(samples.count()));
   const size_t width = RowBytes(labels.field());
   for (size_t at = 0; at < values.size(); at += width) {
-    samples.add_labels(DecodeInteger(std::string_view(values).substr(at, width), false,
-                                     labels.field().dtype() != v1::DTYPE_UINT8));
+    samples.add_labels(
+        DecodeInteger(std::string_view(values).substr(at, width), false,
+                      labels.field().dtype() != v1::DTYPE_UINT8));
   }
   return absl::OkStatus();
 }
@@ -127,8 +133,8 @@ absl::StatusOr<v1::Field> Visit(const Settings& settings, size_t index,
   if (!settings.labels_files.empty()) {
     const std::string& path = settings.labels_files[index];
     context = "labels file " + Quote(path);
-    CROUPIER_ASSIGN_OR_RETURN(labels,
-                              Annotate(OpenLabels(path, images.items()), context));
+    CROUPIER_ASSIGN_OR_RETURN(
+        labels, Annotate(OpenLabels(path, images.items()), context));
   }
   if (sink == nullptr) return images.field();
 
@@ -138,7 +144,8 @@ absl::StatusOr<v1::Field> Visit(const Settings& settings, size_t index,
     samples.set_count(std::min(at_once, images.items() - done));
     CROUPIER_ASSIGN_OR_RETURN(std::string values, images.Read(samples.count()));
     samples.add_fields()->set_values(absl::Cord(std::move(values)));
-    if (labels) CROUPIER_RETURN_IF_ERROR(Annotate(AddLabels(*labels, samples), context));
+    if (labels)
+      CROUPIER_RETURN_IF_ERROR(Annotate(AddLabels(*labels, samples), context));
     CROUPIER_RETURN_IF_ERROR(sink->write(samples));
   }
   CROUPIER_RETURN_IF_ERROR(images.CheckEnd());
@@ -164,8 +171,9 @@ absl::StatusOr<Input> OpenIdx(const Settings& settings) {
   }
   CROUPIER_RETURN_IF_ERROR(ForEachFile(
       settings, "checking", [&](size_t index, InputFile& file) -> absl::Status {
-        CROUPIER_ASSIGN_OR_RETURN(const v1::Field field,
-                                  Visit(settings, index, std::move(file), nullptr));
+        CROUPIER_ASSIGN_OR_RETURN(
+            const v1::Field field,
+            Visit(settings, index, std::move(file), nullptr));
         if (index == 0) *input.schema.add_fields() = field;
         const std::string first = DescribeType(input.schema.fields(0));
         if (DescribeType(field) == first) return absl::OkStatus();
@@ -173,9 +181,10 @@ absl::StatusOr<Input> OpenIdx(const Settings& settings) {
                         ", but those of the first file are ", first);
       }));
   input.read = [&settings](const Sink& sink) {
-    return ForEachFile(settings, "ingesting", [&](size_t index, InputFile& file) {
-      return Visit(settings, index, std::move(file), &sink).status();
-    });
+    return ForEachFile(
+        settings, "ingesting", [&](size_t index, InputFile& file) {
+          return Visit(settings, index, std::move(file), &sink).status();
+        });
   };
   return input;
 }

@@ -43,7 +43,8 @@ struct RecordSettings {
   bool big_endian = false;
   bool unsigned_labels = false;
 
-  friend bool operator==(const RecordSettings&, const RecordSettings&) = default;
+  friend bool operator==(const RecordSettings&,
+                         const RecordSettings&) = default;
 };
 
 enum class Format : uint8_t { kCsv, kIdx, kRecords };

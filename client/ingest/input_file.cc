@@ -24,10 +24,12 @@ absl::StatusOr<T> Unwrap(arrow::Result<T> result) {
 
 absl::StatusOr<int64_t> DiskSize(const std::string& path) {
   std::error_code error;
-  const std::filesystem::file_status status = std::filesystem::status(path, error);
+  const std::filesystem::file_status status =
+      std::filesystem::status(path, error);
   if (error) return Error(absl::StatusCode::kNotFound, error.message());
   if (!std::filesystem::is_regular_file(status)) {
-    return Invalid("it is a folder, a pipe or a device, and not a regular file");
+    return Invalid(
+        "it is a folder, a pipe or a device, and not a regular file");
   }
   return static_cast<int64_t>(std::filesystem::file_size(path, error));
 }
@@ -41,14 +43,16 @@ absl::Status FromArrow(const arrow::Status& status) {
 absl::StatusOr<InputFile> InputFile::Open(const std::string& path) {
   CROUPIER_RETURN_IF_ERROR(DiskSize(path).status());
   InputFile file;
-  CROUPIER_ASSIGN_OR_RETURN(file.file_, Unwrap(arrow::io::ReadableFile::Open(path)));
+  CROUPIER_ASSIGN_OR_RETURN(file.file_,
+                            Unwrap(arrow::io::ReadableFile::Open(path)));
   file.contents_ = file.file_;
   if (absl::EndsWithIgnoreCase(path, ".gz")) {
     CROUPIER_ASSIGN_OR_RETURN(
-        file.codec_, Unwrap(arrow::util::Codec::Create(arrow::Compression::GZIP)));
-    CROUPIER_ASSIGN_OR_RETURN(
-        file.contents_,
-        Unwrap(arrow::io::CompressedInputStream::Make(file.codec_.get(), file.file_)));
+        file.codec_,
+        Unwrap(arrow::util::Codec::Create(arrow::Compression::GZIP)));
+    CROUPIER_ASSIGN_OR_RETURN(file.contents_,
+                              Unwrap(arrow::io::CompressedInputStream::Make(
+                                  file.codec_.get(), file.file_)));
   }
   return file;
 }
@@ -80,8 +84,8 @@ absl::Status ForEachFile(
   const auto total = static_cast<double>(std::max<int64_t>(starts.back(), 1));
   for (size_t i = 0; i < settings.files.size(); ++i) {
     const std::string name = Quote(settings.files[i]);
-    CROUPIER_ASSIGN_OR_RETURN(InputFile file,
-                              Annotate(InputFile::Open(settings.files[i]), name));
+    CROUPIER_ASSIGN_OR_RETURN(
+        InputFile file, Annotate(InputFile::Open(settings.files[i]), name));
     file.on_progress = [&](int64_t read) {
       settings.progress(pass, static_cast<double>(starts[i] + read) / total);
     };

@@ -46,8 +46,8 @@ class InputFile {
   std::shared_ptr<arrow::io::InputStream> contents_;
 };
 
-// Opens each of the settings' files in turn, reports the progress as `pass`, and
-// puts the file's name before an error.
+// Opens each of the settings' files in turn, reports the progress as `pass`,
+// and puts the file's name before an error.
 absl::Status ForEachFile(
     const Settings& settings, std::string_view pass,
     absl::FunctionRef<absl::Status(size_t index, InputFile& file)> visit);

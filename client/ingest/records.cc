@@ -15,9 +15,9 @@ namespace {
 
 absl::Status CheckWhole(int64_t bytes, int64_t record_size) {
   if (bytes % record_size == 0) return absl::OkStatus();
-  return Invalid("the file is truncated, or --record-size is wrong: its ", bytes,
-                 " bytes are ", bytes / record_size, " records of ", record_size,
-                 " bytes and ", bytes % record_size, " more");
+  return Invalid("the file is truncated, or --record-size is wrong: its ",
+                 bytes, " bytes are ", bytes / record_size, " records of ",
+                 record_size, " bytes and ", bytes % record_size, " more");
 }
 
 absl::Status ReadRecords(const RecordSettings& settings, int64_t size,
@@ -35,16 +35,19 @@ absl::Status ReadRecords(const RecordSettings& settings, int64_t size,
     for (int64_t i = 0; label_size > 0 && i < samples.count(); ++i) {
       const char* record = block.data() + i * size;
       const int64_t label =
-          DecodeInteger(std::string_view(record, label_size), settings.big_endian,
-                        !settings.unsigned_labels);
+          DecodeInteger(std::string_view(record, label_size),
+                        settings.big_endian, !settings.unsigned_labels);
       if (label < 0 && settings.unsigned_labels) {
-        return Invalid("the label of record ", done + i, " does not fit an int64");
+        return Invalid("the label of record ", done + i,
+                       " does not fit an int64");
       }
       samples.add_labels(label);
-      std::memmove(block.data() + i * data_size, record + label_size, data_size);
+      std::memmove(block.data() + i * data_size, record + label_size,
+                   data_size);
     }
     block.resize(samples.count() * data_size);
-    if (data_size > 0) samples.add_fields()->set_values(absl::Cord(std::move(block)));
+    if (data_size > 0)
+      samples.add_fields()->set_values(absl::Cord(std::move(block)));
     CROUPIER_RETURN_IF_ERROR(sink.write(samples));
     done += samples.count();
   }
@@ -72,7 +75,8 @@ absl::StatusOr<Input> OpenRecords(const Settings& settings) {
   const RecordSettings& records = settings.records;
   if (!records.record_size) return Invalid("binary records need --record-size");
   const int64_t size = *records.record_size;
-  CROUPIER_RETURN_IF_ERROR(CheckRange("--record-size", size, 1, kMaxSampleBytes));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("--record-size", size, 1, kMaxSampleBytes));
   CROUPIER_RETURN_IF_ERROR(CheckRange("--label-size", records.label_size, 0,
                                       std::min<int64_t>(size, 8)));
   CROUPIER_RETURN_IF_ERROR(
@@ -81,7 +85,8 @@ absl::StatusOr<Input> OpenRecords(const Settings& settings) {
       }));
 
   Input input;
-  if (records.label_size > 0) input.schema.set_labels(v1::Schema::INTEGER_LABELS);
+  if (records.label_size > 0)
+    input.schema.set_labels(v1::Schema::INTEGER_LABELS);
   if (size > records.label_size) {
     *input.schema.add_fields() =
         TensorField("data", v1::DTYPE_UINT8, {size - records.label_size});

@@ -9,8 +9,8 @@
 
 namespace croupier::ingest {
 
-// Fixed-size records, each a label and then the uint8 field "data". The settings
-// outlive the input.
+// Fixed-size records, each a label and then the uint8 field "data". The
+// settings outlive the input.
 absl::StatusOr<Input> OpenRecords(const Settings& settings);
 
 // An integer of 1 to 8 bytes.
