@@ -18,6 +18,8 @@ inline constexpr int64_t kMaxNameBytes = 255;
 inline constexpr int64_t kMaxFields = 10'000;
 inline constexpr int64_t kMaxDimensions = 8;
 inline constexpr int64_t kMaxCursorBytes = 1024;
+inline constexpr int64_t kMaxPartitions = int64_t{1} << 26;
+inline constexpr int64_t kMaxAppendCount = int64_t{1} << 20;
 inline constexpr int64_t kMaxGetKeys = int64_t{1} << 18;
 
 // A dataset's description, with its label names, fits one message.

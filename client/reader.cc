@@ -85,6 +85,7 @@ Reader::Reader(const Deal& deal, std::shared_ptr<const v1::Schema> schema,
                const ReaderOptions& options)
     : schema_(std::move(schema)),
       merged_(!options.worker),
+      follows_epochs_(options.follow && options.epochs != 1),
       deal_(deal),
       batches_left_(options.max_steps == 0 ? INT64_MAX : options.max_steps) {}
 
@@ -137,6 +138,7 @@ int64_t Reader::Batches() const {
 
 absl::StatusOr<std::optional<Batch>> Reader::TryNext() {
   while (batches_left_ > 0 && batches_taken_ == Batches()) {
+    if (Batches() == 0 && deal_.start().position == 0) return Idle();
     CROUPIER_ASSIGN_OR_RETURN(const bool more, NextEpoch());
     if (!more) batches_left_ = 0;
   }
@@ -150,6 +152,15 @@ absl::StatusOr<std::optional<Batch>> Reader::TryNext() {
   ++batches_taken_;
   --batches_left_;
   return Batch(std::move(samples), deal_, step);
+}
+
+// Going on would race through the epochs and, in a run, pin their lengths.
+absl::StatusOr<std::optional<Batch>> Reader::Idle() const {
+  if (!follows_epochs_) return std::nullopt;
+  return Conflict(
+      "worker ", deal_.seat().worker, " cannot follow the dataset: epoch ",
+      epoch(), " has only ", steps(),
+      " steps, and none for it; use fewer workers, or a reader for each epoch");
 }
 
 absl::StatusOr<bool> Reader::NextEpoch() {

@@ -54,6 +54,8 @@ class Reader {
          const ReaderOptions& options);
 
   absl::StatusOr<std::optional<Batch>> TryNext();
+  // The end of a lone worker that a whole epoch has no step for.
+  absl::StatusOr<std::optional<Batch>> Idle() const;
   // Returns false after the last epoch.
   absl::StatusOr<bool> NextEpoch();
   // The batches that this reader gives of the current epoch.
@@ -61,6 +63,7 @@ class Reader {
 
   const std::shared_ptr<const v1::Schema> schema_;
   const bool merged_;
+  const bool follows_epochs_;
   std::vector<Worker> workers_;
 
   Deal deal_;

@@ -54,7 +54,6 @@ void CopyRange(const List& from, int64_t begin, int64_t end, List* to) {
 absl::Status CheckShape(const v1::Schema& schema, const v1::Samples& samples) {
   const int64_t count = samples.count();
   const int64_t fixed_bytes = FixedSampleBytes(schema);
-  // Default keys cost the server work but the client no bytes, hence the limit.
   CROUPIER_RETURN_IF_ERROR(
       CheckRange("number of samples in one message", count, 0,
                  schema.range() ? kMaxSamples : kMaxBatchSize));
@@ -178,7 +177,7 @@ absl::Status ForEachMessage(const v1::Schema& schema,
 }
 
 void Join(v1::Samples piece, v1::Samples& whole) {
-  if (whole.count() == 0 && whole.fields().empty()) {
+  if (!whole.more() && whole.count() == 0) {
     whole = std::move(piece);
     return;
   }

@@ -31,6 +31,19 @@ TEST(Pieces, RunsAndPiecesJoinToTheOriginal) {
   }
 }
 
+TEST(Pieces, TheCountMayComeAfterTheColumns) {
+  v1::Samples first;
+  first.add_keys(100);
+  first.set_more(true);
+  v1::Samples second;
+  second.set_count(1);
+  v1::Samples whole;
+  Join(first, whole);
+  Join(second, whole);
+  EXPECT_THAT(whole.keys(), testing::ElementsAre(100));
+  EXPECT_EQ(whole.count(), 1);
+}
+
 TEST(Pieces, EveryMessageFitsGrpcsLimit) {
   const v1::Schema schema =
       SchemaOf({TensorField("x", v1::DTYPE_UINT8, {5 * kMiB})});

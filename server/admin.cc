@@ -13,8 +13,7 @@ void Summarize(const Dataset& dataset, v1::SourceInfo& info) {
   info.set_name(dataset.name);
   info.set_samples(dataset.samples);
   info.set_partitions(dataset.partitions());
-  info.set_bytes(
-      dataset.Bytes(ColumnSet(dataset.schema), 0, dataset.partitions()));
+  info.set_bytes(dataset.Bytes(ColumnSet(dataset.schema)));
   info.set_identity(dataset.identity().Hex());
 }
 

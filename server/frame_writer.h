@@ -27,9 +27,12 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   using Open = absl::AnyInvocable<
       absl::StatusOr<std::unique_ptr<FrameSource<Message>>>()>;
 
-  // `open` runs on the pool too.
-  FrameWriter(ThreadPool& pool, Quota& quota, Open open)
-      : pool_(pool), ticket_(quota.Take()), open_(std::move(open)) {
+  // `open` and the first frame run on `open_pool`.
+  FrameWriter(ThreadPool& open_pool, ThreadPool& pool, Quota& quota, Open open)
+      : open_pool_(open_pool),
+        pool_(pool),
+        ticket_(quota.Take()),
+        open_(std::move(open)) {
     Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
       if (ticket_) return;
       end_ = OverLimit("the server has reached its limit of ", quota.limit(),
@@ -100,13 +103,14 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
       }
     }
     if (write != nullptr) this->StartWrite(write);
-    if (produce) pool_.Schedule([this] { Produce(); });
+    if (produce) (source_ ? pool_ : open_pool_).Schedule([this] { Produce(); });
     if (finish) this->Finish(*std::move(finish));
   }
 
+  ThreadPool& open_pool_;
   ThreadPool& pool_;
   const Quota::Ticket ticket_;
-  // Only the one running Produce uses these.
+  // These belong to whoever has set `producing_`.
   Open open_;
   std::unique_ptr<FrameSource<Message>> source_;
 

@@ -19,9 +19,9 @@ constexpr int64_t kMostFrameSamples = 32 * kKiB;
 
 int64_t MeanSampleBytes(const DatasetView& view) {
   const Dataset& dataset = *view.dataset;
-  return std::max(view.columns->fixed_bytes(),
-                  dataset.Bytes(*view.columns, 0, dataset.partitions()) /
-                      std::max<int64_t>(dataset.samples, 1));
+  return std::max(
+      view.columns->fixed_bytes(),
+      dataset.Bytes(*view.columns) / std::max<int64_t>(dataset.samples, 1));
 }
 
 Framer::Framer(PartitionCache& cache, DatasetView view)

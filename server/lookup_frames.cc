@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "base/limits.h"
 #include "base/status.h"
+#include "samples/pieces.h"
 #include "server/view.h"
 
 namespace croupier {
@@ -15,6 +16,12 @@ namespace {
 // Scattered keys each need a partition of their own. A frame takes few, so that
 // it does not push the streams' windows out of the cache all at once.
 constexpr size_t kMostPartitions = 32;
+
+absl::Status CheckAnswer(int64_t keys, int64_t bytes) {
+  if (keys <= kMaxGetKeys && bytes <= kMaxBatchBytes) return absl::OkStatus();
+  return OverLimit(keys, " keys are too many: the limit is ", kMaxGetKeys,
+                   " keys and ", FormatBytes(kMaxBatchBytes));
+}
 
 class LookupFrames : public FrameSource<v1::GetResponse> {
  public:
@@ -32,6 +39,8 @@ class LookupFrames : public FrameSource<v1::GetResponse> {
     CROUPIER_ASSIGN_OR_RETURN(const int64_t count,
                               framer_.Fill(NextPicks(), 1, out, frame.charge));
     sent_ += count;
+    bytes_sent_ += PayloadBytes(out);
+    CROUPIER_RETURN_IF_ERROR(CheckAnswer(std::ssize(samples_), bytes_sent_));
     out.set_more(sent_ < std::ssize(samples_));
     return frame;
   }
@@ -60,6 +69,7 @@ class LookupFrames : public FrameSource<v1::GetResponse> {
   const std::vector<int64_t> samples_;
   bool started_ = false;
   int64_t sent_ = 0;
+  int64_t bytes_sent_ = 0;
 };
 
 }  // namespace
@@ -69,11 +79,8 @@ absl::StatusOr<std::unique_ptr<FrameSource<v1::GetResponse>>> MakeLookupFrames(
   CROUPIER_ASSIGN_OR_RETURN(auto dataset,
                             store.catalog().Find(request.source()));
   CROUPIER_ASSIGN_OR_RETURN(DatasetView view, RequestedView(dataset, request));
-  if (request.keys_size() > kMaxGetKeys ||
-      request.keys_size() * MeanSampleBytes(view) > kMaxBatchBytes) {
-    return OverLimit(request.keys_size(), " keys are too many: the limit is ",
-                     kMaxGetKeys, " keys and ", FormatBytes(kMaxBatchBytes));
-  }
+  CROUPIER_RETURN_IF_ERROR(CheckAnswer(
+      request.keys_size(), request.keys_size() * MeanSampleBytes(view)));
   std::vector<int64_t> samples(request.keys().begin(), request.keys().end());
   CROUPIER_RETURN_IF_ERROR(store.LookUp(*dataset, samples));
   return std::make_unique<LookupFrames>(cache, view, std::move(samples));

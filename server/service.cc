@@ -91,14 +91,14 @@ class Service final : public v1::Croupier::CallbackService {
   grpc::ServerWriteReactor<v1::GetResponse>* Get(
       Context* /*context*/, const v1::GetRequest* request) override {
     return new FrameWriter<v1::GetResponse>(
-        frame_pool_, streams_,
+        frame_pool_, frame_pool_, streams_,
         [this, request] { return MakeLookupFrames(store_, cache_, *request); });
   }
 
   grpc::ServerWriteReactor<v1::StreamResponse>* Stream(
       Context* /*context*/, const v1::StreamRequest* request) override {
     return new FrameWriter<v1::StreamResponse>(
-        frame_pool_, streams_,
+        request->run().empty() ? frame_pool_ : run_pool_, frame_pool_, streams_,
         [this, request]() -> absl::StatusOr<std::unique_ptr<EpochFrames>> {
           CROUPIER_ASSIGN_OR_RETURN(StreamPlan plan, planner_.Plan(*request));
           return std::make_unique<EpochFrames>(cache_, std::move(plan));
@@ -124,6 +124,8 @@ class Service final : public v1::Croupier::CallbackService {
   Quota appends_{kMaxAppends};
   ThreadPool frame_pool_{FrameThreads()};
   ThreadPool write_pool_{kWriteThreads};
+  // Joining a run takes one lock, and may sync.
+  ThreadPool run_pool_{1};
 };
 
 }  // namespace

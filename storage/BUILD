@@ -138,6 +138,14 @@ cc_unit_test(
 )
 
 cc_unit_test(
+    name = "durability_test",
+    deps = [
+        ":store",
+        "//samples:testing",
+    ],
+)
+
+cc_unit_test(
     name = "partition_cache_test",
     deps = [":partition_cache"],
 )

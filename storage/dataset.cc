@@ -34,15 +34,20 @@ PartitionEnd Dataset::Before(int64_t partition) const {
   return table[partition - 1];
 }
 
-int64_t Dataset::Bytes(const ColumnSet& columns, int64_t first,
-                       int64_t last) const {
+int64_t Dataset::Bytes(const ColumnSet& columns) const {
   if (schema.range()) return 0;
-  auto before = [&](int64_t partition) {
-    const bool counted = columns.variable() && partition > 0;
-    return Start(partition) * columns.fixed_bytes() +
-           (counted ? table[partition - 1].variable_bytes : 0);
-  };
-  return before(last) - before(first);
+  int64_t bytes = samples * columns.fixed_bytes();
+  for (const ColumnSpec& spec : columns.specs()) {
+    if (spec.variable) bytes += field_bytes[spec.id - ColumnSpec::kFirstField];
+  }
+  return bytes;
+}
+
+int64_t Dataset::MostBytes(const ColumnSet& columns, int64_t partition) const {
+  const int64_t fixed = Size(partition) * columns.fixed_bytes();
+  if (!columns.variable()) return fixed;
+  return fixed + table[partition].variable_bytes -
+         (partition > 0 ? table[partition - 1].variable_bytes : 0);
 }
 
 absl::Status Dataset::CheckExists() const {

@@ -27,6 +27,8 @@ struct Dataset {
   int64_t uniform_size = 0;
   int64_t samples = 0;
   std::vector<std::string> label_names;
+  // For each field, the size of all its values.
+  std::vector<int64_t> field_bytes;
   // Empty for a range dataset.
   PartitionTable table;
   // Shared by all lengths of the dataset.
@@ -45,9 +47,11 @@ struct Dataset {
   PartitionEnd Before(int64_t partition) const;
   Fingerprint identity() const { return Before(partitions()).identity; }
 
-  // The size of `columns` over the partitions [first, last). It counts every
-  // variable field where it counts one.
-  int64_t Bytes(const ColumnSet& columns, int64_t first, int64_t last) const;
+  // The size of `columns` over all the samples.
+  int64_t Bytes(const ColumnSet& columns) const;
+  // A bound on that for one partition: one variable field counts as all of
+  // them.
+  int64_t MostBytes(const ColumnSet& columns, int64_t partition) const;
 
   // NOT_FOUND once it has been deleted.
   absl::Status CheckExists() const;

@@ -42,9 +42,14 @@ absl::Status Ingest::Add(v1::Samples piece) {
       CheckRange("number of samples", piece.count(), 0,
                  kMaxSamples - dataset_.samples - pieces_.count()));
   Join(std::move(piece), pieces_);
-  if (PayloadBytes(pieces_) > kMaxSampleBytes) {
-    return OverLimit("a sample is larger than the limit of ",
-                     FormatBytes(kMaxSampleBytes));
+  // Default keys cost the server work and the client no bytes.
+  const bool too_many =
+      !dataset_.schema.range() && pieces_.count() > kMaxAppendCount;
+  if (too_many || PayloadBytes(pieces_) > kMaxSampleBytes) {
+    return OverLimit(
+        "a sample, or one message of samples with its pieces, is past the "
+        "limit of ",
+        FormatBytes(kMaxSampleBytes), " and ", kMaxAppendCount, " samples");
   }
   if (pieces_.more()) return absl::OkStatus();
   v1::Samples samples = std::exchange(pieces_, {});
@@ -58,6 +63,9 @@ absl::Status Ingest::Add(v1::Samples piece) {
   if (dataset_.schema.labels() == v1::Schema::NAMED_LABELS) {
     CROUPIER_RETURN_IF_ERROR(labels_.Translate(absl::MakeSpan(
         samples.mutable_labels()->mutable_data(), samples.labels_size())));
+  }
+  for (int i = 0; i < samples.fields_size(); ++i) {
+    dataset_.field_bytes[i] += std::ssize(samples.fields(i).values());
   }
   return AddWhole(samples);
 }
@@ -86,6 +94,11 @@ absl::Status Ingest::AddWhole(const v1::Samples& samples) {
 
 absl::Status Ingest::FinishPartition() {
   const int64_t partition = first_partition_ + std::ssize(written_);
+  if (partition >= kMaxPartitions) {
+    return OverLimit(
+        "a dataset may have ", kMaxPartitions,
+        " partitions: create it with a higher --partition-samples");
+  }
   PartitionEnd end =
       written_.empty() ? dataset_.Before(partition) : written_.back();
   end.samples += builder_.samples();
@@ -130,6 +143,8 @@ absl::StatusOr<Receipt> Ingest::Commit() {
   *record.mutable_schema() = dataset_.schema;
   *record.mutable_rule() = dataset_.rule;
   record.set_samples(dataset_.samples);
+  record.mutable_field_bytes()->Add(dataset_.field_bytes.begin(),
+                                    dataset_.field_bytes.end());
   record.mutable_label_names()->Add(dataset_.label_names.begin(),
                                     dataset_.label_names.end());
   CROUPIER_RETURN_IF_ERROR(write_.Put(

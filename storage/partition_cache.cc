@@ -42,8 +42,7 @@ PartitionCache::Stats PartitionCache::stats() const {
 
 int64_t PartitionCache::Cost(const DatasetView& view, int64_t partition) {
   if (view.dataset->schema.range()) return 0;
-  return Overhead(view) +
-         view.dataset->Bytes(*view.columns, partition, partition + 1);
+  return Overhead(view) + view.dataset->MostBytes(*view.columns, partition);
 }
 
 PartitionCache::Key PartitionCache::KeyOf(const DatasetView& view,

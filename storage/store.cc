@@ -50,6 +50,7 @@ absl::Status Store::LoadDataset(uint64_t id, std::string_view stored) {
       .uniform_size = UniformPartitionSamples(record.schema(), record.rule()),
       .samples = record.samples(),
       .label_names = {record.label_names().begin(), record.label_names().end()},
+      .field_bytes = {record.field_bytes().begin(), record.field_bytes().end()},
   };
   absl::Status damaged =
       absl::DataLossError("its table of partitions is damaged");
@@ -61,7 +62,8 @@ absl::Status Store::LoadDataset(uint64_t id, std::string_view stored) {
         return absl::OkStatus();
       });
   dataset.table.ReplaceFrom(0, ends);
-  if (dataset.Before(dataset.partitions()).samples != dataset.samples) {
+  if (dataset.Before(dataset.partitions()).samples != dataset.samples ||
+      record.field_bytes_size() != record.schema().fields_size()) {
     status.Update(damaged);
   }
   CROUPIER_RETURN_IF_ERROR(Annotate(status, dataset.Label()));
@@ -83,7 +85,8 @@ absl::StatusOr<Dataset> Store::NewDataset(const IngestOptions& options) {
       .name = options.dataset,
       .schema = *options.schema,
       .rule = rule,
-      .uniform_size = UniformPartitionSamples(*options.schema, rule)};
+      .uniform_size = UniformPartitionSamples(*options.schema, rule),
+      .field_bytes = std::vector<int64_t>(options.schema->fields_size())};
 }
 
 absl::StatusOr<std::unique_ptr<Ingest>> Store::BeginIngest(

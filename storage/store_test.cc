@@ -161,6 +161,13 @@ TEST_F(StoreTest, ARequestIdIsTakenOnceEvenAcrossARestart) {
   EXPECT_THAT(keys, ElementsAre(19, 0));
 }
 
+TEST_F(StoreTest, OneMessageCannotAskForEndlessDefaultKeys) {
+  v1::Samples samples;
+  samples.set_count(1 << 30);
+  EXPECT_TRUE(Fails(Append({"d", v1::Schema()}, samples),
+                    Code::kResourceExhausted, "1048576 samples"));
+}
+
 TEST_F(StoreTest, ADatasetHasOneWriterAtATime) {
   auto ingest = Must(store_->BeginIngest({"d", Wide()}));
   EXPECT_TRUE(Fails(store_->BeginIngest({"d", Wide()}), Code::kAborted));

@@ -84,6 +84,17 @@ TEST_F(GrowthTest, TheFirstFollowerToReachAnEpochPinsItsLength) {
   EXPECT_EQ(Must(client_.ListRuns()).at(0).samples(), 150);
 }
 
+TEST_F(GrowthTest, AWorkerWithNoStepsDoesNotRaceThroughTheEpochs) {
+  ReaderOptions idle = {
+      .batch_size = 50, .workers = 4, .worker = 3, .prefetch = 0, .epochs = 0};
+  EXPECT_TRUE(Read(idle).empty());
+  idle.run = "job";
+  idle.follow = true;
+  EXPECT_TRUE(Fails(Must(Open(idle))->Next(), Code::kFailedPrecondition,
+                    "worker 3", "2 steps"));
+  EXPECT_EQ(Must(client_.ListRuns()).at(0).epoch(), 0);
+}
+
 TEST_F(GrowthTest, ARunRefusesOtherSettingsAndARefusalPinsNothing) {
   EXPECT_TRUE(
       Fails(Open({.batch_size = 100, .tail = Tail::kWhole, .run = "job"}),

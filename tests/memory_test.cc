@@ -109,6 +109,18 @@ TEST_F(MemoryTest, StreamsPastTheLimitAreRefusedUntilOneCloses) {
   EXPECT_TRUE(Open({.batch_size = 100}).ok());
 }
 
+TEST_F(MemoryTest, ABatchIsJudgedByTheColumnsAskedFor) {
+  Fill(20, 0,
+       SchemaOf({RowsField("video", v1::DTYPE_UINT8, {20'000}),
+                 TextField("caption")}));
+  Restart();
+  const KeyList keys(50'000, 3);
+  v1::Columns columns;
+  columns.add_fields("caption");
+  EXPECT_EQ(Must(client_.Get("d", keys, columns)).size(), 50'000);
+  EXPECT_TRUE(Fails(client_.Get("d", keys), Code::kResourceExhausted, "2 GiB"));
+}
+
 TEST_F(MemoryTest, ABatchPastTheLimitIsRefusedAtOnce) {
   FillRange(int64_t{1} << 40);
   EXPECT_TRUE(Fails(Open({.batch_size = 1 << 29}), Code::kResourceExhausted,

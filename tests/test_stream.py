@@ -36,6 +36,7 @@ def test_position_workers_and_max_steps(ten):
     lines = ten.stream(*flags, "--workers", 2, "--worker", 1)
     assert [(line["step"], line["keys"]) for line in lines] == [(2, [5, 6]), (4, [9])]
     assert len(ten.stream(*flags, "--workers", 2, "--max-steps", 1)) == 1
+    assert ten.stream(*flags, "--max-steps", 0) == []
     assert ten.stream(*flags, "--workers", 9, "--worker", 8) == []
 
 

@@ -31,7 +31,7 @@ struct FieldFlags {
 };
 
 absl::Status Stream(const Client& client, ReaderOptions options,
-                    const FieldFlags& fields);
+                    std::optional<int64_t> max_steps, const FieldFlags& fields);
 absl::Status Get(const Client& client, const std::string& source,
                  const std::vector<int64_t>& keys, const FieldFlags& fields);
 

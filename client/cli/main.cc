@@ -133,7 +133,8 @@ void AddIngestFlags(CLI::App& app, IngestFlags& flags) {
                "Read labels as unsigned");
 }
 
-void AddStreamFlags(CLI::App& app, ReaderOptions& options) {
+void AddStreamFlags(CLI::App& app, ReaderOptions& options,
+                    std::optional<int64_t>& max_steps) {
   options.rank = 0;
   options.world_size = 1;
   options.worker = 0;
@@ -168,9 +169,7 @@ void AddStreamFlags(CLI::App& app, ReaderOptions& options) {
           "Agree with the other ranks of this run");
   app.add_flag("--follow", options.follow,
                "Take in appended samples when the run starts an epoch");
-  AddNumber(app, "--max-steps", options.max_steps,
-            "Print at most so many lines")
-      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+  AddNumber(app, "--max-steps", max_steps, "Print at most so many lines");
 }
 
 int Run(int argc, char** argv) {
@@ -218,12 +217,15 @@ int Run(int argc, char** argv) {
   describe.add_flag("--json", json, "Print JSON");
 
   ReaderOptions reader;
+  std::optional<int64_t> max_steps;
   FieldFlags fields;
   CLI::App& stream = command(
       "stream", "Print one worker's batches of an epoch, a JSON line each",
-      [&](const Client& client) { return Stream(client, reader, fields); });
+      [&](const Client& client) {
+        return Stream(client, reader, max_steps, fields);
+      });
   AddText(stream, "SOURCE", reader.source, "", "")->required();
-  AddStreamFlags(stream, reader);
+  AddStreamFlags(stream, reader, max_steps);
   AddText(stream, "--field", fields.names, "NAME",
           "Print a field too; may be repeated")
       ->allow_extra_args(false);

@@ -112,9 +112,12 @@ absl::Status Print(const Json& line) {
 }  // namespace
 
 absl::Status Stream(const Client& client, ReaderOptions options,
+                    std::optional<int64_t> max_steps,
                     const FieldFlags& fields) {
   options.columns = ColumnsFor(fields);
+  options.max_steps = max_steps.value_or(0);
   CROUPIER_ASSIGN_OR_RETURN(const auto reader, client.Read(options));
+  if (max_steps == 0) return absl::OkStatus();
   if (reader->steps() == 0) {
     std::cerr << "note: no step is left in epoch " << reader->epoch()
               << "; the next starts at the cursor " << reader->cursor() << '\n';
