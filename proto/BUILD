@@ -16,6 +16,14 @@ cc_proto(
 )
 
 cc_proto(
+    name = "health",
+    src = "health.proto",
+    visibility = ["//server:__pkg__"],
+    # Only reflection uses it, by name.
+    alwayslink = True,
+)
+
+cc_proto(
     name = "messages",
     src = "croupier.proto",
     imports = ["samples.proto"],

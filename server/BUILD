@@ -136,6 +136,7 @@ cc_unit(
     deps = [
         ":listen_address",
         ":service",
+        "//proto:health",
         "@conda//:grpc_reflection",
     ],
 )

@@ -76,8 +76,22 @@ def test_a_variant_is_the_same_dataset(server, write, name):
         ("a,b\n01/02/2024,2\n", ("--timestamp-column", "a"), "--timestamp-format"),
         ("a,b\n1,\n", ("--pack", "x"), "--nullable"),
         ("a,b\n1,1e300\n", ("--pack", "x"), "float32"),
+        ("img1.jpg,0\nimg2.jpg,1\n", (), "--header-row"),
+        ("text\nhello, world\nfoo, x\nbar, baz\n", (), "--delimiter"),
+        (
+            't\ty\nok\t1\r\n"Starts\t1\nsaid "hi" ok\t0\n',
+            (),
+            "row 3 has text after a closing quote",
+        ),
+        ("y,a\ncat,1\nNA,2\n", ("--label-column", "y"), "label is missing"),
+        (
+            "t,a\n01/02/24,1\n",
+            ("--timestamp-column", "t", "--timestamp-format", "%d/%m/%Y"),
+            "does not match",
+        ),
+        ("a,b\n", (), "no rows"),
     ],
-    ids=range(17),
+    ids=range(23),
 )
 def test_doubt_or_damage_is_named_and_stores_nothing(server, write, text, flags, words):
     assert words in server.fails("ingest", "d", write("t.csv", text), *flags)
@@ -96,8 +110,10 @@ def test_doubt_or_damage_is_named_and_stores_nothing(server, write, text, flags,
         ("a,t,b\n1,x,0.1\n", ("--pack", "v"), {"v": [[1, 0.1]], "t": ["x"]}),
         ("a,b\n1,\n", ("--pack", "v", "--nullable"), {"v": [[1, "NaN"]]}),
         ("a,b\n1,2\n", ("--keys-only",), None),
+        ('t\ty\n"a" b\t1\n', ("--no-quotes", "--drop-column", "y"), {"t": ['"a" b']}),
+        (",a\n0,2\n", ("--pack", "v"), {"v": [[2]], "column_1": [0]}),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_flags_settle_it(server, write, text, flags, fields):
     server.run("ingest", "d", write("t.csv", text), *flags)

@@ -1,6 +1,7 @@
 """`croupier stream` and the other commands that read."""
 
 import json
+import shlex
 
 import pytest
 from conftest import keys_of
@@ -63,6 +64,7 @@ def test_launcher_variables_do_not_change_the_defaults(ten, monkeypatch):
         ("d --batch-size 2 --position 11", ["position 11", "OUT_OF_RANGE"]),
         ("d --batch-size 2 --cursor cr1AAAAAAAA", ["cursor is damaged"]),
         ("d --batch-size 11 --tail whole", ["no steps", "FAILED_PRECONDITION"]),
+        ("d --batch-size 2 --cursor ''", ["--cursor", "empty"]),
         ("d --batch-size 2 --follow", ["--run"]),
         ("d --batch-size 2 --field x", ['no field "x"']),
         ("nope --batch-size 2", ['"nope"', "NOT_FOUND"]),
@@ -70,7 +72,7 @@ def test_launcher_variables_do_not_change_the_defaults(ten, monkeypatch):
     ],
 )
 def test_bad_input_names_its_cause(ten, flags, words):
-    message = ten.fails("stream", *flags.split())
+    message = ten.fails("stream", *shlex.split(flags))
     assert all(word in message for word in words), message
     assert ten.describe("d")["samples"] == 10
 

@@ -7,6 +7,7 @@
 
 #include "absl/log/initialize.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "base/version.h"
 #include "client/cli/commands.h"
@@ -41,7 +42,11 @@ CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target,
 template <typename Target>
 CLI::Option* AddText(CLI::App& app, const std::string& name, Target& target,
                      const std::string& type, const std::string& help) {
-  return app.add_option(name, target, help)->type_name(type);
+  // An unset shell variable must not pass for a flag that was left out.
+  auto filled = [](const std::string& text) {
+    return text.empty() ? "it is empty" : "";
+  };
+  return app.add_option(name, target, help)->type_name(type)->check(filled);
 }
 
 template <typename Target, typename Value>
@@ -57,8 +62,8 @@ void AddChoice(CLI::App& app, const std::string& name, Target& target,
            target = std::map(choices.begin(), choices.end()).at(text);
          },
          help)
-      ->check(CLI::IsMember(names))
-      ->type_name("");
+      ->check(CLI::IsMember(names).description(""))
+      ->type_name("{" + absl::StrJoin(names, " ") + "}");
 }
 
 void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
@@ -75,6 +80,10 @@ void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
   AddText(app, "--text-column", csv.text_columns, "C",
           "Keep a column as text; may be repeated")
       ->allow_extra_args(false);
+  AddText(app, "--drop-column", csv.drop_columns, "C",
+          "Leave a column out; may be repeated")
+      ->allow_extra_args(false);
+  app.add_flag("--no-quotes", csv.no_quotes, "Quotes are ordinary characters");
   app.add_flag(
       "--nullable", csv.nullable,
       "Let every numeric field hold nulls; with --pack, store them as NaN");
@@ -90,9 +99,9 @@ void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
       ->check(CLI::Range(0, 10'000).description(""));
   AddText(app, "--timestamp-format", csv.timestamp_format, "F",
           "How dates are written, as in %d/%m/%Y");
-  AddText(app, "--timestamp-unit", csv.timestamp_unit, "",
+  AddText(app, "--timestamp-unit", csv.timestamp_unit, "{s ms us ns}",
           "The unit of dates [s]")
-      ->check(CLI::IsMember({"s", "ms", "us", "ns"}));
+      ->check(CLI::IsMember({"s", "ms", "us", "ns"}).description(""));
 }
 
 void AddIngestFlags(CLI::App& app, IngestFlags& flags) {
@@ -176,7 +185,7 @@ int Run(int argc, char** argv) {
   CLI::App app(
       "Stores training samples on a Croupier server, and streams them back.");
   app.set_version_flag("--version", kVersion);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
   app.footer("Run `croupier COMMAND --help` for a command's flags.");
   // A person at a terminal should learn soon that no server is there.
   ClientOptions connection = {.connect_timeout = absl::Seconds(2)};
@@ -255,6 +264,10 @@ int Run(int argc, char** argv) {
   remove.add_flag("--run", run, "NAME is a run, not a source");
 
   CLI11_PARSE(app, argc, argv);
+  if (!chosen) {
+    std::cerr << app.help();
+    return 2;
+  }
   absl::InitializeLog();
   connection.retry_timeout = absl::Seconds(retry_seconds);
   const absl::Status status = chosen(Client(connection));

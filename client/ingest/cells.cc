@@ -67,7 +67,10 @@ std::optional<absl::Time> ParseDate(std::string_view text,
       "%E4Y-%m-%d %H:%M",           "%E4Y-%m-%d"};
   absl::Time time;
   if (!format.empty()) {
-    if (absl::ParseTime(format, text, &time, nullptr)) return time;
+    // %Y would take "24" for the year 24.
+    if (absl::ParseTime(format, text, &time, nullptr) &&
+        absl::ToCivilYear(time, absl::UTCTimeZone()).year() >= 100)
+      return time;
     return std::nullopt;
   }
   // With the year first, slashes leave no doubt either.
@@ -129,6 +132,8 @@ absl::StatusOr<int64_t> ParseTimestamp(std::string_view cell,
                                        std::string_view unit) {
   const std::optional<Number> number = ParsePlain(Trim(cell));
   if (format.empty() && number && number->integer) return *number->integer;
+  if (format.empty() && number)
+    return Invalid("a timestamp that is a number must be whole");
   const std::optional<absl::Time> time = ParseDate(Trim(cell), format);
   if (!time) {
     return format.empty()

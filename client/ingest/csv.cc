@@ -79,8 +79,12 @@ absl::Status Profile(const Settings& settings, size_t index, InputFile& file,
     settings.note(absl::StrCat(Quote(path), ": the header is row ", header.row,
                                ", and the title above it is left out"));
   }
-  return ReadAligned(
+  int64_t last_row = header.row;
+  int64_t blank_rows = 0;
+  CROUPIER_RETURN_IF_ERROR(ReadAligned(
       file, header, std::move(rest), columns, [&](const CsvRows& rows) {
+        blank_rows += rows.numbers.back() - last_row - std::ssize(rows.numbers);
+        last_row = rows.numbers.back();
         for (size_t i = 0; i < columns.size(); ++i) {
           for (size_t row = 0; row < rows.numbers.size(); ++row) {
             columns[i].profile.Add({&path, rows.numbers[row], columns[i].name,
@@ -89,7 +93,11 @@ absl::Status Profile(const Settings& settings, size_t index, InputFile& file,
           }
         }
         return absl::OkStatus();
-      });
+      }));
+  if (blank_rows > 0)
+    settings.note(
+        absl::StrCat(Quote(path), ": blank rows left out: ", blank_rows));
+  return absl::OkStatus();
 }
 
 }  // namespace

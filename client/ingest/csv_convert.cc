@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "samples/schema.h"
@@ -119,6 +120,12 @@ absl::StatusOr<int64_t> CsvConverter::Label(std::string_view cell,
   auto [entry, added] = labels_.try_emplace(Trim(cell), labels_.size());
   if (added) {
     CROUPIER_RETURN_IF_ERROR(CheckName("label", entry->first));
+    if (!plan_.any_word_is_a_label &&
+        (IsMissing(cell) || absl::EqualsIgnoreCase(entry->first, "nan"))) {
+      return Invalid(
+          "the label is missing; if this is a class, name the column in "
+          "--text-column too");
+    }
     new_labels_.push_back(entry->first);
   }
   return entry->second;

@@ -26,10 +26,23 @@ size_t Reach(const CsvLine& line) {
   return reach;
 }
 
+bool IsNumber(const std::string& cell) {
+  return ParseNumber(cell, '.') || ParseNumber(cell, ',');
+}
+
 int64_t Numbers(const CsvLine& line) {
-  return std::ranges::count_if(line.cells, [](const std::string& cell) {
-    return ParseNumber(cell, '.') || ParseNumber(cell, ',');
-  });
+  return std::ranges::count_if(line.cells, IsNumber);
+}
+
+// Whether a would-be header is all numbers, or has one above a column of them.
+bool LooksLikeData(const CsvLine& line, Lines below) {
+  for (size_t i = 0; i < line.cells.size(); ++i) {
+    auto has_number = [i](const CsvLine& row) {
+      return i < row.cells.size() && IsNumber(row.cells[i]);
+    };
+    if (has_number(line) && std::ranges::any_of(below, has_number)) return true;
+  }
+  return Numbers(line) == Filled(line);
 }
 
 struct Shape {
@@ -105,13 +118,20 @@ absl::StatusOr<int64_t> FindHeaderRow(Lines lines) {
   if (row == lines.size()) {
     return Invalid("it has no header: it is empty, or a quote is left open");
   }
-  const bool after_title = std::ranges::any_of(lines.first(row), Filled);
-  if (Numbers(lines[row]) > 0 &&
-      (after_title || Numbers(lines[row]) == Filled(lines[row]))) {
+  const Lines data = lines.subspan(row + 1);
+  if (LooksLikeData(lines[row], data)) {
     return Invalid(
         "row ", row + 1,
         " has numbers where the columns' names should be: give the "
         "header's row with --header-row, or --header-row 0 for none");
+  }
+  // A single column of text with stray delimiters looks just so.
+  if (row == 1 && lines[0].cells.size() == 1 && Filled(lines[0]) == 1 &&
+      !lines[0].cells[0].starts_with("sep=") &&
+      std::ranges::none_of(data, Numbers)) {
+    return Invalid(
+        "row 1 may be a title or the header: give --header-row, and "
+        "for a single column also a --delimiter that it lacks");
   }
   return row + 1;
 }

@@ -23,6 +23,7 @@ struct CsvLine {
 
 struct CsvHeader {
   char delimiter = ',';
+  bool quoting = true;
   // Counted from 1; 0 if there is none.
   int64_t row = 0;
   // Whether rows with text stand above it.

@@ -38,6 +38,16 @@ class Planner {
                                 Find("--text-column", name));
       as_text_.insert(column);
     }
+    for (const std::string& name : csv_.drop_columns) {
+      CROUPIER_ASSIGN_OR_RETURN(const size_t column,
+                                Find("--drop-column", name));
+      used_.insert(column);
+    }
+    if (!settings_.existing && columns_[0].profile.unseen()) {
+      return Invalid(
+          Quote(settings_.files[0]),
+          " has no rows below its header, so the columns' types are unknown");
+    }
     CROUPIER_RETURN_IF_ERROR(PlanRoles());
     if (csv_.keys_only && !csv_.pack.empty()) {
       return Invalid("--keys-only leaves nothing for --pack");
@@ -120,6 +130,7 @@ class Planner {
           columns_[label.column].profile.Type(label.decimal_mark));
       named = type == CellType::kText;
     }
+    plan_.any_word_is_a_label = as_text_.contains(label.column);
     plan_.schema.set_labels(named ? v1::Schema::NAMED_LABELS
                                   : v1::Schema::INTEGER_LABELS);
     return absl::OkStatus();
@@ -140,7 +151,8 @@ class Planner {
                                 profile.Mark(common_mark_));
       CROUPIER_ASSIGN_OR_RETURN(type, profile.Type(source.decimal_mark));
     }
-    if (!csv_.pack.empty() && type != CellType::kText) {
+    // An unnamed column is most often pandas' index, and no feature.
+    if (!csv_.pack.empty() && type != CellType::kText && !name.empty()) {
       packed_.push_back(source);
       return absl::OkStatus();
     }

@@ -28,6 +28,8 @@ struct CsvPlan {
   v1::Schema schema;
   std::optional<Source> key;
   std::optional<Source> label;
+  // Also one that elsewhere means a missing value.
+  bool any_word_is_a_label = false;
   std::optional<Source> timestamp;
   std::optional<Source> weight;
   // For each of the schema's fields, its column, or all that it packs.

@@ -42,6 +42,7 @@ class ColumnProfile {
            std::optional<char> decimal_mark);
 
   bool has_missing() const { return missing_ > 0; }
+  bool unseen() const { return cells_ + missing_ == 0; }
   bool all_empty() const { return !any_filled_; }
   // Whether every number is one that ParseNumber gives an integer for.
   bool whole(char decimal_mark) const {

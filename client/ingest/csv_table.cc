@@ -22,9 +22,10 @@ using arrow::csv::BlockParser;
 constexpr int64_t kBlockBytes = kMiB;
 constexpr size_t kRowsToJudgeBy = 100;
 
-arrow::csv::ParseOptions OptionsFor(char delimiter) {
+arrow::csv::ParseOptions OptionsFor(char delimiter, bool quoting) {
   arrow::csv::ParseOptions options;
   options.delimiter = delimiter;
+  options.quoting = quoting;
   options.newlines_in_values = true;
   // They are skipped here, so that rows keep their numbers.
   options.ignore_empty_lines = false;
@@ -46,10 +47,11 @@ std::string_view Parsable(std::string_view text) {
 
 // The first rows of `text`, whatever their widths.
 std::vector<CsvLine> FirstLines(std::string_view text, char delimiter,
-                                size_t count) {
+                                bool quoting, size_t count) {
   std::vector<CsvLine> lines;
   for (size_t at = 0; lines.size() < count && at < text.size();) {
-    BlockParser parser(OptionsFor(delimiter), /*num_cols=*/-1, /*first_row=*/-1,
+    BlockParser parser(OptionsFor(delimiter, quoting), /*num_cols=*/-1,
+                       /*first_row=*/-1,
                        /*max_num_rows=*/1);
     uint32_t parsed = 0;
     if (!parser.Parse(text.substr(at), &parsed).ok() || parsed == 0) break;
@@ -65,6 +67,28 @@ std::vector<CsvLine> FirstLines(std::string_view text, char delimiter,
   return lines;
 }
 
+// Arrow lets a cell go on after its closing quote. That is the mark of a file
+// whose quotes are plain text, and of rows that have been run together.
+absl::Status CheckQuotes(std::string_view text, char delimiter, int64_t row) {
+  if (!absl::StrContains(text, '"')) return absl::OkStatus();
+  const std::string breaks = {delimiter, '\n', '\r'};
+  for (size_t at = 0; at < text.size(); ++at) {
+    size_t end = at;
+    while (end < text.size() && text[end] == '"')
+      end = std::min(text.find('"', end + 1), text.size() - 1) + 1;
+    const bool quoted = end > at;
+    at = std::min(text.find_first_of(breaks, end), text.size());
+    if (quoted && !Trim(text.substr(end, at - end)).empty()) {
+      return Invalid("row ", row,
+                     " has text after a closing quote; if quotes are part of "
+                     "the text, give --no-quotes");
+    }
+    if (text.substr(at).starts_with("\r\n")) ++at;
+    if (at < text.size() && text[at] != delimiter) ++row;
+  }
+  return absl::OkStatus();
+}
+
 // Parses the whole rows at the start of `text`, visits them, and removes them.
 absl::Status TakeRows(const CsvHeader& header, std::string& text,
                       int64_t& next_row,
@@ -72,7 +96,8 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text,
   const auto width = static_cast<int32_t>(header.names.size());
   std::vector<int64_t> skipped;
   absl::Status ragged;
-  arrow::csv::ParseOptions options = OptionsFor(header.delimiter);
+  arrow::csv::ParseOptions options =
+      OptionsFor(header.delimiter, header.quoting);
   options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
     const std::string blank =
         absl::StrCat(" \t\"", std::string(1, header.delimiter));
@@ -80,11 +105,11 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text,
       skipped.push_back(row.number);
       return arrow::csv::InvalidRowResult::Skip;
     }
-    ragged =
-        Invalid("row ", row.number, " has ", row.actual_columns,
-                " columns where the table has ", width,
-                ", so it is truncated, badly quoted or no part of the table: ",
-                Quote(row.text.substr(0, 80)));
+    ragged = Invalid("row ", row.number, " has ", row.actual_columns,
+                     " columns where the table has ", width,
+                     "; it is truncated or no part of the table, or the file "
+                     "needs --delimiter, --header-row or --no-quotes: ",
+                     Quote(row.text.substr(0, 80)));
     return arrow::csv::InvalidRowResult::Error;
   };
   // Blank lines count for a cell in each column, so the rows are limited too.
@@ -93,6 +118,9 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text,
   const arrow::Status status = parser.Parse(Parsable(text), &parsed);
   CROUPIER_RETURN_IF_ERROR(ragged);
   CROUPIER_RETURN_IF_ERROR(FromArrow(status));
+  if (header.quoting)
+    CROUPIER_RETURN_IF_ERROR(CheckQuotes(
+        std::string_view(text).substr(0, parsed), header.delimiter, next_row));
 
   CsvRows rows = {.columns = std::vector<std::vector<std::string_view>>(width)};
   for (int32_t column = 0; column < width; ++column) {
@@ -134,11 +162,12 @@ absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file,
   for (char delimiter : settings.delimiter ? std::string(1, *settings.delimiter)
                                            : std::string(",;\t|")) {
     readings[delimiter] =
-        FirstLines(Parsable(rest), delimiter,
+        FirstLines(Parsable(rest), delimiter, !settings.no_quotes,
                    kRowsToJudgeBy + settings.header_row.value_or(0));
   }
   CROUPIER_ASSIGN_OR_RETURN(CsvHeader header,
                             FindHeader(readings, settings.header_row));
+  header.quoting = !settings.no_quotes;
   if (header.row > 0)
     rest.erase(0, readings[header.delimiter][header.row - 1].end);
   return header;

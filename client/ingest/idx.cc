@@ -178,7 +178,8 @@ absl::StatusOr<Input> OpenIdx(const Settings& settings) {
         const std::string first = DescribeType(input.schema.fields(0));
         if (DescribeType(field) == first) return absl::OkStatus();
         return Conflict("schema mismatch: its images are ", DescribeType(field),
-                        ", but those of the first file are ", first);
+                        ", but those of the first file are ", first,
+                        "; labels go in --labels-file");
       }));
   input.read = [&settings](const Sink& sink) {
     return ForEachFile(

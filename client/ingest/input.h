@@ -24,9 +24,11 @@ struct CsvSettings {
   std::string timestamp_column;
   std::string weight_column;
   std::vector<std::string> text_columns;
+  std::vector<std::string> drop_columns;
   std::string pack;
   bool keys_only = false;
   bool nullable = false;
+  bool no_quotes = false;
   std::optional<char> delimiter;
   std::optional<char> decimal_mark;
   // Counted from 1; 0 means that there is no header.
