@@ -90,8 +90,9 @@ def test_a_variant_is_the_same_dataset(server, write, name):
             "does not match",
         ),
         ("a,b\n", (), "no rows"),
+        ("y,a\ncat,1\nCat,2\n", ("--label-column", "y"), 'spelling of the label "cat"'),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_doubt_or_damage_is_named_and_stores_nothing(server, write, text, flags, words):
     assert words in server.fails("ingest", "d", write("t.csv", text), *flags)
@@ -112,8 +113,9 @@ def test_doubt_or_damage_is_named_and_stores_nothing(server, write, text, flags,
         ("a,b\n1,2\n", ("--keys-only",), None),
         ('t\ty\n"a" b\t1\n', ("--no-quotes", "--drop-column", "y"), {"t": ['"a" b']}),
         (",a\n0,2\n", ("--pack", "v"), {"v": [[2]], "column_1": [0]}),
+        ("a, t\n1, x\n", (), {"a": [1], "t": ["x"]}),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_flags_settle_it(server, write, text, flags, fields):
     server.run("ingest", "d", write("t.csv", text), *flags)

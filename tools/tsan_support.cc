@@ -1,6 +1,7 @@
 // Linked into every program under TSan. The libraries are prebuilt without it,
-// so it sees neither absl::Mutex nor gRPC's atomics. This shows it the first,
-// and has it overlook what the second protects.
+// so it sees neither absl::Mutex nor gRPC's atomics. This shows it the locks
+// and the way from an operation to its reaction, and has it overlook gRPC's own
+// state.
 
 #include <dlfcn.h>
 
@@ -18,7 +19,8 @@ const char* __tsan_default_options() {
 }
 
 const char* __tsan_default_suppressions() {
-  return "called_from_lib:libgrpc.so\n"
+  return "race_top:include/grpcpp/\n"
+         "called_from_lib:libgrpc.so\n"
          "called_from_lib:libgrpc++.so\n"
          "called_from_lib:libgpr.so\n"
          "called_from_lib:librocksdb.so\n"
@@ -90,3 +92,26 @@ bool Condition::Eval() const {
 
 ABSL_NAMESPACE_END
 }  // namespace absl
+
+// What a thread did before it started an operation comes before the reaction to
+// it. gRPC passes the operation's tag through both of these.
+extern "C" int grpc_call_start_batch(void* call, const void* ops, size_t count,
+                                     void* tag, void* reserved) {
+  CROUPIER_ORIGINAL(decltype(&grpc_call_start_batch), "grpc_call_start_batch");
+  __tsan_release(tag);
+  return original(call, ops, count, tag, reserved);
+}
+
+#define CROUPIER_END_OP                                                      \
+  "_Z14grpc_cq_end_opP21grpc_completion_queuePvN4absl12lts_202601076StatusE" \
+  "PFvS1_P18grpc_cq_completionES1_S6_b"
+
+void EndOp(void* queue, void* tag, void* status, void* done, void* argument,
+           void* storage, bool internal) asm(CROUPIER_END_OP);
+
+void EndOp(void* queue, void* tag, void* status, void* done, void* argument,
+           void* storage, bool internal) {
+  CROUPIER_ORIGINAL(decltype(&EndOp), CROUPIER_END_OP);
+  __tsan_acquire(tag);
+  original(queue, tag, status, done, argument, storage, internal);
+}

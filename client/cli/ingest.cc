@@ -97,6 +97,8 @@ absl::Status Ingest(const Client& client, IngestFlags flags) {
       client.Describe(flags.dataset);
   if (existing.ok()) {
     settings.existing = existing->schema();
+    settings.existing_labels.assign(existing->label_names().begin(),
+                                    existing->label_names().end());
     const int64_t kept = existing->partition_rule().max_samples();
     if (flags.partition_samples.value_or(kept) != kept) {
       settings.note(

@@ -60,11 +60,17 @@ bool IsGrouped(std::string_view whole, std::string_view separators) {
 
 std::optional<absl::Time> ParseDate(std::string_view text,
                                     std::string_view format) {
-  static constexpr std::array kIso = {
-      "%E4Y-%m-%d%ET%H:%M:%E*S%Ez", "%E4Y-%m-%d%ET%H:%M:%E*S",
-      "%E4Y-%m-%d %H:%M:%E*S %Ez",  "%E4Y-%m-%d %H:%M:%E*S",
-      "%E4Y-%m-%d%ET%H:%M%Ez",      "%E4Y-%m-%d%ET%H:%M",
-      "%E4Y-%m-%d %H:%M",           "%E4Y-%m-%d"};
+  static constexpr std::array kClear = {"%E4Y-%m-%d%ET%H:%M:%E*S%Ez",
+                                        "%E4Y-%m-%d%ET%H:%M:%E*S",
+                                        "%E4Y-%m-%d %H:%M:%E*S %Ez",
+                                        "%E4Y-%m-%d %H:%M:%E*S",
+                                        "%E4Y-%m-%d%ET%H:%M%Ez",
+                                        "%E4Y-%m-%d%ET%H:%M",
+                                        "%E4Y-%m-%d %H:%M",
+                                        "%E4Y-%m-%d",
+                                        "%d %b %E4Y",
+                                        "%d-%b-%E4Y",
+                                        "%b %d, %E4Y"};
   absl::Time time;
   if (!format.empty()) {
     // %Y would take "24" for the year 24.
@@ -76,8 +82,8 @@ std::optional<absl::Time> ParseDate(std::string_view text,
   // With the year first, slashes leave no doubt either.
   const std::string dashed =
       absl::StrReplaceAll(text, {{"/", "-"}, {" UTC", ""}});
-  for (const char* iso : kIso) {
-    if (absl::ParseTime(iso, dashed, &time, nullptr)) return time;
+  for (const char* clear : kClear) {
+    if (absl::ParseTime(clear, dashed, &time, nullptr)) return time;
   }
   return std::nullopt;
 }

@@ -110,7 +110,7 @@ absl::StatusOr<Input> OpenCsv(const Settings& settings) {
       }));
   CROUPIER_ASSIGN_OR_RETURN(const CsvPlan plan, PlanCsv(settings, *columns));
   auto read = [&settings, columns, plan](const Sink& sink) {
-    CsvConverter converter(settings.csv, *columns, plan, sink);
+    CsvConverter converter(settings, *columns, plan, sink);
     return ForEachFile(
         settings, "ingesting", [&](size_t, InputFile& file) -> absl::Status {
           std::string rest;

@@ -5,7 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "samples/schema.h"
@@ -61,7 +62,20 @@ absl::Status StoreElement(v1::DType dtype, std::string_view cell,
   }
 }
 
+// Equal for labels that were probably meant as one.
+std::string Likeness(std::string_view label) {
+  return absl::AsciiStrToLower(absl::StripSuffix(label, "."));
+}
+
 }  // namespace
+
+CsvConverter::CsvConverter(const Settings& settings,
+                           const std::vector<CsvColumn>& columns,
+                           const CsvPlan& plan, const Sink& sink)
+    : settings_(settings.csv), columns_(columns), plan_(plan), sink_(sink) {
+  for (const std::string& name : settings.existing_labels)
+    spellings_.try_emplace(Likeness(name), name);
+}
 
 template <typename Take>
 absl::Status CsvConverter::ForEachCell(const CsvRows& rows,
@@ -119,16 +133,24 @@ absl::StatusOr<int64_t> CsvConverter::Label(std::string_view cell,
   }
   auto [entry, added] = labels_.try_emplace(Trim(cell), labels_.size());
   if (added) {
-    CROUPIER_RETURN_IF_ERROR(CheckName("label", entry->first));
-    if (!plan_.any_word_is_a_label &&
-        (IsMissing(cell) || absl::EqualsIgnoreCase(entry->first, "nan"))) {
-      return Invalid(
-          "the label is missing; if this is a class, name the column in "
-          "--text-column too");
-    }
+    CROUPIER_RETURN_IF_ERROR(CheckNewLabel(entry->first));
     new_labels_.push_back(entry->first);
   }
   return entry->second;
+}
+
+absl::Status CsvConverter::CheckNewLabel(const std::string& name) {
+  CROUPIER_RETURN_IF_ERROR(CheckName("label", name));
+  if (plan_.any_word_is_a_label) return absl::OkStatus();
+  constexpr std::string_view kAdvice =
+      "; if this is a class of its own, name the column in --text-column too";
+  if (IsMissing(name) || Likeness(name) == "nan")
+    return Invalid("the label is missing", kAdvice);
+  const std::string& first =
+      spellings_.try_emplace(Likeness(name), name).first->second;
+  if (first == name) return absl::OkStatus();
+  return Invalid("it looks like another spelling of the label ", Quote(first),
+                 kAdvice);
 }
 
 absl::Status CsvConverter::AddField(const CsvRows& rows, int index,

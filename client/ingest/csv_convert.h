@@ -16,10 +16,8 @@ namespace croupier::ingest {
 // it.
 class CsvConverter {
  public:
-  CsvConverter(const CsvSettings& settings,
-               const std::vector<CsvColumn>& columns, const CsvPlan& plan,
-               const Sink& sink)
-      : settings_(settings), columns_(columns), plan_(plan), sink_(sink) {}
+  CsvConverter(const Settings& settings, const std::vector<CsvColumn>& columns,
+               const CsvPlan& plan, const Sink& sink);
 
   // The rows have their cells in the order of the columns. An error names the
   // row, the column and the value.
@@ -33,6 +31,7 @@ class CsvConverter {
 
   absl::Status AddRoles(const CsvRows& rows, v1::Samples& samples);
   absl::StatusOr<int64_t> Label(std::string_view cell, char decimal_mark);
+  absl::Status CheckNewLabel(const std::string& name);
   absl::Status AddField(const CsvRows& rows, int index,
                         v1::Column& column) const;
 
@@ -42,6 +41,8 @@ class CsvConverter {
   const Sink& sink_;
 
   absl::flat_hash_map<std::string, int64_t> labels_;
+  // Each label's first spelling, by its Likeness.
+  absl::flat_hash_map<std::string, std::string> spellings_;
   // Those that the sink has not been told yet.
   std::vector<std::string> new_labels_;
 };

@@ -164,6 +164,7 @@ absl::StatusOr<CsvHeader> FindHeader(
     }
   } else {
     const CsvLine& line = lines[header.row - 1];
+    header.spaced = line.spaced;
     header.titled = std::ranges::any_of(lines.first(header.row - 1), Filled);
     for (const std::string& cell : line.cells)
       header.names.push_back(ColumnName(cell));

@@ -19,11 +19,15 @@ struct CsvLine {
   std::vector<std::string> cells;
   // Where it ends in the file.
   size_t end = 0;
+  // Whether a space follows every delimiter, as in "a, b, c".
+  bool spaced = true;
 };
 
 struct CsvHeader {
   char delimiter = ',';
   bool quoting = true;
+  // Whether the space after a delimiter belongs to it.
+  bool spaced = false;
   // Counted from 1; 0 if there is none.
   int64_t row = 0;
   // Whether rows with text stand above it.

@@ -28,7 +28,7 @@ struct CsvPlan {
   v1::Schema schema;
   std::optional<Source> key;
   std::optional<Source> label;
-  // Also one that elsewhere means a missing value.
+  // Also one that looks like a missing value, or like another label.
   bool any_word_is_a_label = false;
   std::optional<Source> timestamp;
   std::optional<Source> weight;

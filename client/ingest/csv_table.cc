@@ -59,6 +59,7 @@ std::vector<CsvLine> FirstLines(std::string_view text, char delimiter,
     line.end = at += parsed;
     std::ignore =
         parser.VisitLastRow([&](const uint8_t* data, uint32_t size, bool) {
+          line.spaced &= line.cells.empty() || (size > 0 && *data == ' ');
           line.cells.emplace_back(
               Trim({reinterpret_cast<const char*>(data), size}));
           return arrow::Status::OK();
@@ -126,8 +127,10 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text,
   for (int32_t column = 0; column < width; ++column) {
     CROUPIER_RETURN_IF_ERROR(FromArrow(parser.VisitColumn(
         column, [&](const uint8_t* data, uint32_t size, bool) {
-          rows.columns[column].emplace_back(reinterpret_cast<const char*>(data),
-                                            size);
+          std::string_view cell(reinterpret_cast<const char*>(data), size);
+          if (header.spaced && column > 0 && cell.starts_with(' '))
+            cell.remove_prefix(1);
+          rows.columns[column].push_back(cell);
           return arrow::Status::OK();
         })));
   }

@@ -61,6 +61,7 @@ struct Settings {
 
   // The schema of the dataset, if it exists. Loosely typed formats adopt it.
   std::optional<v1::Schema> existing;
+  std::vector<std::string> existing_labels;
   // How far a pass over the files has got, from 0 to 1.
   std::function<void(std::string_view pass, double done)> progress =
       [](std::string_view, double) {};
