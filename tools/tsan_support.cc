@@ -15,7 +15,7 @@ void AnnotateIgnoreReadsBegin(const char* file, int line);
 void AnnotateIgnoreReadsEnd(const char* file, int line);
 
 const char* __tsan_default_options() {
-  return "ignore_noninstrumented_modules=1:halt_on_error=1:exitcode=66";
+  return "ignore_noninstrumented_modules=1:halt_on_error=1:atexit_sleep_ms=0";
 }
 
 const char* __tsan_default_suppressions() {
