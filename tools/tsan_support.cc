@@ -20,6 +20,8 @@ const char* __tsan_default_options() {
 
 const char* __tsan_default_suppressions() {
   return "race_top:include/grpcpp/\n"
+         // gRPC shuts down in the background, and may not be done at exit.
+         "thread:libgpr.so\n"
          "called_from_lib:libgrpc.so\n"
          "called_from_lib:libgrpc++.so\n"
          "called_from_lib:libgpr.so\n"
