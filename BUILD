@@ -6,3 +6,12 @@ filegroup(
         "//server:croupier-server",
     ],
 )
+
+# The C++ client for dist/lib and dist/include.
+filegroup(
+    name = "library",
+    srcs = [
+        "//client:headers",
+        "//client:libcroupier.so.0",
+    ],
+)

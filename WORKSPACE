@@ -1,6 +1,7 @@
 workspace(name = "croupier")
 
 load("//third_party:conda.bzl", "conda_repository")
+load("//third_party:python.bzl", "python_repository")
 
 local_repository(
     name = "rules_cc",
@@ -10,4 +11,9 @@ local_repository(
 conda_repository(
     name = "conda",
     build_file = "//third_party:conda.BUILD",
+)
+
+python_repository(
+    name = "python",
+    build_file = "//third_party:python.BUILD",
 )

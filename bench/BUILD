@@ -16,3 +16,9 @@ cc_binary(
         "//demo:synthetic",
     ],
 )
+
+cc_binary(
+    name = "read_epochs",
+    srcs = ["read_epochs.cc"],
+    deps = ["//client"],
+)

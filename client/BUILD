@@ -1,4 +1,6 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+load("//tools:headers.bzl", "headers")
 
 cc_unit(
     name = "options",
@@ -35,11 +37,54 @@ cc_unit(
 )
 
 cc_unit(
+    name = "interrupt",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(name = "fork")
+
+cc_unit(
+    name = "call",
+    deps = ["@conda//:protobuf"],
+)
+
+cc_unit(
+    name = "grpc_call",
+    deps = [
+        ":call",
+        ":interrupt",
+        "//base:grpc_status",
+    ],
+)
+
+cc_unit(
+    name = "transport",
+    deps = [
+        ":fork",
+        ":grpc_call",
+        "//base:status",
+    ],
+)
+
+cc_unit(
     name = "connection",
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":options",
-        "//base:grpc_status",
+        ":transport",
+    ],
+)
+
+cc_unit(
+    name = "range_order",
+    visibility = [
+        "//client/python:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//order:deal",
+        "//order:walker",
+        "//samples:partitioning",
     ],
 )
 
@@ -91,4 +136,19 @@ cc_unit(
 cc_unit_test(
     name = "launcher_test",
     deps = [":launcher"],
+)
+
+cc_binary(
+    name = "libcroupier.so.0",
+    features = ["legacy_whole_archive"],
+    linkopts = ["-Wl,-soname,libcroupier.so.0"],
+    linkshared = True,
+    visibility = ["//:__pkg__"],
+    deps = [":client"],
+)
+
+headers(
+    name = "headers",
+    library = ":client",
+    visibility = ["//:__pkg__"],
 )

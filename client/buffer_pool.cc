@@ -40,9 +40,11 @@ std::shared_ptr<char> BufferPool::Take(size_t bytes) {
 }
 
 void BufferPool::GiveBack(Buffer buffer) {
-  absl::MutexLock lock(mutex_);
+  // In a forked child, the lock's holder may be a thread that is gone.
+  if (!mutex_.try_lock()) return;
   spare_.push_back(std::move(buffer));
   if (spare_.size() > kMostSpare) spare_.pop_front();
+  mutex_.unlock();
 }
 
 }  // namespace croupier

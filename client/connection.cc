@@ -1,73 +1,16 @@
 #include "client/connection.h"
 
 #include <grpcpp/channel.h>
-#include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
-#include <grpcpp/impl/proto_utils.h>
-#include <grpcpp/support/sync_stream.h>
 
 #include <algorithm>
 #include <cstdlib>
 
-#include "absl/strings/str_cat.h"
-#include "base/grpc_status.h"
 #include "base/limits.h"
+#include "client/transport.h"
 
 namespace croupier {
 namespace {
-
-using google::protobuf::MessageLite;
-
-// On the wire every kind of call is a stream each way, so one class serves all,
-// and the rest of the client compiles without gRPC's templates.
-class GrpcCall final : public Call {
- public:
-  GrpcCall(grpc::Channel& channel, std::string_view method,
-           std::atomic<bool>& answered)
-      : path_(absl::StrCat("/croupier.v1.Croupier/", method)),
-        answered_(answered),
-        stream_(
-            grpc::internal::
-                ClientReaderWriterFactory<MessageLite, MessageLite>::Create(
-                    &channel,
-                    {path_.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
-                    &context_)) {}
-
-  ~GrpcCall() override {
-    if (finished_) return;
-    context_.TryCancel();
-    stream_->Finish();
-  }
-
-  bool Write(const MessageLite& request) override {
-    return stream_->Write(request);
-  }
-
-  bool WriteLast(const MessageLite& request) override {
-    return stream_->Write(request, grpc::WriteOptions().set_last_message());
-  }
-
-  bool Read(MessageLite& response) override {
-    const bool ok = stream_->Read(&response);
-    if (ok) answered_ = true;
-    return ok;
-  }
-
-  absl::Status Finish() override {
-    finished_ = true;
-    return FromGrpc(stream_->Finish());
-  }
-
-  void Cancel() override { context_.TryCancel(); }
-
- private:
-  const std::string path_;
-  std::atomic<bool>& answered_;
-  grpc::ClientContext context_;
-  const std::unique_ptr<grpc::ClientReaderWriter<MessageLite, MessageLite>>
-      stream_;
-  bool finished_ = false;
-};
 
 int Milliseconds(absl::Duration duration, int least, int most) {
   return static_cast<int>(
@@ -121,13 +64,17 @@ Connection::Connection(const ClientOptions& options) : options_(options) {
     options_.server =
         variable != nullptr && *variable != '\0' ? variable : "127.0.0.1:7451";
   }
-  channel_ = grpc::CreateCustomChannel(options_.server,
-                                       grpc::InsecureChannelCredentials(),
-                                       MakeArguments(options));
 }
 
+Connection::~Connection() { Transport::Get().Disconnect(this); }
+
 std::unique_ptr<Call> Connection::Start(std::string_view method) {
-  return std::make_unique<GrpcCall>(*channel_, method, answered_);
+  auto connect = [this] {
+    return grpc::CreateCustomChannel(options_.server,
+                                     grpc::InsecureChannelCredentials(),
+                                     MakeArguments(options_));
+  };
+  return Transport::Get().Start(this, connect, method, answered_);
 }
 
 absl::Duration Connection::patience() const {

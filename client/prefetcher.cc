@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "client/interrupt.h"
+
 namespace croupier {
 namespace {
 
@@ -29,11 +31,19 @@ absl::StatusOr<Delivery> Prefetcher::Next() {
   auto filled = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return !queue_.empty();
   };
-  absl::MutexLock lock(mutex_, absl::Condition(&filled));
-  absl::StatusOr<Delivery> delivery = std::move(queue_.front());
-  queue_.pop_front();
-  waiting_ -= Weight(delivery);
-  return delivery;
+  while (true) {
+    {
+      absl::MutexLock lock(mutex_);
+      if (mutex_.AwaitWithTimeout(absl::Condition(&filled),
+                                  InterruptScope::Slice())) {
+        absl::StatusOr<Delivery> delivery = std::move(queue_.front());
+        queue_.pop_front();
+        waiting_ -= Weight(delivery);
+        return delivery;
+      }
+    }
+    CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
+  }
 }
 
 void Prefetcher::Run() {

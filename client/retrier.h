@@ -8,6 +8,7 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "client/connection.h"
+#include "client/interrupt.h"
 
 namespace croupier {
 
@@ -27,17 +28,14 @@ class Retrier {
   // Waits and returns OK to try again, or returns the error to give up with.
   absl::Status After(const absl::Status& failure) {
     if (!IsBroken(failure) && !absl::IsAborted(failure)) return failure;
+    CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
+    if (failure == PausedForFork()) return Sleep(kShortestPause);
     if (!since_) since_ = absl::Now();
     const absl::Duration waited = absl::Now() - *since_;
     const absl::Duration patience = connection_.patience();
-    const absl::Duration pause = std::min(
-        patience - waited, std::clamp(waited / 4, absl::Milliseconds(10),
-                                      absl::Milliseconds(250)));
-    if (cancelled_ == nullptr) {
-      absl::SleepFor(pause);
-    } else if (cancelled_->WaitForNotificationWithTimeout(pause)) {
-      return absl::CancelledError("the reader was cancelled");
-    }
+    CROUPIER_RETURN_IF_ERROR(
+        Sleep(std::min(patience - waited,
+                       std::clamp(waited / 4, kShortestPause, kLongestPause))));
     if (waited < patience) return absl::OkStatus();
     if (absl::IsAborted(failure)) return failure;
     return Error(absl::StatusCode::kUnavailable, "cannot reach the server at ",
@@ -49,6 +47,18 @@ class Retrier {
   void Reset() { since_.reset(); }
 
  private:
+  static constexpr absl::Duration kShortestPause = absl::Milliseconds(10);
+  static constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
+
+  absl::Status Sleep(absl::Duration pause) const {
+    if (cancelled_ == nullptr) {
+      absl::SleepFor(pause);
+    } else if (cancelled_->WaitForNotificationWithTimeout(pause)) {
+      return absl::CancelledError("the reader was cancelled");
+    }
+    return absl::OkStatus();
+  }
+
   const Connection& connection_;
   const absl::Notification* cancelled_;
   std::optional<absl::Time> since_;

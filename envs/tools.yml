@@ -5,5 +5,8 @@ channels:
 dependencies:
   - bazel=7.7.1
   - grpcurl=1.9.3
-  - pytest=9.1.1
+  - nanobind=2.12.0
+  - patchelf=0.19.2
+  - pyproject-metadata=0.12.1
   - python=3.12.15
+  - wheel=0.48.0

@@ -14,6 +14,11 @@ cc_unit(
 )
 
 cc_unit(
+    name = "sample_seed",
+    deps = [":permutation"],
+)
+
+cc_unit(
     name = "layout",
     deps = ["//base:bytes"],
 )

@@ -1,9 +1,13 @@
 // croupier-server.
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
 #include <iostream>
 
 #include "absl/log/initialize.h"
@@ -32,8 +36,18 @@ void AllowManyFiles() {
   }
 }
 
-int Serve(const ServerOptions& options) {
-  // Blocked before any thread starts, so that only sigwait gets them.
+// Waits for one of the signals or, unless it is 0, for `parent` to end. The
+// kernel's parent-death signal would come when the starting thread ends.
+void AwaitStop(const sigset_t& signals, pid_t parent) {
+  const timespec interval = {.tv_nsec = 100'000'000};
+  while (parent == 0 || getppid() == parent) {
+    if (sigtimedwait(&signals, nullptr, parent == 0 ? nullptr : &interval) > 0)
+      return;
+  }
+}
+
+int Serve(const ServerOptions& options, pid_t parent) {
+  // Blocked before any thread starts, so that only AwaitStop gets them.
   sigset_t stop;
   sigemptyset(&stop);
   sigaddset(&stop, SIGTERM);
@@ -51,9 +65,22 @@ int Serve(const ServerOptions& options) {
     std::cout << "listening on " << address << '\n';
   }
   std::cout.flush();
-  int signal = 0;
-  sigwait(&stop, &signal);
+  AwaitStop(stop, parent);
   return 0;
+}
+
+int ServeScratch(ServerOptions options, pid_t parent) {
+  std::error_code error;
+  options.data =
+      std::filesystem::temp_directory_path(error) / "croupier-XXXXXX";
+  if (error || mkdtemp(options.data.data()) == nullptr) {
+    std::cerr << "croupier-server: cannot make a folder in $TMPDIR: "
+              << (error ? error.message() : std::strerror(errno)) << '\n';
+    return 1;
+  }
+  const int status = Serve(options, parent);
+  std::filesystem::remove_all(options.data, error);
+  return status;
 }
 
 }  // namespace
@@ -65,9 +92,18 @@ int main(int argc, char** argv) {
   CLI::App app(
       "Keeps training samples, shuffles them, and deals them to trainers.");
   app.set_version_flag("--version", croupier::kVersion);
-  app.add_option("--data", options.data, "The data folder; created if missing")
-      ->type_name("DIR")
-      ->required();
+  bool scratch = false;
+  pid_t parent = 0;
+  CLI::App* folder = app.add_option_group("Folder")->require_option(1);
+  folder
+      ->add_option("--data", options.data,
+                   "The data folder; created if missing")
+      ->type_name("DIR");
+  folder->add_flag("--scratch", scratch,
+                   "Use a new folder in $TMPDIR, and delete it on stopping");
+  app.add_option("--parent", parent,
+                 "Stop once this process is no longer the server's parent")
+      ->type_name("PID");
   app.add_option("--listen", options.listen,
                  "HOST:PORT or unix:PATH; repeat it for more. Port 0 takes a "
                  "free one [127.0.0.1:7451]")
@@ -83,5 +119,6 @@ int main(int argc, char** argv) {
                  "The most streams open at once [4096]")
       ->type_name("N");
   CLI11_PARSE(app, argc, argv);
-  return croupier::Serve(options);
+  return scratch ? croupier::ServeScratch(options, parent)
+                 : croupier::Serve(options, parent);
 }

@@ -5,6 +5,7 @@ import signal
 import time
 
 import pytest
+
 from conftest import keys_of
 
 RECORD = 1000

@@ -7,6 +7,7 @@ import struct
 import subprocess
 
 import pytest
+
 from conftest import BIN
 
 

@@ -4,6 +4,7 @@ import json
 import shlex
 
 import pytest
+
 from conftest import keys_of
 
 

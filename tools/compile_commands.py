@@ -11,6 +11,7 @@ from pathlib import Path
 def main() -> None:
     environment, generated = sys.argv[1:]
     target = "x86_64-conda-linux-gnu"
+    tools = Path(environment).parent / "tools"
     toolchain = [
         "clang++",
         f"--target={target}",
@@ -18,10 +19,12 @@ def main() -> None:
         f"--sysroot={environment}/{target}/sysroot",
         f"-isystem{environment}/include",
         f"-isystem{generated}",
+        f"-isystem{tools}/include/python3.12",
+        f"-isystem{tools}/lib/python3.12/site-packages/nanobind/include",
         "-iquote.",
         "-Wthread-safety",
     ]
-    commands = []
+    commands = {}
     for action in json.load(sys.stdin)["actions"]:
         arguments = action["arguments"]
         source = arguments[arguments.index("-c") + 1]
@@ -29,14 +32,12 @@ def main() -> None:
             # The rest are for GCC alone, or name paths in Bazel's sandbox.
             flags = [flag for flag in arguments if flag.startswith(("-std=", "-Wall", "-Wextra"))]
             flags.append("-Wno-missing-field-initializers")
-            commands.append(
-                {
-                    "directory": str(Path.cwd()),
-                    "file": source,
-                    "arguments": [*toolchain, *flags, "-c", source],
-                }
-            )
-    json.dump(commands, sys.stdout, indent=1)
+            commands[source] = {
+                "directory": str(Path.cwd()),
+                "file": source,
+                "arguments": [*toolchain, *flags, "-c", source],
+            }
+    json.dump(list(commands.values()), sys.stdout, indent=1)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Prints the test cases' totals over Bazel and pytest, and fails if any failed.
 
-usage: count_tests.py BAZEL_BUILD_EVENTS PYTEST_XML
+usage: count_tests.py [BAZEL_BUILD_EVENTS.json] PYTEST.xml
 """
 
 import json
@@ -43,8 +43,9 @@ def count_bazel(events: Path) -> Counter[str]:
 
 
 def main() -> None:
-    events, report = map(Path, sys.argv[1:])
-    counts = count_bazel(events) + count_report(report)
+    counts: Counter[str] = Counter()
+    for report in map(Path, sys.argv[1:]):
+        counts += count_report(report) if report.suffix == ".xml" else count_bazel(report)
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     print(f"{counts['passed']} passed, {counts['failed']} failed{skipped}")
     sys.exit(1 if counts["failed"] else 0)

@@ -20,7 +20,7 @@ def libraries(program: Path, environment: Path) -> set[Path]:
     return {path for path in paths if path.resolve().is_relative_to(environment)}
 
 
-def install(source: Path, folder: Path) -> None:
+def install(source: Path, folder: Path, mode: int = 0o755) -> None:
     """Replaces by renaming, which leaves a running program undisturbed."""
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / source.name
@@ -28,8 +28,22 @@ def install(source: Path, folder: Path) -> None:
         return
     partial = folder / f".{source.name}.{os.getpid()}"
     shutil.copy2(source, partial)
-    partial.chmod(0o755)
+    partial.chmod(mode)
     partial.replace(target)
+
+
+def mirror(files: dict[Path, Path], folder: Path, patterns: list[str]) -> None:
+    """Installs each file under its key, and deletes whatever else matches a pattern."""
+    for pattern in patterns:
+        for old in list(folder.rglob(pattern)):
+            if old.relative_to(folder) not in files:
+                old.unlink()
+    for name, source in files.items():
+        install(source, folder / name.parent, 0o644)
+
+
+def tool(name: str, environment: Path) -> Path:
+    return environment / f"bin/x86_64-conda-linux-gnu-{name}"
 
 
 def main() -> None:

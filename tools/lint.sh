@@ -22,15 +22,15 @@ bazel=('*BUILD' '*.bzl' '*WORKSPACE')
 if [[ ${1-} == --fix ]]; then
   each "${cpp[@]}" -- clang-format -i
   each "${bazel[@]}" -- buildifier -lint=fix
-  each '*.py' -- ruff check --fix --quiet
-  each '*.py' -- ruff format --quiet
+  each '*.py' '*.pyi' -- ruff check --fix --quiet
+  each '*.py' '*.pyi' -- ruff format --quiet
 fi
 
 each "${cpp[@]}" -- clang-format --dry-run --Werror
 each "${bazel[@]}" -- buildifier -mode=check -lint=warn
 each '*.sh' dev .ci/run -- shellcheck
-each '*.py' -- ruff check --quiet
-each '*.py' -- ruff format --check --quiet
-each '*.py' ':!tests' -- mypy
+each '*.py' '*.pyi' -- ruff check --quiet
+each '*.py' '*.pyi' -- ruff format --check --quiet
+each '*.py' '*.pyi' ':!tests' -- mypy
 each '*.cc' -- --max-procs="$(nproc)" --max-args=1 clang-tidy --quiet
 exit "$status"

@@ -1,0 +1,33 @@
+#ifndef CROUPIER_CLIENT_CALL_H_
+#define CROUPIER_CLIENT_CALL_H_
+
+#include "absl/status/status.h"
+#include "google/protobuf/message_lite.h"
+
+namespace croupier {
+
+// A call in progress. It is cancelled if destroyed before Finish.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  // These return false once the call has ended, and Finish then says why.
+  virtual bool Write(const google::protobuf::MessageLite& request) = 0;
+  virtual bool Read(google::protobuf::MessageLite& response) = 0;
+  // Writes a call's last request.
+  virtual bool WriteLast(const google::protobuf::MessageLite& request) = 0;
+  virtual absl::Status Finish() = 0;
+
+  // The only method that another thread may call.
+  virtual void Cancel() = 0;
+};
+
+// How a call ends that had to make way for a fork. It is no fault of the
+// server's, and the same call may be made again in a moment.
+inline absl::Status PausedForFork() {
+  return absl::UnavailableError("the client has paused for a fork");
+}
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_CALL_H_

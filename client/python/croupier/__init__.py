@@ -1,0 +1,60 @@
+"""Shuffled batches for training jobs: each sample once, in one order at any topology."""
+
+import importlib
+from types import ModuleType
+
+from croupier import _native
+from croupier._batch import Batch, Samples
+from croupier._client import Client, Receipt
+from croupier._field import Field
+from croupier._loader import Loader
+from croupier._ragged import Ragged
+from croupier._server import Server, serve
+from croupier._source import SourceDetails, SourceInfo
+from croupier.errors import (
+    AbortedError,
+    AlreadyExistsError,
+    CroupierError,
+    DataLossError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    OutOfRangeError,
+    ResourceExhaustedError,
+    UnavailableError,
+    UnimplementedError,
+)
+
+__version__ = _native.version
+
+__all__ = [
+    "AbortedError",
+    "AlreadyExistsError",
+    "Batch",
+    "Client",
+    "CroupierError",
+    "DataLossError",
+    "FailedPreconditionError",
+    "Field",
+    "InvalidArgumentError",
+    "Loader",
+    "NotFoundError",
+    "OutOfRangeError",
+    "Ragged",
+    "Receipt",
+    "ResourceExhaustedError",
+    "Samples",
+    "Server",
+    "SourceDetails",
+    "SourceInfo",
+    "UnavailableError",
+    "UnimplementedError",
+    "serve",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`croupier.torch` imports torch, so it waits until it is asked for."""
+    if name == "torch":
+        return importlib.import_module("croupier.torch")
+    raise AttributeError(f"module 'croupier' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Turns what users hold into the samples of an append."""

@@ -1,0 +1,178 @@
+"""Cuts each kind of input into chunks of a few MiB, so that memory does not grow with it."""
+
+import copy
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from croupier.errors import InvalidArgumentError
+
+_CHUNK_BYTES = 4 << 20
+_MOST_ROWS = 1 << 18
+# Hugging Face's rows may be paths of files, whose sizes are unknown.
+_MOST_HUB_ROWS = 1024
+
+
+@dataclass
+class Chunk:
+    """Each column has an entry for each of `count` samples."""
+
+    count: int
+    columns: dict[str, Any]
+
+
+@dataclass
+class Input:
+    """
+    Attributes:
+        chunks: All the samples, from the start.
+        survey: Those that settle the types: all, or the first of an input that is read once.
+        repeatable: Whether `chunks` may be called again.
+        class_names: For the columns that are Hugging Face's class labels.
+    """
+
+    chunks: Callable[[], Iterable[Chunk]]
+    survey: Callable[[], Iterable[Chunk]]
+    repeatable: bool
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+
+
+def open_input(data: Any) -> Input:
+    hub = sys.modules.get("datasets")
+    if hub and isinstance(data, hub.DatasetDict | hub.IterableDatasetDict):
+        raise InvalidArgumentError(f"append one of the splits {list(data)}, as in data['train']")
+    if hub and isinstance(data, hub.Dataset | hub.IterableDataset):
+        return _of_hub(data, hub)
+    if isinstance(data, Mapping):
+        return _whole(lambda: _slices(data))
+    if hasattr(data, "__arrow_c_stream__"):
+        return _of_arrow(data)
+    if names := getattr(getattr(data, "dtype", None), "names", None):
+        return open_input({name: data[name] for name in names})
+    if hasattr(data, "__array__"):
+        return open_input({"data": data})
+    if isinstance(data, list | tuple):
+        return _whole(lambda: _gather(data, keep=lambda value: value))
+    if isinstance(data, str | bytes) or not (
+        isinstance(data, Iterable) or hasattr(data, "__getitem__")
+    ):
+        raise TypeError(
+            "data must be a dict of columns, an array, a table, a Hugging Face dataset or an "
+            f"iterable of dicts, not {type(data).__name__}; `croupier ingest` reads files"
+        )
+    return _once(_gather(data, keep=_snapshot))
+
+
+def length_of(name: str, column: Any) -> int:
+    if (
+        isinstance(column, str | bytes | Mapping)
+        or not hasattr(column, "__getitem__")
+        or not getattr(column, "ndim", 1)
+    ):
+        raise InvalidArgumentError(
+            f"{name} is a {type(column).__name__}, but must have an entry for each sample"
+        )
+    return len(column)
+
+
+def _whole(chunks: Callable[[], Iterable[Chunk]]) -> Input:
+    return Input(chunks, chunks, repeatable=True)
+
+
+def _once(chunks: Iterator[Chunk]) -> Input:
+    first = list(itertools.islice(chunks, 1))
+    return Input(lambda: itertools.chain(first, chunks), lambda: first, repeatable=False)
+
+
+def _size(value: Any) -> int:
+    """Roughly, in bytes."""
+    if isinstance(value, str | bytes | bytearray):
+        return 8 + len(value)
+    if isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object):
+        some = value[:: max(1, len(value) // 16)]
+        return 8 + sum(map(_size, some)) * len(value) // max(1, len(some))
+    return int(getattr(value, "nbytes", 8))
+
+
+def _rows_in_chunk(count: int, size: int) -> int:
+    return max(1, min(_MOST_ROWS, _CHUNK_BYTES * count // max(1, size)))
+
+
+def _slices(columns: Mapping[str, Any]) -> Iterator[Chunk]:
+    """Columns with no samples still make a chunk, which shows their types."""
+    lengths = {name: length_of(f"column {name!r}", column) for name, column in columns.items()}
+    count = max(lengths.values(), default=0)
+    if any(length != count for length in lengths.values()):
+        raise InvalidArgumentError(f"the columns differ in length: {lengths}")
+    rows = _rows_in_chunk(count, sum(map(_size, columns.values())))
+    for first in range(0, max(count, 1), rows):
+        part = {name: column[first : first + rows] for name, column in columns.items()}
+        yield Chunk(min(rows, count - first), part)
+
+
+def _snapshot(value: Any) -> Any:
+    """A generator may fill the same buffer again for its next sample."""
+    if isinstance(value, np.ndarray | list | bytearray):
+        return copy.copy(value)
+    return value.detach().clone() if hasattr(value, "detach") else value
+
+
+def _gather(samples: Iterable[Any], keep: Callable[[Any], Any]) -> Iterator[Chunk]:
+    """A name that a sample lacks is a null."""
+    chunk, size = Chunk(0, {}), 0
+    for index, sample in enumerate(samples):
+        if not isinstance(sample, Mapping):
+            raise InvalidArgumentError(f"sample {index} is a {type(sample).__name__}, not a dict")
+        for name, value in sample.items():
+            if name not in chunk.columns:
+                chunk.columns[name] = [None] * chunk.count
+            chunk.columns[name].append(keep(value))
+            size += 8 if type(value) in (int, float) else _size(value)
+        chunk.count += 1
+        if len(sample) < len(chunk.columns):
+            for name in chunk.columns.keys() - sample.keys():
+                chunk.columns[name].append(None)
+        if size >= _CHUNK_BYTES or chunk.count == _MOST_ROWS:
+            yield chunk
+            chunk, size = Chunk(0, {}), 0
+    if chunk.count:
+        yield chunk
+
+
+def _of_tables(tables: Iterable[Any]) -> Iterator[Chunk]:
+    for table in tables:
+        names = table.column_names
+        if len(set(names)) < len(names):
+            raise InvalidArgumentError(f"a name appears twice among the columns {names}")
+        yield from _slices(dict(zip(names, table.columns, strict=True)))
+
+
+def _of_arrow(data: Any) -> Input:
+    import pyarrow as pa
+
+    if hasattr(data, "__len__"):
+        table = pa.table(data)
+        return _whole(lambda: _of_tables([table]))
+    return _once(_of_tables(pa.RecordBatchReader.from_stream(data)))
+
+
+def _of_hub(data: Any, hub: Any) -> Input:
+    """As Arrow, which leaves images and sounds encoded."""
+
+    def chunks() -> Iterator[Chunk]:
+        return _of_tables(data.with_format("arrow").iter(_MOST_HUB_ROWS))
+
+    if isinstance(data, hub.IterableDataset):
+        opened = _once(chunks())
+    elif data.format["type"] == "custom":
+        opened = _once(_gather(data, keep=_snapshot))
+    else:
+        opened = _whole(chunks)
+    for name, feature in (data.features or {}).items():
+        if isinstance(feature, hub.ClassLabel):
+            opened.class_names[name] = feature.names
+    return opened

@@ -1,0 +1,147 @@
+"""Managing datasets."""
+
+import builtins
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from croupier import _native
+from croupier._append.from_python import column_of
+from croupier._append.plan import Plan
+from croupier._batch import Samples
+from croupier._field import Field
+from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, field_names, text, whole
+from croupier._source import NO_LABELS, SourceDetails, SourceInfo
+from croupier.errors import InvalidArgumentError, NotFoundError
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """`samples` is the dataset's new length. With `repeated`, an earlier call did the work."""
+
+    appended: int
+    samples: int
+    repeated: bool
+
+
+class Client:
+    """Thread-safe. It connects when a call needs it, and pickles as its arguments.
+
+    Args:
+        server: HOST:PORT or unix:PATH. By default $CROUPIER_SERVER, or 127.0.0.1:7451.
+        retry_timeout: Seconds to wait for a server that was lost, or for a busy dataset.
+        connect_timeout: Seconds to wait for a server that has never answered.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        retry_timeout: float = RETRY_TIMEOUT,
+        connect_timeout: float = CONNECT_TIMEOUT,
+    ) -> None:
+        self.__setstate__(
+            (text("server", server or ""), float(retry_timeout), float(connect_timeout))
+        )
+
+    def __getstate__(self) -> tuple[str, float, float]:
+        return self._options
+
+    def __setstate__(self, options: tuple[str, float, float]) -> None:
+        self._options = options
+        self._native = _native.Client(*options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Drops the connection. A later call makes a new one."""
+        self.__setstate__(self._options)
+
+    def append(
+        self,
+        dataset: str,
+        data: Any = None,
+        *,
+        keys: Any = None,
+        labels: Any = None,
+        timestamps: Any = None,
+        weights: Any = None,
+        fields: Mapping[str, Field] | None = None,
+        label_names: Sequence[str] | None = None,
+        timestamp_unit: Literal["s", "ms", "us", "ns"] = "s",
+        partition_samples: int | None = None,
+        request_id: str | None = None,
+    ) -> Receipt:
+        """Stores all of `data` or none of it, and creates the dataset if there is none.
+
+        Args:
+            data: A dict of columns, a lone array (the field "data"), an Arrow table or stream, a
+                Hugging Face dataset, or any iterable of dicts. `range(n)` makes a range dataset.
+            keys, labels, timestamps, weights: Each is the name of a column, which then is no
+                field, or an array with an entry for each sample. Keys default to 0, 1, 2...
+            fields: Types to use in place of those that the values suggest.
+            label_names: What integer labels stand for. Labels may also be text.
+            timestamp_unit: What dates are counted in, from 1970 in UTC.
+            partition_samples: The size of a new dataset's partitions. By default about 1 MiB.
+            request_id: A dataset takes each id once, so the same call can safely be made again.
+        """
+        given = {"keys": keys, "labels": labels, "timestamps": timestamps, "weights": weights}
+        roles = {role: values for role, values in given.items() if values is not None}
+        size = 0 if partition_samples is None else whole("partition_samples", partition_samples, 1)
+        options = (size, text("request_id", request_id or ""))
+        if not all(isinstance(field, Field) for field in (fields or {}).values()):
+            raise TypeError("fields must map each name to a croupier.Field")
+        try:
+            existing = self.describe(dataset)
+        except NotFoundError:
+            existing = None
+        if not isinstance(data, range):
+            plan = Plan(data, roles, fields or {}, label_names, timestamp_unit, existing)
+            return Receipt(
+                *self._native.append(dataset, plan.schema, plan.uploads, plan.repeatable, *options)
+            )
+        first = existing.samples if existing else 0
+        if roles or fields or data.step != 1 or data.start != first:
+            raise InvalidArgumentError(
+                f"a range dataset has nothing but the keys 0, 1, 2..., and this one goes on with "
+                f"range({first}, ...); give other keys as keys="
+            )
+        upload: _native.Upload = ([], (len(data), None, None, None, None, []))
+        schema: _native.SchemaRecord = (NO_LABELS, False, False, True, [])
+        return Receipt(*self._native.append(dataset, schema, lambda: [upload], True, *options))
+
+    def list(self) -> builtins.list[SourceInfo]:
+        """In order of name."""
+        return [SourceInfo(*summary) for summary in self._native.sources()]
+
+    def describe(self, source: str) -> SourceDetails:
+        summary, schema, label_names = self._native.describe(text("the name", source))
+        labels, timestamps, weights, is_range, records = schema
+        fields = {name: Field(dtype, shape, nullable) for name, dtype, shape, nullable in records}
+        return SourceDetails(
+            *summary, fields, labels != NO_LABELS, timestamps, weights, is_range, tuple(label_names)
+        )
+
+    def get(self, source: str, keys: Any, fields: Iterable[str] | None = None) -> Samples:
+        """The samples with these keys, in this order. By default they have every field."""
+        column = column_of(keys if hasattr(keys, "__len__") and np.ndim(keys) else [keys])
+        try:
+            wanted = column.encode(Field("int64"))[0].view(np.int64)
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"keys: {error}") from None
+        schema, views = self._native.get(text("the name", source), wanted, field_names(fields))
+        return Samples(schema[-1], views)
+
+    def delete(self, source: str) -> None:
+        """Returns once its disk space is free."""
+        self._native.delete(text("the name", source))
+
+    def delete_run(self, run: str) -> None:
+        """Frees the name for a job with another seed or length."""
+        self._native.delete_run(text("the name", run))

@@ -1,0 +1,54 @@
+"""The type of a field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from croupier.errors import InvalidArgumentError
+
+STRINGS = ("bytes", "text")
+NUMBERS = (
+    "bool",
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    *("float16", "bfloat16", "float32", "float64"),
+)
+
+
+@dataclass(frozen=True, init=False)
+class Field:
+    """What each sample holds under one name.
+
+    Attributes:
+        dtype: NumPy's name for a number, or "bfloat16", "bytes" or "text".
+        shape: Of one sample. A leading None stands for any number of rows.
+        nullable: Whether a sample may have no value.
+    """
+
+    dtype: str
+    shape: tuple[int | None, ...]
+    nullable: bool
+
+    def __init__(
+        self, dtype: DTypeLike, shape: tuple[int | None, ...] = (), nullable: bool = False
+    ) -> None:
+        name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
+        if name not in NUMBERS + STRINGS:
+            raise InvalidArgumentError(f"dtype {name!r} is none of {', '.join(NUMBERS + STRINGS)}")
+        if None in shape[1:] or (shape and name in STRINGS):
+            raise InvalidArgumentError(
+                f"{name} cannot have the shape {shape}: only the first extent may be None, "
+                "and bytes and text have no shape"
+            )
+        object.__setattr__(self, "dtype", name)
+        object.__setattr__(self, "shape", tuple(shape))
+        object.__setattr__(self, "nullable", bool(nullable))
+
+    @property
+    def variable(self) -> bool:
+        """Whether samples differ in length, so that a batch has them as a `Ragged`."""
+        return self.dtype in STRINGS or self.shape[:1] == (None,)
+
+    def __str__(self) -> str:
+        extents = ", ".join("*" if extent is None else str(extent) for extent in self.shape)
+        return "nullable " * self.nullable + self.dtype + (f"[{extents}]" if extents else "")

@@ -1,0 +1,59 @@
+"""What torch knows of the job that this process is part of. It never imports torch."""
+
+import os
+import sys
+from collections import Counter
+from typing import Any
+
+from croupier import _native
+
+_asked: Counter[str] = Counter()
+# A forked child sees its parent's process group, and must leave the sockets alone.
+_inherited_group: Any = None
+
+
+def _group() -> Any:
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return distributed.group.WORLD
+    return None
+
+
+def _after_fork() -> None:
+    global _inherited_group
+    _inherited_group = _group()
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
+def worker() -> tuple[int, int] | None:
+    """In a DataLoader's worker process, its number and how many there are."""
+    data = sys.modules.get("torch.utils.data")
+    info = data and data.get_worker_info()
+    return (info.id, info.num_workers) if info else None
+
+
+def topology(rank: int | None, world_size: int | None) -> tuple[int, int]:
+    """Fills in what is None from torch.distributed, and then from the launcher's variables."""
+    if (group := _group()) is not None and (world_size != 1 or rank is not None):
+        rank = group.rank() if rank is None else rank
+        world_size = group.size() if world_size is None else world_size
+    return _native.find_topology(rank, world_size)
+
+
+def can_agree() -> bool:
+    return _group() is not None and _group() is not _inherited_group
+
+
+def agree(question: str, rank: int, proposal: str) -> str:
+    """The proposal of the first rank to ask. A rank's n-th asking meets the others' n-th.
+
+    It goes through the process group's store. Unlike a collective, that waits for nobody, so a
+    rank may ask alone, or at another point of the program than the rest.
+    """
+    mine = f"{question}/{rank}"
+    _asked[mine] += 1
+    store = sys.modules["torch.distributed"].distributed_c10d._get_default_store()
+    answer: bytes = store.compare_set(f"croupier/{question}/{_asked[mine]}", "", proposal)
+    return answer.decode()

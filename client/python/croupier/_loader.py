@@ -1,0 +1,152 @@
+"""The fast path: batches straight from the server, with no worker processes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from croupier import _native, _state
+from croupier._batch import Batch
+from croupier._pass import Pass, Place, Transform
+from croupier._schedule import Schedule, rewound
+from croupier._settings import (
+    CONNECT_TIMEOUT,
+    RETRY_TIMEOUT,
+    SEED,
+    SHUFFLE,
+    Settings,
+    Tail,
+    field_names,
+    text,
+)
+
+
+class Stream:
+    """The arguments that `Loader` and `croupier.torch.Dataset` share."""
+
+    def __init__(
+        self,
+        source: str,
+        batch_size: int,
+        *,
+        seed: int = SEED,
+        shuffle: bool = SHUFFLE,
+        tail: Tail = "pad",
+        rank: int | None = None,
+        world_size: int | None = None,
+        server: str | None = None,
+        fields: Iterable[str] | None = None,
+        transform: Callable[[Batch], Any] | None = None,
+        transform_threads: int = 2,
+        window: int | None = None,
+        run: str | None = None,
+        follow: bool = False,
+        prefetch: int = 4,
+        retry_timeout: float = RETRY_TIMEOUT,
+        connect_timeout: float = CONNECT_TIMEOUT,
+    ) -> None:
+        """
+        Args:
+            source: The name of what to read.
+            batch_size: Samples for this rank in each step.
+            seed, shuffle, window: With the epoch, they decide the order. What is left out
+                follows a loaded state, and what is given must agree with it.
+            tail: What becomes of the samples that do not fill the last step. "pad" repeats some
+                and marks them, "drop" leaves some out, "exact" deals uneven batches, and "whole"
+                leaves the step out. All ranks take the same number of steps under each.
+            rank, world_size: By default from torch.distributed, and then from the launcher.
+            server: HOST:PORT or unix:PATH. By default $CROUPIER_SERVER, or 127.0.0.1:7451.
+            fields: The fields to read. By default all.
+            transform: Takes each batch, and returns what is yielded in its place.
+            transform_threads: How many batches are transformed at once. With 0 the caller's
+                thread does it.
+            run: A name under which the server pins one length and one seed for all ranks.
+            follow: With a run, each epoch takes in what has been appended.
+            prefetch: How many batches to fetch ahead.
+            retry_timeout: Seconds to wait for a server that was lost.
+            connect_timeout: Seconds to wait for one that has never answered.
+        """
+        settings = Settings(
+            *(text("source", source), batch_size, seed, shuffle, tail, rank, world_size, server),
+            *(window, run, follow, field_names(fields), prefetch),
+            *(float(retry_timeout), float(connect_timeout)),
+        )
+        self._schedule = Schedule(settings)
+        self._transform = Transform(transform, transform_threads)
+        self._place: Place | None = None
+        self._start()
+
+    def _start(self) -> None:
+        """Ends the construction."""
+
+    def __len__(self) -> int:
+        """The steps of a whole epoch, on every rank. A resumed pass has fewer."""
+        return rewound(self._deal()).steps
+
+    @property
+    def batch_size(self) -> int:
+        return self._schedule.settings.batch_size
+
+    @property
+    def rank(self) -> int:
+        return self._schedule.topology()[0]
+
+    @property
+    def world_size(self) -> int:
+        return self._schedule.topology()[1]
+
+    @property
+    def samples(self) -> int:
+        """The source's pinned length."""
+        return self._deal().start.length
+
+    def _deal(self) -> _native.Deal:
+        return self._schedule.deal()
+
+
+class Loader(Stream):
+    """One rank's batches of a source. Each pass is one epoch, and the next pass is the next.
+
+    A pass that is broken off starts over. The loader first contacts the server when it is used,
+    and keeps the length that the source has then.
+    """
+
+    def __iter__(self) -> Iterator[Any]:
+        self._advance()
+        self._place = Place(self._schedule.deal())
+        return Pass(self._schedule, self._place, self._transform)
+
+    @property
+    def epoch(self) -> int:
+        """That of the pass under way, or else of the next."""
+        self._advance()
+        return self._schedule.epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next pass's epoch. A loaded position in that epoch is kept."""
+        self._advance()
+        if self._schedule.set_epoch(epoch) or (self._place and self._place.finished):
+            self._place = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """Resumes after the last batch that was yielded. All ranks have the same state."""
+        if self._place is None:
+            return self._schedule.state()
+        return _state.save(self._place.deal, self._place.step)
+
+    def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
+        """Takes a state or a batch's cursor, saved at any world size and batch size."""
+        self._schedule.load(state)
+        self._place = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._advance()
+        return {**vars(self), "_place": None}
+
+    def _advance(self) -> None:
+        """Moves on once the last batch is out. Many loops stop there, and ask for no more."""
+        place = self._place
+        if place and place.finished and self._schedule.epoch == place.deal.start.epoch:
+            self._schedule.move(place.deal.after(place.deal.steps))
+
+    def _deal(self) -> _native.Deal:
+        self._advance()
+        return self._schedule.deal()

@@ -1,0 +1,129 @@
+"""The C++ client. Calls that wait release the GIL, and heed signals."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+# Name, dtype, shape and nullable, as croupier.Field has them.
+FieldRecord: TypeAlias = tuple[str, str, tuple[int | None, ...], bool]
+# Labels (0 none, 1 integers, 2 named), timestamps, weights, range, fields.
+SchemaRecord: TypeAlias = tuple[int, bool, bool, bool, list[FieldRecord]]
+# Values, then offsets when read or uint32 lengths when written, then nulls.
+FieldArrays: TypeAlias = tuple[_Array, _Array | None, _Array | None]
+# Keys, labels, timestamps, weights, fields.
+Views: TypeAlias = tuple[_Array, _Array | None, _Array | None, _Array | None, list[FieldArrays]]
+# New label names, then the count and the columns. Values and nulls are uint8.
+Upload: TypeAlias = tuple[
+    list[str],
+    tuple[int, _Array | None, _Array | None, _Array | None, _Array | None, list[FieldArrays]],
+]
+# Name, samples, partitions, bytes, identity.
+_Summary: TypeAlias = tuple[str, int, int, int, str]
+# Step, global step, position, padding, global real samples, cursor.
+BatchRecord: TypeAlias = tuple[Views, int, int, int, int, int, str]
+
+version: str
+
+class Cursor:
+    epoch: int
+    position: int
+    step: int
+    global_step: int
+    @property
+    def length(self) -> int: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def shuffle(self) -> bool: ...
+    @staticmethod
+    def decode(text: str, /) -> Cursor: ...
+    @staticmethod
+    def of_range(length: int, seed: int, shuffle: bool, window: int | None, /) -> Cursor: ...
+    def encode(self) -> str: ...
+    def check(self, seed: int | None, shuffle: bool | None, window: int | None, /) -> None:
+        """Raises if a setting that is given contradicts the cursor's."""
+
+class Seat:
+    def __init__(
+        self, batch_size: int, world_size: int, rank: int, workers: int, worker: int, tail: int, /
+    ) -> None: ...
+    @property
+    def batch_size(self) -> int: ...
+    @property
+    def world_size(self) -> int: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def workers(self) -> int: ...
+    @property
+    def worker(self) -> int: ...
+
+class Deal:
+    @staticmethod
+    def resume(start: Cursor, seat: Seat, /) -> Deal: ...
+    @staticmethod
+    def seek(start: Cursor, seat: Seat, /) -> Deal:
+        """With the step counts of a job that always had this seat."""
+    @property
+    def start(self) -> Cursor: ...
+    @property
+    def seat(self) -> Seat: ...
+    @property
+    def steps(self) -> int: ...
+    def after(self, taken: int, /) -> Cursor: ...
+
+class RangeOrder:
+    def __init__(self, deal: Deal, /) -> None: ...
+    def keys(self, first: int, steps: int, /) -> NDArray[np.int64]: ...
+
+class Reader:
+    @property
+    def cursor(self) -> str: ...
+    @property
+    def schema(self) -> SchemaRecord: ...
+    def next(self) -> BatchRecord | None: ...
+    def keys(self, steps: int, /) -> NDArray[np.int64]: ...
+
+class Client:
+    def __init__(self, server: str, retry_timeout: float, connect_timeout: float, /) -> None: ...
+    def read(
+        self,
+        source: str,
+        seat: Seat,
+        cursor: str | None,
+        seed: int | None,
+        shuffle: bool | None,
+        window: int | None,
+        epoch: int | None,
+        run: str,
+        follow: bool,
+        fields: Sequence[str] | None,
+        keys_only: bool,
+        prefetch: int,
+        max_steps: int,
+    ) -> Reader: ...
+    def append(
+        self,
+        dataset: str,
+        schema: SchemaRecord,
+        chunks: Callable[[], Iterable[Upload]],
+        repeatable: bool,
+        partition_samples: int,
+        request_id: str,
+        /,
+    ) -> tuple[int, int, bool]: ...
+    def get(
+        self, source: str, keys: NDArray[np.int64], fields: Sequence[str] | None, /
+    ) -> tuple[SchemaRecord, Views]: ...
+    def describe(self, source: str, /) -> tuple[_Summary, SchemaRecord, list[str]]: ...
+    def sources(self) -> list[_Summary]: ...
+    def delete(self, source: str, /) -> None: ...
+    def delete_run(self, run: str, /) -> None: ...
+
+def find_topology(rank: int | None, world_size: int | None, /) -> tuple[int, int]: ...
+def sample_seeds(
+    seed: int, epoch: int, length: int, position: int, count: int, /
+) -> NDArray[np.int64]: ...

@@ -1,0 +1,102 @@
+"""One pass over a deal's batches."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from croupier import _native
+from croupier._batch import Batch
+from croupier._schedule import Schedule
+from croupier._settings import whole
+from croupier.errors import CroupierError, FailedPreconditionError
+
+
+class Transform:
+    """A function of a batch, and the threads that run it."""
+
+    def __init__(self, function: Callable[[Batch], Any] | None, threads: int) -> None:
+        if function is not None and not callable(function):
+            raise TypeError(f"transform must be callable, not {type(function).__name__}")
+        self.function = function
+        self.threads = whole("transform_threads", threads, 0, 1024)
+
+    def apply(self, batches: Iterator[Batch]) -> Generator[Any]:
+        """The results in the order of the batches, and an error in its place among them."""
+        if self.function is None or self.threads == 0:
+            for batch in batches:
+                yield batch if self.function is None else self.function(batch)
+            return
+        pool = ThreadPoolExecutor(self.threads, "croupier-transform")
+        pending: deque[Future[Any]] = deque()
+        try:
+            while True:
+                try:
+                    pending.append(pool.submit(self.function, next(batches)))
+                except StopIteration:
+                    break
+                except CroupierError as error:
+                    pending.append(Future())
+                    pending[-1].set_exception(error)
+                    break
+                if len(pending) > 2 * self.threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Place:
+    """How far a pass has come. It holds no stream, so a loader may keep it."""
+
+    def __init__(self, deal: _native.Deal) -> None:
+        self.deal = deal
+        # The next step of the deal's worker.
+        self.step = deal.seat.worker
+
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.deal.steps
+
+
+class Pass:
+    """An iterator of one worker's batches. After an exception it goes on with the same batch."""
+
+    def __init__(self, schedule: Schedule, place: Place, transform: Transform) -> None:
+        self.place = place
+        self._schedule, self._transform = schedule, transform
+        self._stride = place.deal.seat.workers
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._results: Generator[Any] | None = None
+
+    def __iter__(self) -> "Pass":
+        return self
+
+    def __next__(self) -> Any:
+        if self._process != os.getpid():
+            raise FailedPreconditionError(
+                "this iterator was made before the process was forked; call iter() in the child"
+            )
+        with self._lock:
+            if self.place.finished:
+                raise StopIteration
+            results, self._results = self._results, None
+            results = results or self._transform.apply(_read(self._schedule, self.place))
+            result = next(results)
+            self.place.step += self._stride
+            self._results = None if self.place.finished else results
+            return result
+
+
+def _read(schedule: Schedule, place: Place) -> Iterator[Batch]:
+    """From its own next step, any worker is the first."""
+    start, seat = place.deal.after(place.step), place.deal.seat
+    seat = schedule.settings.seat(seat.rank, seat.world_size, 0, seat.workers)
+    reader = schedule.open(_native.Deal.resume(start, seat))
+    *_, fields = reader.schema
+    while record := reader.next():
+        yield Batch(fields, start, record)

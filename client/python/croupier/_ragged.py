@@ -1,0 +1,78 @@
+"""A batch's values of a variable-length field."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from croupier.errors import InvalidArgumentError
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Sample i is `values[offsets[i]:offsets[i + 1]]`, in NumPy arrays or torch tensors.
+
+    Indexing and iterating give an array, `bytes` or `str` for each sample, or None for a null.
+    """
+
+    values: Any
+    offsets: Any
+    nulls: Any
+    dtype: str
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Any:
+        index = range(len(self))[index]
+        if self.nulls is not None and self.nulls[index]:
+            return None
+        value = self.values[self.offsets[index] : self.offsets[index + 1]]
+        if self.dtype not in ("bytes", "text"):
+            return value
+        data = (value if isinstance(value, np.ndarray) else value.numpy(force=True)).tobytes()
+        return data if self.dtype == "bytes" else data.decode()
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        lengths = np.unique(self.lengths)
+        if len(lengths) > 1:
+            raise InvalidArgumentError("the samples differ in length: use .padded()")
+        shape = (len(self), int(lengths.max(initial=0)), *self.values.shape[1:])
+        return np.array(np.asarray(self.values).reshape(shape), dtype, copy=copy)
+
+    @property
+    def lengths(self) -> Any:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def tolist(self) -> list[Any]:
+        return [value.tolist() if hasattr(value, "tolist") else value for value in self]
+
+    def padded(self, fill: float = 0, length: int | None = None) -> tuple[Any, Any]:
+        """A copy with `length` rows for each sample, and a mask that is true on the real rows.
+
+        `length` defaults to the longest sample's. A longer sample is an error, and is never cut.
+        """
+        longest = int(self.lengths.max()) if len(self) else 0
+        length = longest if length is None else length
+        if length < longest:
+            raise InvalidArgumentError(f"a sample has {longest} rows, but the length is {length}")
+        shape = (len(self), length, *self.values.shape[1:])
+        mask: Any
+        padded: Any
+        if isinstance(self.values, np.ndarray):
+            padded = np.full(shape, fill, self.values.dtype)
+            mask = np.arange(length) < self.lengths[:, None]
+            padded[mask] = self.values
+        else:
+            import torch
+
+            padded = self.values.new_full(shape, fill)
+            mask = torch.arange(length, device=padded.device) < self.lengths[:, None]
+            # torch cannot index into the wide unsigned types.
+            padded[..., None].view(torch.uint8)[mask] = self.values[..., None].view(torch.uint8)
+        return padded, mask

@@ -1,0 +1,181 @@
+"""Where a loader's next pass starts."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from croupier import _job, _native, _state
+from croupier._settings import TAILS, Settings, whole
+from croupier.errors import FailedPreconditionError
+
+_MOST_EPOCHS = 2**40
+# Any source that has a sample has a step for it.
+_ANY_SEAT = _native.Seat(1, 1, 0, 1, 0, TAILS.index("exact"))
+
+
+class Schedule:
+    """Pins the source's length on first use, and from then on is arithmetic on a cursor.
+
+    It pickles without its connection.
+
+    Attributes:
+        epoch: That of the next pass.
+        cursor: The next pass's start, or None until the length is pinned. It may be in another
+            epoch until `settle` is called.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.epoch = 0
+        self.cursor: str | None = None
+        # Whether the cursor was loaded from the end of the epoch before.
+        self._after_end = False
+        self._agreed = False
+        # The epoch whose length the run has confirmed.
+        self._confirmed: int | None = None
+        self._topology: tuple[int, int] | None = None
+        self._client: _native.Client | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_client": None}
+
+    def set_epoch(self, epoch: int) -> bool:
+        """Keeps a position that lies in that epoch. Returns whether the start has moved."""
+        epoch = whole("epoch", epoch, 0, _MOST_EPOCHS)
+        if self._after_end and self.cursor and epoch == self.epoch - 1:
+            # Nothing is left of it, and a job that repeats its loop must not get it again.
+            end = _native.Cursor.decode(self.cursor)
+            end.epoch, end.position = epoch, end.length
+            self.cursor = end.encode()
+        moved = epoch != self.epoch
+        self.epoch, self._after_end = epoch, False
+        return moved
+
+    def move(self, cursor: _native.Cursor) -> None:
+        self.cursor, self.epoch, self._after_end = cursor.encode(), cursor.epoch, False
+        self._confirmed = None
+
+    def load(self, state: Mapping[str, Any] | str) -> None:
+        cursor, after_end = self.check(state)
+        self.move(cursor)
+        self._after_end, self._agreed = after_end, True
+
+    def check(self, state: Mapping[str, Any] | str) -> tuple[_native.Cursor, bool]:
+        """Reads a state, and refuses one of another source or with other settings."""
+        cursor, after_end = _state.load(state)
+        settings = self.settings
+        cursor.check(settings.seed, settings.shuffle, settings.window)
+        if isinstance(settings.source, str):
+            self._read(_ANY_SEAT, cursor.encode(), probe=True)
+        elif cursor.length != settings.source:
+            raise FailedPreconditionError(
+                f"the state is of a source with {cursor.length} samples, "
+                f"but the dataset has {settings.source}"
+            )
+        else:
+            _native.RangeOrder(_native.Deal.resume(cursor, _ANY_SEAT))
+        return cursor, after_end
+
+    def state(self) -> _state.State:
+        """The state before the next pass."""
+        state = _state.save(self.deal(), 0)
+        state["finished"] |= self._after_end
+        return state
+
+    def topology(self) -> tuple[int, int]:
+        """The rank and world size. A DataLoader's worker keeps those of its parent."""
+        if self._topology is None or _job.worker() is None:
+            self._topology = _job.topology(self.settings.rank, self.settings.world_size)
+        return self._topology
+
+    def pin(self, agree: bool = True) -> str:
+        """Fixes the source's length, and agrees on it with the other ranks once it can."""
+        settings = self.settings
+        if self.cursor is None:
+            self.cursor = self._first_cursor().encode()
+        if not agree:
+            return self.cursor
+        rank, world_size = self.topology()
+        through_store = isinstance(settings.source, str) and not settings.run and world_size > 1
+        if through_store and not self._agreed and _job.can_agree():
+            alike = (settings.source, settings.batch_size, settings.tail, settings.fields)
+            order = (settings.seed or 0, settings.shuffle is not False, settings.window)
+            question = hashlib.sha256(repr((alike, order, world_size)).encode()).hexdigest()
+            self.cursor, self._agreed = _job.agree(question, rank, self.cursor), True
+        return self.cursor
+
+    def settle(self) -> str:
+        """The next pass's start, but for what its run may say of the length."""
+        start = _native.Cursor.decode(self.pin())
+        if start.epoch != self.epoch or not (start.global_step or start.position):
+            start = _epoch_start(start, self.epoch, self.settings.seat(*self.topology()))
+        self.cursor = start.encode()
+        return self.cursor
+
+    def deal(self, worker: int = 0, workers: int = 1) -> _native.Deal:
+        """The steps of the next pass."""
+        start = _native.Cursor.decode(self.settle())
+        if self.settings.run and self._confirmed != self.epoch and start.position < start.length:
+            start = _native.Cursor.decode(self._read(_ANY_SEAT, start.encode(), probe=True).cursor)
+            self.cursor, self._confirmed = start.encode(), self.epoch
+        return _native.Deal.resume(start, self.settings.seat(*self.topology(), worker, workers))
+
+    def open(self, deal: _native.Deal, keys_only: bool = False) -> _native.Reader:
+        return self._read(deal.seat, deal.start.encode(), keys_only=keys_only)
+
+    def _first_cursor(self) -> _native.Cursor:
+        """In the wanted epoch, with no step counts."""
+        settings = self.settings
+        if isinstance(settings.source, str):
+            cursor = _native.Cursor.decode(self._read(_ANY_SEAT, None, probe=True).cursor)
+        else:
+            seed, shuffle = settings.seed or 0, settings.shuffle is not False
+            cursor = _native.Cursor.of_range(settings.source, seed, shuffle, settings.window)
+        cursor.global_step = 0
+        return cursor
+
+    def _read(
+        self, seat: _native.Seat, cursor: str | None, probe: bool = False, keys_only: bool = False
+    ) -> _native.Reader:
+        """A probe only has the server check the settings and resolve the start."""
+        settings = self.settings
+        if self._client is None:
+            # A length has come from the server, so the address is no mistake.
+            patience = settings.retry_timeout if self.cursor else settings.connect_timeout
+            self._client = _native.Client(settings.server or "", settings.retry_timeout, patience)
+        return self._client.read(
+            source=str(settings.source),
+            seat=seat,
+            cursor=cursor,
+            seed=settings.seed,
+            shuffle=settings.shuffle,
+            window=settings.window,
+            epoch=None if cursor else self.epoch,
+            # Once the run has confirmed the start, the cursor says it all.
+            run=(settings.run or "") if probe else "",
+            follow=probe and bool(settings.follow),
+            fields=settings.fields,
+            keys_only=probe or keys_only,
+            prefetch=0 if probe else settings.prefetch,
+            max_steps=1 if probe else 0,
+        )
+
+
+def rewound(deal: _native.Deal) -> _native.Deal:
+    """The whole of the deal's epoch."""
+    start = deal.start
+    start.global_step -= start.step
+    start.position = start.step = 0
+    return _native.Deal.resume(start, deal.seat)
+
+
+def _epoch_start(cursor: _native.Cursor, epoch: int, seat: _native.Seat) -> _native.Cursor:
+    """Step counts go on into a later epoch. Otherwise, or if there are none, they are the seat's."""
+    if epoch > cursor.epoch and cursor.global_step:
+        deal = _native.Deal.resume(cursor, seat)
+        cursor = deal.after(deal.steps)
+        cursor.global_step += (epoch - cursor.epoch) * rewound(deal).steps
+        cursor.epoch = epoch
+        return cursor
+    cursor.epoch, cursor.position = epoch, 0
+    return _native.Deal.seek(cursor, seat).start

@@ -1,0 +1,109 @@
+"""What a loader or sampler was asked for."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from croupier import _native
+from croupier.errors import InvalidArgumentError
+
+Tail = Literal["pad", "drop", "exact", "whole"]
+# In the order of the C++ enum.
+TAILS: tuple[Tail, ...] = get_args(Tail)
+
+RETRY_TIMEOUT = 60.0
+CONNECT_TIMEOUT = 10.0
+
+
+class _Default(int):
+    """A default that yields to a loaded state, where the same value, given, would contradict it."""
+
+    def __new__(cls, value: int) -> "_Default":
+        default = super().__new__(cls, value)
+        default._shown = repr(value)
+        return default
+
+    _shown: str
+
+    def __repr__(self) -> str:
+        return self._shown
+
+
+SEED: int = _Default(0)
+SHUFFLE: Any = _Default(True)
+
+
+def whole(name: str, value: Any, least: int = -(2**63), most: int = 2**63 - 1) -> int:
+    """An int, from whatever kind of integer."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if not least <= number <= most:
+        raise InvalidArgumentError(
+            f"{name} {number} is out of range: it must be from {least} to {most}"
+        )
+    return int(number)
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    return value
+
+
+def field_names(fields: Iterable[str] | None) -> tuple[str, ...] | None:
+    if fields is None:
+        return None
+    return (fields,) if isinstance(fields, str) else tuple(text("a field", f) for f in fields)
+
+
+@dataclass
+class Settings:
+    """`source` is a name or, for an order that needs no server, a length.
+
+    The seed and the shuffle settings are None where they were left out.
+    """
+
+    source: str | int
+    batch_size: int
+    seed: int | None
+    shuffle: bool | None
+    tail: Tail
+    rank: int | None
+    world_size: int | None
+    server: str | None
+    window: int | None = None
+    run: str | None = None
+    follow: bool = False
+    # None means all of them.
+    fields: tuple[str, ...] | None = None
+    prefetch: int = 4
+    retry_timeout: float = RETRY_TIMEOUT
+    connect_timeout: float = CONNECT_TIMEOUT
+
+    def __post_init__(self) -> None:
+        self.batch_size = whole("batch_size", self.batch_size)
+        self.prefetch = whole("prefetch", self.prefetch, 0, 2**31 - 1)
+        # torch takes negative seeds too.
+        self.seed = None if self.seed is SEED else whole("seed", self.seed, most=2**64 - 1) % 2**64
+        self.shuffle = None if self.shuffle is SHUFFLE else bool(self.shuffle)
+        for name in ("rank", "world_size", "window"):
+            if getattr(self, name) is not None:
+                setattr(self, name, whole(name, getattr(self, name)))
+        for name in ("server", "run"):
+            if getattr(self, name) is not None:
+                text(name, getattr(self, name))
+        if self.tail not in TAILS:
+            raise InvalidArgumentError(f"tail {self.tail!r} is none of {', '.join(TAILS)}")
+        if self.follow and not self.run:
+            raise InvalidArgumentError("follow needs a run (run=), through which the ranks agree")
+        if self.run and isinstance(self.source, int):
+            raise InvalidArgumentError("a run needs a source's name, not a map-style dataset")
+        rank = self.rank or 0
+        self.seat(rank, max(rank + 1, 1) if self.world_size is None else self.world_size)
+
+    def seat(self, rank: int, world_size: int, worker: int = 0, workers: int = 1) -> _native.Seat:
+        tail = TAILS.index(self.tail)
+        return _native.Seat(self.batch_size, world_size, rank, workers, worker, tail)

@@ -1,0 +1,76 @@
+"""A class for each status code. The message is the server's, or the client's own."""
+
+
+class CroupierError(Exception):
+    """Any failure of Croupier's. `code` is the name of its gRPC status code."""
+
+    code = "UNKNOWN"
+
+
+class InvalidArgumentError(CroupierError, ValueError):
+    """A setting is out of range, a state is damaged, or samples do not fit their type."""
+
+    code = "INVALID_ARGUMENT"
+
+
+class NotFoundError(CroupierError, LookupError):
+    """There is no such source, run, key or field."""
+
+    code = "NOT_FOUND"
+
+
+class AlreadyExistsError(CroupierError):
+    """The dataset has a sample with this key."""
+
+    code = "ALREADY_EXISTS"
+
+
+class FailedPreconditionError(CroupierError, ValueError):
+    """The request is sound, but contradicts the dataset, the run or the saved state."""
+
+    code = "FAILED_PRECONDITION"
+
+
+class OutOfRangeError(CroupierError, ValueError):
+    """A position lies past the end of the epoch."""
+
+    code = "OUT_OF_RANGE"
+
+
+class ResourceExhaustedError(CroupierError):
+    """A limit was passed, or the server's disk is full."""
+
+    code = "RESOURCE_EXHAUSTED"
+
+
+class AbortedError(CroupierError):
+    """Another append kept the dataset for all of `retry_timeout`."""
+
+    code = "ABORTED"
+
+
+class UnavailableError(CroupierError, ConnectionError):
+    """The server could not be reached in time."""
+
+    code = "UNAVAILABLE"
+
+
+class UnimplementedError(CroupierError):
+    """This needs a later release."""
+
+    code = "UNIMPLEMENTED"
+
+
+class DataLossError(CroupierError):
+    """Stored or received data is damaged."""
+
+    code = "DATA_LOSS"
+
+
+_BY_CODE = {kind.code: kind for kind in CroupierError.__subclasses__()}
+
+
+def _from_status(code: str, message: bytes) -> CroupierError:
+    error = _BY_CODE.get(code, CroupierError)(message.decode(errors="replace"))
+    error.code = code
+    return error

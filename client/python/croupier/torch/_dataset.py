@@ -1,0 +1,177 @@
+"""An IterableDataset of whole batches."""
+
+import contextlib
+import itertools
+import multiprocessing.context
+import os
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch.utils.data
+
+from croupier import _job, _native, _state
+from croupier._batch import Samples
+from croupier._loader import Stream
+from croupier._pass import Pass, Place
+from croupier._schedule import rewound
+from croupier.errors import CroupierError, FailedPreconditionError
+from croupier.torch._board import Board
+
+# In order of creation, which is the same on every rank.
+_alive: "weakref.WeakValueDictionary[int, Dataset]" = weakref.WeakValueDictionary()
+_numbers = itertools.count()
+
+
+class _Batches(Iterator[Any]):
+    """StatefulDataLoader saves this state too, and expects a finished pass to stay finished.
+
+    The dataset's own state would start the next epoch.
+    """
+
+    def __init__(self, batches: Pass) -> None:
+        self._batches = batches
+        self._finished = False
+
+    def __next__(self) -> Any:
+        if self._finished:
+            raise StopIteration
+        batch = next(self._batches)
+        return batch.torch() if isinstance(batch, Samples) else batch
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"finished": self._finished or self._batches.place.finished}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._finished = state["finished"]
+
+
+class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
+    """For `DataLoader(dataset, batch_size=None, num_workers=W)`, with `Loader`'s arguments.
+
+    It yields `Batch`es of torch tensors, in the same order for every W. A pass repeats its epoch
+    until `set_epoch`. The source's length is pinned when the dataset is built, since its workers
+    could not agree on one.
+    """
+
+    def _start(self) -> None:
+        self._schedule.pin(agree=False)
+        self._board: Board | None = None
+        # What the board was last given or, in a worker, gave.
+        self._serial = 0
+        self._posted: str | None = None
+        # Set in a worker: whether it has made a pass, and a state of its own to go on from.
+        self._served = False
+        self._own: _native.Cursor | None = None
+        _alive[next(_numbers)] = self
+
+    @property
+    def epoch(self) -> int:
+        return self._schedule.epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next pass's epoch, for persistent workers too. A loaded position in that
+        epoch is kept."""
+        if self._schedule.set_epoch(epoch):
+            self._place = None
+        if self._board and not _job.worker():
+            self._post()
+
+    def __iter__(self) -> Iterator[Any]:
+        worker = _job.worker()
+        if worker is None:
+            self._post()
+        elif self._served and self._board and self._board.read()[1] != self._serial:
+            cursor, self._serial = self._board.read()
+            self._schedule.move(_native.Cursor.decode(cursor))
+        self._served = worker is not None
+        number, workers = worker or (0, 1)
+        deal = self._schedule.deal(number, workers)
+        if self._board and not self._board.begin(self._serial, worker):
+            deal = rewound(deal)
+        if self._own:
+            seat = self._schedule.settings.seat(deal.seat.rank, deal.seat.world_size, 0, workers)
+            deal, self._own = _native.Deal.resume(self._own, seat), None
+        self._place = Place(deal)
+        return _Batches(Pass(self._schedule, self._place, self._transform))
+
+    def state_dict(self, consumed_batches: int | None = None) -> dict[str, Any]:
+        """Resumes at any world size, and with any number of workers.
+
+        Args:
+            consumed_batches: How many batches of the current pass have been used. It is needed
+                once workers have begun, since they read ahead. Inside a worker, which is where
+                StatefulDataLoader asks, the state is that worker's own.
+        """
+        if _job.worker() and self._place:
+            return {**_state.save(self._place.deal, self._place.step), "worker": self._seat()}
+        board = self._board
+        if consumed_batches is None and self._place and not (board and board.shared):
+            return _state.save(self._place.deal, self._place.step)
+        if not consumed_batches and not (board and board.begun):
+            return self._schedule.state()
+        if consumed_batches is None:
+            raise FailedPreconditionError(
+                "the DataLoader's workers read ahead: call state_dict(consumed_batches=...) with "
+                "the number of batches that this pass has given you"
+            )
+        deal = self._schedule.deal()
+        if board and board.repeated:
+            deal = rewound(deal)
+        return _state.save(deal, _state.steps_of(consumed_batches, deal))
+
+    def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
+        """The position holds for the next pass. Later passes have the whole epoch."""
+        saved = state.get("worker") if isinstance(state, Mapping) else None
+        if saved is None:
+            self._schedule.load(state)
+            self._place = self._posted = None
+            if self._board and not _job.worker():
+                self._post()
+        elif saved != self._seat():
+            raise FailedPreconditionError(
+                f"this is the state of one DataLoader worker, {saved}, and cannot be loaded as "
+                f"{self._seat()}; state_dict(consumed_batches=...) resumes at any topology"
+            )
+        else:
+            self._own = self._schedule.check(state)[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self)
+        if multiprocessing.context.get_spawning_popen() is None:
+            state = {**state, "_board": None, "_posted": None}
+        elif not _job.worker():
+            self._post()
+        return {**state, "_place": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _alive[next(_numbers)] = self
+
+    def _seat(self) -> dict[str, int] | None:
+        """What a worker's own next step depends on."""
+        if (worker := _job.worker()) is None:
+            return None
+        global_batch = self.batch_size * self.world_size
+        return {"number": worker[0], "workers": worker[1], "global_batch": global_batch}
+
+    def _post(self) -> None:
+        """Settles what workers cannot, and puts the next pass's start on the board."""
+        start = self._schedule.settle()
+        # One that came from another process is another rank's.
+        if self._board is None or self._board.owner != os.getpid():
+            self._board, self._posted = Board(), None
+        if start != self._posted:
+            self._serial, self._posted = self._board.post(start), start
+
+
+def _before_fork() -> None:
+    """A DataLoader gives its dataset no other word of the workers that it is starting."""
+    if not _job.worker():
+        for dataset in list(_alive.values()):
+            # A worker finds the same fault, and can report it.
+            with contextlib.suppress(CroupierError):
+                dataset._post()
+
+
+os.register_at_fork(before=_before_fork)

@@ -1,0 +1,279 @@
+"""Samplers that deal keys, for data that the user holds."""
+
+import itertools
+import operator
+import sys
+from collections.abc import Iterator, Mapping, Sized
+from typing import Any
+
+import torch.utils.data
+
+from croupier import _native, _state
+from croupier._schedule import Schedule, rewound
+from croupier._settings import SEED, SHUFFLE, Settings, Tail, whole
+from croupier.errors import InvalidArgumentError
+
+_KEYS_IN_CHUNK = 8192
+
+
+class _Progress:
+    """Counts what a pass has yielded, at no cost for each item."""
+
+    def __init__(self, deal: _native.Deal) -> None:
+        self.deal = deal
+        # A DataLoader also makes iterators that it never uses.
+        self.begun = False
+        self._dealt = 0
+        self._chunk: Iterator[Any] = iter(())
+
+    def count(self, items: list[Any]) -> Iterator[Any]:
+        self._dealt += len(items)
+        self._chunk = iter(items)
+        return self._chunk
+
+    @property
+    def taken(self) -> int:
+        return self._dealt - operator.length_hint(self._chunk)
+
+    @property
+    def finished(self) -> bool:
+        return self.taken >= self.deal.steps
+
+    def skip(self) -> None:
+        self._dealt = self.deal.steps
+
+
+class _Pass(itertools.chain):  # type: ignore[type-arg]
+    """StatefulDataLoader saves this state too, and expects a finished pass to stay finished.
+
+    The sampler's own state would start the next epoch.
+    """
+
+    sampler: "_Keys"
+    progress: _Progress | None
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"finished": self.progress is None or self.progress.finished}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if state["finished"] and self.progress:
+            self.progress.skip()
+            self.sampler._progress = self.progress = None
+
+
+class _Keys:
+    """What the two samplers share. As in torch, a pass repeats its epoch until `set_epoch`."""
+
+    def __init__(self, dataset: str | Sized, settings: Settings) -> None:
+        self.dataset: Any = dataset
+        self._schedule = Schedule(settings)
+        self._progress: _Progress | None = None
+
+    @property
+    def epoch(self) -> int:
+        return self._schedule.epoch
+
+    @epoch.setter
+    def epoch(self, epoch: int) -> None:
+        self.set_epoch(epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next pass's epoch. A loaded position in that epoch is kept."""
+        if self._schedule.set_epoch(epoch):
+            self._progress = None
+
+    def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
+        """Takes a state saved at any world size. It holds until a pass has reached the end."""
+        self._schedule.load(state)
+        self._progress = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_progress": None}
+
+    def _save(self, consumed_batches: int | None, steps_in_batch: int) -> dict[str, Any]:
+        progress = self._progress
+        if progress is None and not consumed_batches:
+            return self._schedule.state()
+        progress = progress or _Progress(self._schedule.deal())
+        if consumed_batches is None:
+            return _state.save(progress.deal, progress.taken)
+        taken = _state.steps_of(consumed_batches, progress.deal, steps_in_batch)
+        return _state.save(progress.deal, taken)
+
+    def _begin(self) -> _Pass:
+        last = self._progress
+        if last and last.begun and last.finished:
+            self._schedule.move(rewound(last.deal).start)
+        progress = self._progress = _Progress(self._schedule.deal())
+        items: _Pass = _Pass.from_iterable(self._chunks(progress))  # type: ignore[assignment]
+        items.sampler, items.progress = self, progress
+        return items
+
+    def _chunks(self, progress: _Progress) -> Iterator[Iterator[Any]]:
+        progress.begun = True
+        deal = progress.deal
+        if progress.finished:
+            return
+        local = isinstance(self._schedule.settings.source, int)
+        order = _native.RangeOrder(deal) if local else self._schedule.open(deal, keys_only=True)
+        stride = max(1, _KEYS_IN_CHUNK // deal.seat.batch_size)
+        for first in range(0, deal.steps, stride):
+            steps = min(stride, deal.steps - first)
+            keys = (
+                order.keys(steps) if isinstance(order, _native.Reader) else order.keys(first, steps)
+            )
+            yield progress.count(self._items(keys.tolist(), steps))
+
+    def _items(self, keys: list[int], steps: int) -> list[Any]:
+        return keys
+
+
+def _source(dataset: str | Sized) -> str | int:
+    if not isinstance(dataset, Sized):
+        raise TypeError(
+            f"dataset must be a source's name or have a length, and {type(dataset).__name__} "
+            "is neither"
+        )
+    return dataset if isinstance(dataset, str) else len(dataset)
+
+
+class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
+    """A drop-in for `DistributedSampler` that starts at once, and resumes at any world size.
+
+    Args:
+        dataset: A map-style dataset, whose indices are dealt with no server. Or a source's name,
+            whose keys are.
+        num_replicas, rank: By default from torch.distributed, and then from the launcher.
+        shuffle, seed, drop_last: As in `DistributedSampler`. A shuffled order differs from torch's.
+        server, window, run, follow: As in `croupier.Loader`.
+    """
+
+    def __init__(
+        self,
+        dataset: str | Sized,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = SHUFFLE,
+        seed: int = SEED,
+        drop_last: bool = False,
+        server: str | None = None,
+        *,
+        window: int | None = None,
+        run: str | None = None,
+        follow: bool = False,
+    ) -> None:
+        tail: Tail = "drop" if drop_last else "pad"
+        super().__init__(
+            dataset,
+            Settings(
+                *(_source(dataset), 1, seed, shuffle, tail, rank, num_replicas, server),
+                *(window, run, follow),
+            ),
+        )
+        self.shuffle, self.seed, self.drop_last = bool(shuffle), int(seed), drop_last
+        self.rank, self.num_replicas = self._schedule.topology()
+        self._batch_size = 1
+
+    def __iter__(self) -> Iterator[int]:
+        # A DataLoader tells its sampler nothing, but the batcher that it puts round it is the
+        # caller, and has the size that `consumed_batches` needs.
+        batcher = sys._getframe(1).f_locals.get("self")
+        wrapped = getattr(batcher, "sampler", None) is self
+        self._batch_size = wrapped and getattr(batcher, "batch_size", None) or 1
+        return iter(()) if self._is_empty() else self._begin()
+
+    def __len__(self) -> int:
+        """This rank's indices in a whole epoch. A resumed pass has fewer."""
+        return 0 if self._is_empty() else rewound(self._schedule.deal()).steps
+
+    @property
+    def num_samples(self) -> int:  # type: ignore[override]
+        return len(self)
+
+    @property
+    def total_size(self) -> int:  # type: ignore[override]
+        return len(self) * self.num_replicas
+
+    def state_dict(
+        self, consumed_batches: int | None = None, batch_size: int | None = None
+    ) -> dict[str, Any]:
+        """Resumes after the indices that were yielded, which a DataLoader's workers run ahead of.
+
+        Args:
+            consumed_batches: Resumes after so many batches of the current pass instead.
+            batch_size: Their size. By default the DataLoader's, or 1 outside a DataLoader.
+        """
+        size = self._batch_size if batch_size is None else whole("batch_size", batch_size, 1)
+        return self._save(consumed_batches, size)
+
+    def _is_empty(self) -> bool:
+        """An epoch with no steps is an error elsewhere, and none in `DistributedSampler`."""
+        length = self._schedule.settings.source
+        if isinstance(length, str):
+            length = _native.Cursor.decode(self._schedule.pin()).length
+        return length < (self._schedule.topology()[1] if self.drop_last else 1)
+
+
+class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
+    """For `DataLoader(dataset, batch_sampler=...)`: the keys of `croupier.Loader`'s batches.
+
+    Args:
+        batch_size: Keys for this rank in each step.
+        drop_last: Leaves out a last step that is not full, as `tail="whole"` does.
+        tail: As in `croupier.Loader`, in place of `drop_last`.
+
+    The other arguments are those of `Sampler`.
+    """
+
+    def __init__(
+        self,
+        dataset: str | Sized,
+        batch_size: int,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = SHUFFLE,
+        seed: int = SEED,
+        drop_last: bool = False,
+        server: str | None = None,
+        *,
+        tail: Tail | None = None,
+        window: int | None = None,
+        run: str | None = None,
+        follow: bool = False,
+    ) -> None:
+        if drop_last and tail not in (None, "whole"):
+            raise InvalidArgumentError(f"drop_last means the tail 'whole', and not {tail!r}")
+        tail = tail or ("whole" if drop_last else "pad")
+        super().__init__(
+            dataset,
+            Settings(
+                *(_source(dataset), batch_size, seed, shuffle, tail, rank, num_replicas, server),
+                *(window, run, follow),
+            ),
+        )
+        self.batch_size, self.drop_last = self._schedule.settings.batch_size, tail == "whole"
+        self.rank, self.num_replicas = self._schedule.topology()
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return self._begin()
+
+    def __len__(self) -> int:
+        """The steps of a whole epoch, on every rank. A resumed pass has fewer."""
+        return rewound(self._schedule.deal()).steps
+
+    @property
+    def sampler(self) -> "BatchSampler":
+        """Itself. This is where Lightning looks for a `set_epoch` to call."""
+        return self
+
+    def state_dict(self, consumed_batches: int | None = None) -> dict[str, Any]:
+        """Resumes after the batches that were yielded, which a DataLoader's workers run ahead of.
+
+        Args:
+            consumed_batches: Resumes after so many batches of the current pass instead.
+        """
+        return self._save(consumed_batches, 1)
+
+    def _items(self, keys: list[int], steps: int) -> list[Any]:
+        size = self.batch_size
+        return [keys[step * size : (step + 1) * size] for step in range(steps)]

@@ -1,0 +1,17 @@
+// The parts of the module croupier._native.
+
+#ifndef CROUPIER_CLIENT_PYTHON_NATIVE_BINDINGS_H_
+#define CROUPIER_CLIENT_PYTHON_NATIVE_BINDINGS_H_
+
+#include "client/python/native/calls.h"
+
+namespace croupier::python {
+
+// Cursors, seats, deals and seeds: what needs no server.
+void BindOrder(nb::module_& module);
+
+void BindClient(nb::module_& module);
+
+}  // namespace croupier::python
+
+#endif  // CROUPIER_CLIENT_PYTHON_NATIVE_BINDINGS_H_

@@ -1,0 +1,13 @@
+#include "absl/log/initialize.h"
+#include "base/version.h"
+#include "client/python/native/bindings.h"
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares it.
+NB_MODULE(_native, module) {
+  // Daemon threads and forked children leave objects alive at exit.
+  nanobind::set_leak_warnings(false);
+  absl::InitializeLog();
+  module.attr("version") = croupier::kVersion;
+  croupier::python::BindOrder(module);
+  croupier::python::BindClient(module);
+}

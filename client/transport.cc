@@ -1,0 +1,115 @@
+#include "client/transport.h"
+
+#include <grpc/grpc.h>
+
+#include <algorithm>
+#include <string>
+
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "client/fork.h"
+
+namespace croupier {
+namespace {
+
+constexpr absl::Duration kLongestPause = absl::Seconds(3);
+// gRPC reports its shutdown before the last of its threads has ended.
+constexpr absl::Duration kThreadsEnd = absl::Milliseconds(100);
+
+// Never destroyed: other threads may be reading while the process exits.
+Transport* forked = nullptr;
+
+}  // namespace
+
+class Transport::TrackedCall final : public GrpcCall {
+ public:
+  TrackedCall(Transport& transport,
+              const std::shared_ptr<grpc::Channel>& channel,
+              std::string_view method, std::atomic<bool>& answered)
+      : GrpcCall(channel, method, answered),
+        transport_(transport),
+        method_(method) {}
+
+  ~TrackedCall() override {
+    Drop(absl::CancelledError());
+    absl::MutexLock lock(transport_.mutex_);
+    transport_.calls_.erase(this);
+  }
+
+  // An append lasts as long as its caller likes, and may not be repeatable.
+  bool appends() const { return method_ == "Append"; }
+  bool reads() const { return method_ == "Stream" || method_ == "Get"; }
+
+ private:
+  Transport& transport_;
+  const std::string method_;
+};
+
+Transport& Transport::Get() {
+  static auto* const first = new Transport(/*usable=*/true);
+  return forked ? *forked : *first;
+}
+
+std::unique_ptr<Call> Transport::Start(
+    const void* owner,
+    absl::FunctionRef<std::shared_ptr<grpc::Channel>()> connect,
+    std::string_view method, std::atomic<bool>& answered) {
+  if (!usable_) {
+    return std::make_unique<GrpcCall>(Conflict(
+        "this process was forked while its parent had an append or another "
+        "call open, and gRPC does not survive that; fork at another time, or "
+        "start the process with \"spawn\" (in PyTorch, DataLoader(..., "
+        "multiprocessing_context=\"spawn\"))"));
+  }
+  absl::MutexLock lock(mutex_);
+  if (pauses_ > 0) return std::make_unique<GrpcCall>(PausedForFork());
+  running_ = true;
+  std::shared_ptr<grpc::Channel>& channel = channels_[owner];
+  if (!channel) channel = connect();
+  auto call = std::make_unique<TrackedCall>(*this, channel, method, answered);
+  calls_.insert(call.get());
+  return call;
+}
+
+void Transport::Disconnect(const void* owner) {
+  absl::MutexLock lock(mutex_);
+  channels_.erase(owner);
+}
+
+void Transport::Pause() {
+  absl::MutexLock lock(mutex_);
+  ++pauses_;
+  if (!running_ || std::ranges::any_of(calls_, &TrackedCall::appends)) return;
+  // The other calls are brief, and one such as a deletion cannot be repeated.
+  auto only_reads = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return std::ranges::all_of(calls_, &TrackedCall::reads);
+  };
+  const absl::Time deadline = absl::Now() + kLongestPause;
+  if (!mutex_.AwaitWithDeadline(absl::Condition(&only_reads), deadline)) return;
+
+  for (TrackedCall* call : calls_) call->Drop(PausedForFork());
+  channels_.clear();
+  while (grpc_is_initialized()) {
+    if (absl::Now() > deadline) return;
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+  absl::SleepFor(kThreadsEnd);
+  running_ = false;
+}
+
+void Transport::Resume() {
+  absl::MutexLock lock(mutex_);
+  --pauses_;
+}
+
+void BeforeFork() { Transport::Get().Pause(); }
+
+void AfterForkInParent() { Transport::Get().Resume(); }
+
+// The parent's is left alone, since a thread that is gone may hold its lock.
+void AfterForkInChild() {
+  const Transport& parent = Transport::Get();
+  forked = new Transport(parent.usable_ && !parent.running_);
+}
+
+}  // namespace croupier

@@ -1,0 +1,18 @@
+#ifndef CROUPIER_ORDER_SAMPLE_SEED_H_
+#define CROUPIER_ORDER_SAMPLE_SEED_H_
+
+#include <cstdint>
+
+#include "order/permutation.h"
+
+namespace croupier {
+
+// A seed for augmenting the sample at a position, the same at any topology. It
+// is not negative. A resumed job relies on its value (docs/format.md).
+inline int64_t SampleSeed(uint64_t seed, uint64_t epoch, uint64_t position) {
+  return static_cast<int64_t>(HashKey({3, seed, epoch, position}) >> 1);
+}
+
+}  // namespace croupier
+
+#endif  // CROUPIER_ORDER_SAMPLE_SEED_H_
