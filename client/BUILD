@@ -140,7 +140,6 @@ cc_unit_test(
 
 cc_binary(
     name = "libcroupier.so.0",
-    features = ["legacy_whole_archive"],
     linkopts = ["-Wl,-soname,libcroupier.so.0"],
     linkshared = True,
     visibility = ["//:__pkg__"],

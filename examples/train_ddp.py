@@ -52,7 +52,7 @@ def main() -> None:
             # DDP averages over the ranks, so this is the mean over the step's real samples.
             loss = (losses * batch.mask).sum() * ranks / batch.global_real_samples
             optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimizer.step()
             if first and (batch.step + 1) % 50 == 0:
                 partial = flags.checkpoint.with_suffix(".partial")

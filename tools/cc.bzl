@@ -9,6 +9,8 @@ def cc_unit(name, deps = [], **kwargs):
         srcs = native.glob([name + ".cc"], allow_empty = True),
         hdrs = [name + ".h"],
         deps = deps,
+        # So that a shared library has all of it.
+        alwayslink = True,
         **kwargs
     )
 

@@ -1,11 +1,10 @@
 """Collects the headers that the users of a library need."""
 
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-
+# buildifier: disable=native-cc-info
 def _headers(ctx):
     return DefaultInfo(files = ctx.attr.library[CcInfo].compilation_context.headers)
 
 headers = rule(
     implementation = _headers,
-    attrs = {"library": attr.label(providers = [CcInfo])},
+    attrs = {"library": attr.label()},
 )

@@ -18,7 +18,13 @@ SHARED = "libgcc_s.so.1"
 
 def symbols(files: list[Path], environment: Path, which: str) -> list[tuple[str, str]]:
     """Each name, with its version."""
-    command = [tool("nm", environment), "--dynamic", "--just-symbols", which, *files]
+    command: list[str | Path] = [
+        tool("nm", environment),
+        "--dynamic",
+        "--just-symbols",
+        which,
+        *files,
+    ]
     lines = subprocess.check_output(command, text=True).split()
     return [(line.partition("@")[0], line.rpartition("@")[2]) for line in lines]
 

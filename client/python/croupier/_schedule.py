@@ -170,7 +170,7 @@ def rewound(deal: _native.Deal) -> _native.Deal:
 
 
 def _epoch_start(cursor: _native.Cursor, epoch: int, seat: _native.Seat) -> _native.Cursor:
-    """Step counts go on into a later epoch. Otherwise, or if there are none, they are the seat's."""
+    """Step counts go on into a later epoch. Without any, or going back, they are the seat's."""
     if epoch > cursor.epoch and cursor.global_step:
         deal = _native.Deal.resume(cursor, seat)
         cursor = deal.after(deal.steps)

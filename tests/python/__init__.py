@@ -1,0 +1,1 @@
+"""The Python package, as ./dev python has it, against real servers."""
