@@ -100,8 +100,10 @@ bool GrpcCall::Read(MessageLite& response) {
 
 absl::Status GrpcCall::Finish() {
   Do(&Wire::StartFinish);
-  absl::MutexLock lock(mutex_);
-  if (wire_) Close(FromGrpc(wire_->status));
+  absl::MutexLock waiting(mutex_);
+  absl::MutexLock lock(cancel_mutex_);
+  if (wire_) outcome_.Update(FromGrpc(wire_->status));
+  wire_.reset();
   return outcome_;
 }
 
@@ -111,13 +113,15 @@ void GrpcCall::Cancel() {
 }
 
 void GrpcCall::Drop(const absl::Status& failure) {
-  Cancel();
-  absl::MutexLock lock(mutex_);
-  if (wire_) Close(failure);
-}
-
-void GrpcCall::Close(absl::Status outcome) {
-  outcome_ = std::move(outcome);
+  {
+    absl::MutexLock lock(cancel_mutex_);
+    if (!wire_) return;
+    // Set first, since the call's own thread may see the cancellation and
+    // finish.
+    outcome_.Update(failure);
+    wire_->context.TryCancel();
+  }
+  absl::MutexLock waiting(mutex_);
   absl::MutexLock lock(cancel_mutex_);
   wire_.reset();
 }

@@ -43,7 +43,6 @@ class GrpcCall : public Call {
 
   // Starts an operation, and waits for it.
   bool Do(absl::FunctionRef<void(Wire&)> start);
-  void Close(absl::Status outcome) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::atomic<bool>* const answered_ = nullptr;
 
@@ -52,7 +51,7 @@ class GrpcCall : public Call {
   absl::Mutex mutex_;
   absl::Mutex cancel_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
   std::unique_ptr<Wire> wire_;
-  absl::Status outcome_ ABSL_GUARDED_BY(mutex_);
+  absl::Status outcome_ ABSL_GUARDED_BY(cancel_mutex_);
 };
 
 }  // namespace croupier

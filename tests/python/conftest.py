@@ -1,10 +1,12 @@
 import os
-from pathlib import Path
+import sys
 
 import numpy as np
 import pytest
 
 import croupier
+
+from .helpers import ROOT, run
 
 
 @pytest.fixture
@@ -27,7 +29,8 @@ def fill(client):
 
 
 @pytest.fixture
-def fashion_mnist():
+def fashion(client):
+    """The datasets that the examples read."""
     if not os.environ.get("FASHION_MNIST"):
         pytest.skip("Debian's dataset-fashion-mnist could not be fetched")
-    return Path(os.environ["FASHION_MNIST"])
+    run([sys.executable, ROOT / "examples/prepare.py", os.environ["FASHION_MNIST"]])

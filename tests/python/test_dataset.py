@@ -166,7 +166,7 @@ def test_a_pickle_is_small_and_holds_no_tensor(fill):
     dataset = Dataset("d", 100)
     expected = keys(load(dataset, 2))
     pickled = pickle.dumps(dataset)
-    assert len(pickled) < 1000 and b"torch._" not in pickled
+    assert len(pickled) < 1000 and b"rebuild" not in pickled
     assert keys(load(pickle.loads(pickled), 2)) == expected
 
 

@@ -254,11 +254,11 @@ def test_a_pickle_is_small_and_takes_its_rank_where_it_lands(fill, monkeypatch):
 def test_goes_on_through_a_crash_of_the_server_and_after_giving_up(server, client):
     client.append("d", range(20_000_000))
     expected = [batch.keys.sum() for batch in Loader("d", 500_000)]
-    for patience in (60, 0.2):
+    for patience in (60, 2):
         batches = iter(Loader("d", 500_000, prefetch=1, retry_timeout=patience))
         sums = [next(batches).keys.sum()]
         server.stop(9)
-        if patience < 1:
+        if patience == 2:
             with pytest.raises(croupier.UnavailableError, match=server.address):
                 sums.extend(batch.keys.sum() for batch in batches)
         server.start()

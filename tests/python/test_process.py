@@ -22,24 +22,6 @@ def test_importing_needs_no_torch_and_versions_agree():
     assert croupier.__version__ == project["version"]
 
 
-def check_import_order(order):
-    code = """
-        import importlib, os, sys
-        # The worst case: every library's symbols are open to the next one.
-        if sys.argv[1] == "croupier":
-            sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
-        for name in sys.argv[1:]:
-            importlib.import_module(name)
-            sys.setdlopenflags(os.RTLD_NOW)
-        import croupier, grpc, pyarrow, pyarrow.flight, torch
-        croupier.Client().append(str(os.getpid()), pyarrow.table({"a": [1, 2, 3]}))
-        with grpc.insecure_channel(os.environ["CROUPIER_SERVER"], [("grpc.enable_http_proxy", 0)]) as channel:
-            assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\\x08\\x01"
-            print(*(batch.torch()["a"].sum().item() for batch in croupier.Loader(str(os.getpid()), 3)))
-    """
-    assert run(script(code, *order)) == "6\n"
-
-
 ORDERS = list(itertools.permutations(["croupier", "grpc", "pyarrow.flight", "torch"]))
 
 
@@ -52,7 +34,22 @@ ORDERS = list(itertools.permutations(["croupier", "grpc", "pyarrow.flight", "tor
     ids=",".join,
 )
 def test_shares_a_process_with_grpcio_pyarrow_and_torch(client, order):
-    check_import_order(order)
+    code = """
+        import importlib, os, sys
+        # The worst case: every library's symbols are open to the next one.
+        if sys.argv[1] == "croupier":
+            sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
+        for name in sys.argv[1:]:
+            importlib.import_module(name)
+            sys.setdlopenflags(os.RTLD_NOW)
+        import croupier, grpc, pyarrow, pyarrow.flight, torch
+        croupier.Client().append("d", pyarrow.table({"a": [1, 2, 3]}))
+        direct = [("grpc.enable_http_proxy", 0)]
+        with grpc.insecure_channel(os.environ["CROUPIER_SERVER"], direct) as channel:
+            assert channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == b"\\x08\\x01"
+            print(*(batch.torch()["a"].sum().item() for batch in croupier.Loader("d", 3)))
+    """
+    assert run(script(code, *order)) == "6\n"
 
 
 @pytest.mark.parametrize("grpc_fork_support", ["0", "1"])
@@ -66,8 +63,9 @@ def test_a_fork_in_mid_stream_works_in_parent_and_child(client, grpc_fork_suppor
         expected, done, others = sums(), threading.Event(), []
         def meanwhile():
             while not done.is_set():
-                others.append(sums() == expected and client.get("d", 7).keys[0] == 7)
-        (thread := threading.Thread(target=meanwhile)).start()
+                others.append(False)
+                others[-1] = sums() == expected and client.get("d", 7).keys[0] == 7
+        (thread := threading.Thread(target=meanwhile, daemon=True)).start()
         batches = iter(croupier.Loader("d", 1_000_000, prefetch=1, retry_timeout=0))
         for wanted in expected:
             assert next(batches).keys.sum() == wanted

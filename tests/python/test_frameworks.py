@@ -1,0 +1,76 @@
+"""Ray Train, Accelerate and Lightning, each on two ranks."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+
+import pytest
+
+import croupier
+
+from .helpers import JOBS, ROOT, flat, keys, run, torchrun
+
+pytestmark = pytest.mark.slow
+
+
+def results(folder):
+    return [json.loads((folder / f"rank-{rank}").read_text()) for rank in (0, 1)]
+
+
+def check_sharded_once(ranks, setups):
+    """Each set-up has two different epochs of 6 steps a rank, with every sample once."""
+    assert list(ranks[0]) == setups
+    for setup in setups:
+        epochs = list(zip(ranks[0][setup], ranks[1][setup], strict=True))
+        assert len(epochs) == 2 and epochs[0] != epochs[1], setup
+        for first, second in epochs:
+            assert len(first) == len(second) == 6, setup
+            assert sorted(flat(first + second)) == [*range(48)], setup
+
+
+def test_accelerate(fill, tmp_path):
+    fill(48)
+    run(torchrun(2, JOBS / "with_accelerate.py", tmp_path))
+    check_sharded_once(results(tmp_path), ["loader", "dataset", "sampler", "prepared"])
+
+
+def test_lightning(fill, tmp_path):
+    fill(48)
+    run(torchrun(2, JOBS / "with_lightning.py", tmp_path))
+    ranks = results(tmp_path)
+    check_sharded_once(
+        [seen for seen, _ in ranks], ["loader", "dataset", "sampler", "batch sampler"]
+    )
+    for seen, resumed in ranks:
+        for step, epochs in resumed.items():
+            assert flat(epochs) == flat(seen["loader"])[int(step) :], step
+
+
+def run_ray(*command):
+    """On a cluster of its own, which has no dashboard and reports nothing."""
+    start = """
+import os, runpy, sys, ray
+ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
+sys.argv.pop(0)
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+    # pytest's folders are too long for Ray's sockets.
+    with tempfile.TemporaryDirectory() as home:
+        quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        environment = {**os.environ, **quiet, "HOME": home, "RAY_TMPDIR": home}
+        return run([sys.executable, "-c", start, *map(str, command)], env=environment)
+
+
+def test_ray_train(fill, tmp_path):
+    fill(48)
+    run_ray(JOBS / "with_ray.py", tmp_path)
+    ranks = results(tmp_path)
+    check_sharded_once(ranks, ["loader", "dataset"])
+    assert ranks[1]["dataset"][0] == keys(croupier.Loader("d", 4, rank=1, world_size=2))
+
+
+def test_the_ray_example_learns(fashion):
+    output = run_ray(ROOT / "examples/train_ray.py", "--epochs", 1)
+    assert float(re.search(r"epoch 0: accuracy ([\d.]+)", output)[1]) > 0.7
