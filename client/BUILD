@@ -151,3 +151,8 @@ headers(
     library = ":client",
     visibility = ["//:__pkg__"],
 )
+
+cc_unit_test(
+    name = "range_order_test",
+    deps = [":range_order"],
+)

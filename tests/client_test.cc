@@ -4,6 +4,7 @@
 
 #include "absl/time/clock.h"
 #include "client/connection.h"
+#include "client/interrupt.h"
 #include "tests/fixture.h"
 
 namespace croupier {
@@ -110,6 +111,20 @@ TEST_F(ClientTest, CancelEndsAWaitForTheServer) {
   absl::Status status;
   while (status.ok()) status = reader->Next().status();
   EXPECT_TRUE(Fails(status, Code::kCancelled));
+}
+
+TEST_F(ClientTest, AnInterruptEndsAWaitForTheServer) {
+  FillRange(int64_t{1} << 40);
+  client_ = Client({options_.listen[0], absl::InfiniteDuration()});
+  const auto reader = Must(Open({.batch_size = 100'000}));
+  server_.reset();
+  int asked = 0;
+  const InterruptScope scope([&] { return ++asked == 3; });
+  absl::Status status;
+  while (status.ok()) status = reader->Next().status();
+  EXPECT_TRUE(Fails(status, Code::kCancelled, "interrupted"));
+  EXPECT_TRUE(Fails(client_.List(), Code::kCancelled, "interrupted"));
+  EXPECT_EQ(asked, 3);
 }
 
 TEST_F(ClientTest, AnAppendStartsOverAfterABrokenConnection) {

@@ -28,7 +28,7 @@ def walk(heading, server):
 
 
 def test_grpcurl_lists_describes_and_streams_what_the_cli_does(server):
-    printed = walk("Use it", server)[-1]
+    printed = walk("From the command line and C++", server)[-1]
     assert printed.splitlines()[0] in README
     services, health, sources, description, stream = walk("With grpcurl", server)
     assert "croupier.v1.Croupier" in services.split()

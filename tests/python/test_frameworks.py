@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_lightning(fill, tmp_path):
 
 
 def run_ray(*command):
-    """On a cluster of its own, which has no dashboard and reports nothing."""
+    """On a cluster of its own, which talks to nothing outside."""
     start = """
 import os, runpy, sys, ray
 ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")
@@ -58,8 +59,15 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
     # pytest's folders are too long for Ray's sockets.
     with tempfile.TemporaryDirectory() as home:
-        quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-        environment = {**os.environ, **quiet, "HOME": home, "RAY_TMPDIR": home}
+        # Without this file Ray asks the clouds' metadata services, even with its statistics off.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        environment = {
+            **os.environ,
+            "HOME": home,
+            "RAY_TMPDIR": home,
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system: keep to loopback.
+            "RAY_USAGE_STATS_ENABLED": "0",
+        }
         return run([sys.executable, "-c", start, *map(str, command)], env=environment)
 
 
