@@ -6,6 +6,7 @@ import pickle
 
 import datasets
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
@@ -90,6 +91,37 @@ def test_other_shapes_of_input(client):
     client.append("empty", {"x": np.empty((0, 3), np.int8)})
     assert client.describe("empty").fields == {"x": Field("int8", (3,))}
     assert client.append("empty", iter([])).samples == len(client.get("empty", [])) == 0
+
+
+def test_pandas_keeps_its_own_types_and_not_its_index(client):
+    frame = pd.DataFrame({"a": pd.array([2**53 + 1, None, 3], "Int64")}, index=[7, 5, 9])
+    for data in (frame, {"a": frame["a"]}):
+        client.append("d", data)
+    assert read(client) == {"a": [2**53 + 1, 0, 3] * 2}
+    dates = [pd.Timestamp(123_456_789, tz="UTC")]
+    client.append("t", timestamps=dates, timestamp_unit="ns")
+    assert client.get("t", 0).timestamps.tolist() == [123_456_789]
+
+
+def test_a_generator_may_refill_its_buffers(client):
+    def rows():
+        flat, nested = bytearray(1), [np.zeros(1, int)]
+        for value in range(3):
+            flat[0] = nested[0][0] = value
+            yield {"flat": memoryview(flat), "nested": nested}
+
+    client.append("d", rows())
+    assert read(client) == {"flat": [b"\0", b"\1", b"\2"], "nested": [[[0]], [[1]], [[2]]]}
+    client.append("copy", client.get("d", range(3)).fields)
+    assert read(client, "copy")["flat"] == read(client)["flat"]
+
+
+def test_a_permuted_arrow_tensor_has_its_logical_shape(client):
+    stored = np.arange(24).reshape(2, 3, 4)
+    kind = pa.fixed_shape_tensor(pa.int64(), stored.shape, permutation=[2, 0, 1])
+    column = pa.ExtensionArray.from_storage(kind, pa.array([stored.ravel()], kind.storage_type))
+    client.append("d", {"a": column})
+    assert read(client) == {"a": [stored.transpose(2, 0, 1).tolist()]}
 
 
 def test_arrow_types(client):
@@ -200,6 +232,8 @@ def test_dates_become_timestamps_without_loss(client):
         ({"a": [[1, None]]}, {}, "other than numbers"),
         ({"a": [[[1], [2, 3]]]}, {}, "different lengths"),
         ({"a": [np.ones((1, 2)), np.ones((1, 3))]}, {}, "only the first extent"),
+        ({"a": [np.ma.array([1, 2], mask=[0, 1])]}, {}, "whole sample"),
+        ({"a": [np.ones(2), [2**53 + 1, 0.5]]}, {}, "no one type"),
         ({"a": [None]}, {}, "no value to tell.*fields="),
         ({"a": np.ones(2, complex)}, {}, "complex"),
         ({"a": "text"}, {}, "entry for each sample"),
@@ -257,8 +291,8 @@ def test_an_append_in_memory_outlives_a_crash_and_a_generator_says_so(server, cl
 
 
 def test_the_catalog(client):
-    assert client.append("b", range(10**12)).samples == 10**12
     for repeated in (False, True):
+        assert client.append("b", range(10**12), request_id="once").samples == 10**12
         receipt = client.append("a", np.arange(5), partition_samples=2, request_id="once")
         assert receipt == croupier.Receipt(5, 5, repeated)
     copy = pickle.loads(pickle.dumps(client))

@@ -95,6 +95,8 @@ def test_resumes_at_every_step_with_another_w(fill, before, after):
         resumed.load_state_dict(state)
         resumed.set_epoch(0)
         loader = load(resumed, after)
+        if taken == 1:
+            next(iter(loader))
         assert keys(loader) == first[taken:]
         assert resumed.state_dict(consumed_batches=7 - taken) == states[-1]
         if taken == 3:
@@ -141,6 +143,30 @@ def test_stateful_data_loader_resumes_at_every_step_and_again(fill, workers, per
             assert train(epoch, state)[0] == expected[taken + more :]
 
 
+@pytest.mark.parametrize("workers, persistent", [(0, False), (2, False), (2, True)])
+def test_a_stateful_resume_keeps_the_saved_length_and_seed(fill, workers, persistent):
+    fill(20)
+    first, second = epochs(4, seed=5)
+    options = {"loader": StatefulDataLoader, "persistent_workers": persistent}
+    loader = load(Dataset("d", 4, seed=5), workers, **options)
+    next(iter(loader))
+    fill(10, first=20)
+    resumed = load(dataset := Dataset("d", 4), workers, **options)
+    resumed.load_state_dict(loader.state_dict())
+    assert keys(resumed) == first[1:]
+    dataset.set_epoch(1)
+    assert keys(resumed) == second
+
+
+def test_a_run_takes_its_length_and_seed_from_a_loaded_state(fill):
+    fill(20)
+    [expected], state = epochs(4, 1, seed=5), Dataset("d", 4, seed=5).state_dict()
+    fill(10, first=20)
+    dataset = Dataset("d", 4, run="r")
+    dataset.load_state_dict(state)
+    assert keys(load(dataset, 2)) == expected
+
+
 def test_a_workers_state_is_refused_at_another_global_batch(fill):
     fill(26)
     loader = load(Dataset("d", 4), 2, StatefulDataLoader)
@@ -157,7 +183,9 @@ def test_workers_follow_a_run_together(fill):
     loader = load(dataset, 3, persistent_workers=True)
     for epoch in range(3):
         dataset.set_epoch(epoch)
-        assert sorted(flat(keys(loader))) == [*range(10 * epoch + 10)]
+        batches = list(loader)
+        assert sorted(flat(keys(batches))) == [*range(10 * epoch + 10)]
+        assert batches[0].global_step == [0, 4, 11][epoch]
         fill(10, first=10 * epoch + 10)
 
 

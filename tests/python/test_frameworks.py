@@ -42,9 +42,10 @@ def test_lightning(fill, tmp_path):
     run(torchrun(2, JOBS / "with_lightning.py", tmp_path))
     ranks = results(tmp_path)
     check_sharded_once(
-        [seen for seen, _ in ranks], ["loader", "dataset", "sampler", "batch sampler"]
+        [seen for seen, *_ in ranks], ["loader", "dataset", "sampler", "batch sampler"]
     )
-    for seen, resumed in ranks:
+    for seen, resumed, later in ranks:
+        assert later == {setup: [[], epochs[1]] for setup, epochs in seen.items()}
         for step, epochs in resumed.items():
             assert flat(epochs) == flat(seen["loader"])[int(step) :], step
 

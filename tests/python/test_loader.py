@@ -151,6 +151,9 @@ def test_a_loaded_position_survives_a_peek_but_not_another_epoch(fill):
     loader.load_state_dict(batches[1].cursor)
     next(iter(loader))
     assert keys(loader) == keys(batches[2:])
+    loader.load_state_dict(batches[-1].cursor)
+    loader.set_epoch(0)
+    assert list(loader) == []
     loader.load_state_dict(batches[1].cursor)
     loader.set_epoch(1)
     assert [batch.global_step for batch in loader] == [5, 6, 7, 8, 9]
@@ -234,7 +237,7 @@ def test_a_run_refuses_a_rank_with_another_seed(client, fill):
     assert len(Loader("d", 1, seed=1, rank=0, world_size=4, run="r")) == 3
     late = Loader("d", 1, seed=2, rank=3, world_size=4, run="r")
     with pytest.raises(croupier.FailedPreconditionError, match="seed 2, but .* seed 1"):
-        iter(late)
+        next(iter(late))
     client.delete_run("r")
     assert len(keys(late)) == 3
 

@@ -121,6 +121,29 @@ def test_stateful_data_loader(kind, workers):
         assert rest == expected[taken:]
 
 
+@pytest.mark.parametrize("persistent", [False, True])
+def test_a_stateful_epoch_that_ends_short_is_not_repeated(persistent):
+    options = {"num_workers": 2, "drop_last": True, "persistent_workers": persistent}
+    sampler, loader = plain(Sampler, StatefulDataLoader, **options)
+    first, state = lists(loader), loader.state_dict()
+    sampler.set_epoch(1)
+    second = lists(loader)
+    sampler, loader = plain(Sampler, StatefulDataLoader, **options)
+    loader.load_state_dict(state)
+    sampler.set_epoch(1)
+    assert lists(loader) == second != first
+
+
+def test_a_subclass_learns_the_batch_size_too():
+    class Mine(Sampler):
+        def __iter__(self):
+            return super().__iter__()
+
+    sampler = Mine(range(22))
+    next(iter(DataLoader(range(22), 4, sampler=sampler)))
+    assert sampler.state_dict(2) == Sampler(range(22)).state_dict(8)
+
+
 def test_refusals(fill):
     fill(10)
     sampler = Sampler(range(10))

@@ -1,7 +1,7 @@
 """Managing datasets."""
 
 import builtins
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -107,14 +107,18 @@ class Client:
                 *self._native.append(dataset, plan.schema, plan.uploads, plan.repeatable, *options)
             )
         first = existing.samples if existing else 0
-        if roles or fields or data.step != 1 or data.start != first:
-            raise InvalidArgumentError(
-                f"a range dataset has nothing but the keys 0, 1, 2..., and this one goes on with "
-                f"range({first}, ...); give other keys as keys="
-            )
-        upload: _native.Upload = ([], (len(data), None, None, None, None, []))
+
+        # The server does not ask for it where it knows the request id.
+        def upload() -> Iterator["_native.Upload"]:
+            if roles or fields or data.step != 1 or data.start != first:
+                raise InvalidArgumentError(
+                    "a range dataset has nothing but the keys 0, 1, 2..., and this one goes on "
+                    f"with range({first}, ...); give other keys as keys="
+                )
+            yield [], (len(data), None, None, None, None, [])
+
         schema: _native.SchemaRecord = (NO_LABELS, False, False, True, [])
-        return Receipt(*self._native.append(dataset, schema, lambda: [upload], True, *options))
+        return Receipt(*self._native.append(dataset, schema, upload, True, *options))
 
     def list(self) -> builtins.list[SourceInfo]:
         """In order of name."""

@@ -111,8 +111,14 @@ class Loader(Stream):
 
     def __iter__(self) -> Iterator[Any]:
         self._advance()
-        self._place = Place(self._schedule.deal())
-        return Pass(self._schedule, self._place, self._transform)
+        self._place = None
+        self._schedule.pin()
+        return Pass(self._schedule, self._begin, self._transform)
+
+    @property
+    def sampler(self) -> "Loader":
+        """Itself. This is where Lightning looks for a `set_epoch` to call."""
+        return self
 
     @property
     def epoch(self) -> int:
@@ -140,6 +146,10 @@ class Loader(Stream):
     def __getstate__(self) -> dict[str, Any]:
         self._advance()
         return {**vars(self), "_place": None}
+
+    def _begin(self) -> Place:
+        self._place = Place(self._deal())
+        return self._place
 
     def _advance(self) -> None:
         """Moves on once the last batch is out. Many loops stop there, and ask for no more."""

@@ -63,12 +63,16 @@ class Place:
 
 
 class Pass:
-    """An iterator of one worker's batches. After an exception it goes on with the same batch."""
+    """An iterator of one worker's batches. After an exception it goes on with the same batch.
 
-    def __init__(self, schedule: Schedule, place: Place, transform: Transform) -> None:
-        self.place = place
-        self._schedule, self._transform = schedule, transform
-        self._stride = place.deal.seat.workers
+    It calls `begin` when the first batch is wanted, since Lightning sets the epoch after `iter()`.
+    """
+
+    def __init__(
+        self, schedule: Schedule, begin: Callable[[], Place], transform: Transform
+    ) -> None:
+        self._schedule, self._begin, self._transform = schedule, begin, transform
+        self._place: Place | None = None
         self._process = os.getpid()
         self._lock = threading.Lock()
         self._results: Generator[Any] | None = None
@@ -82,13 +86,14 @@ class Pass:
                 "this iterator was made before the process was forked; call iter() in the child"
             )
         with self._lock:
-            if self.place.finished:
+            place = self._place = self._place or self._begin()
+            if place.finished:
                 raise StopIteration
             results, self._results = self._results, None
-            results = results or self._transform.apply(_read(self._schedule, self.place))
+            results = results or self._transform.apply(_read(self._schedule, place))
             result = next(results)
-            self.place.step += self._stride
-            self._results = None if self.place.finished else results
+            place.step += place.deal.seat.workers
+            self._results = None if place.finished else results
             return result
 
 

@@ -21,7 +21,7 @@ class Schedule:
     Attributes:
         epoch: That of the next pass.
         cursor: The next pass's start, or None until the length is pinned. It may be in another
-            epoch until `settle` is called.
+            epoch until `deal` is called.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -54,6 +54,12 @@ class Schedule:
     def move(self, cursor: _native.Cursor) -> None:
         self.cursor, self.epoch, self._after_end = cursor.encode(), cursor.epoch, False
         self._confirmed = None
+
+    def adopt(self, text: str) -> None:
+        """Takes a cursor's length and shuffle settings, and stays in the epoch."""
+        cursor = _native.Cursor.decode(text)
+        cursor.position = cursor.step = cursor.global_step = 0
+        self.cursor, self._agreed, self._confirmed = cursor.encode(), True, None
 
     def load(self, state: Mapping[str, Any] | str) -> None:
         cursor, after_end = self.check(state)
@@ -98,27 +104,28 @@ class Schedule:
         rank, world_size = self.topology()
         through_store = isinstance(settings.source, str) and not settings.run and world_size > 1
         if through_store and not self._agreed and _job.can_agree():
-            alike = (settings.source, settings.batch_size, settings.tail, settings.fields)
+            alike = (
+                settings.source,
+                settings.batch_size,
+                settings.tail,
+                sorted(settings.fields or ()),
+            )
             order = (settings.seed or 0, settings.shuffle is not False, settings.window)
             question = hashlib.sha256(repr((alike, order, world_size)).encode()).hexdigest()
             self.cursor, self._agreed = _job.agree(question, rank, self.cursor), True
         return self.cursor
 
-    def settle(self) -> str:
-        """The next pass's start, but for what its run may say of the length."""
-        start = _native.Cursor.decode(self.pin())
-        if start.epoch != self.epoch or not (start.global_step or start.position):
-            start = _epoch_start(start, self.epoch, self.settings.seat(*self.topology()))
-        self.cursor = start.encode()
-        return self.cursor
-
     def deal(self, worker: int = 0, workers: int = 1) -> _native.Deal:
         """The steps of the next pass."""
-        start = _native.Cursor.decode(self.settle())
+        start = _native.Cursor.decode(self.pin())
+        seat = self.settings.seat(*self.topology(), worker, workers)
+        if start.epoch != self.epoch or not (start.global_step or start.position):
+            start = _epoch_start(start, self.epoch, seat)
         if self.settings.run and self._confirmed != self.epoch and start.position < start.length:
             start = _native.Cursor.decode(self._read(_ANY_SEAT, start.encode(), probe=True).cursor)
-            self.cursor, self._confirmed = start.encode(), self.epoch
-        return _native.Deal.resume(start, self.settings.seat(*self.topology(), worker, workers))
+            self._confirmed = self.epoch
+        self.cursor = start.encode()
+        return _native.Deal.resume(start, seat)
 
     def open(self, deal: _native.Deal, keys_only: bool = False) -> _native.Reader:
         return self._read(deal.seat, deal.start.encode(), keys_only=keys_only)

@@ -24,7 +24,8 @@ def save(deal: _native.Deal, taken: int) -> State:
 def load(state: Mapping[str, Any] | str) -> tuple[_native.Cursor, bool]:
     """The cursor, and whether it was saved at the end of the epoch before its own."""
     if isinstance(state, str):
-        return _native.Cursor.decode(state), False
+        cursor = _native.Cursor.decode(state)
+        return cursor, cursor.position == 0 and cursor.global_step > 0
     if not isinstance(state, Mapping) or not isinstance(state.get("cursor"), str):
         raise InvalidArgumentError(
             f"this is neither a cursor nor what state_dict() returns: {state!r:.200}"

@@ -24,9 +24,16 @@ SETUPS = {
 class Model(lightning.LightningModule):
     def __init__(self, setup):
         super().__init__()
-        self.train_dataloader = SETUPS[setup]
+        self.make = SETUPS[setup]
         self.layer = torch.nn.Linear(1, 1)
         self.seen = [[], []]
+
+    def train_dataloader(self):
+        batches = self.make()
+        for part in ("dataset", "sampler", "batch_sampler"):
+            if isinstance(source := getattr(batches, part, None), Dataset | Sampler | BatchSampler):
+                source.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+        return batches
 
     def on_train_epoch_end(self):
         if isinstance(dataset := getattr(self.trainer.train_dataloader, "dataset", None), Dataset):
@@ -50,7 +57,7 @@ def fit(setup, checkpoint=None):
         strategy="ddp",
         max_epochs=2,
         logger=False,
-        callbacks=[saver],
+        callbacks=[saver, ModelCheckpoint(folder / setup, "{epoch}", save_top_k=-1)],
         enable_progress_bar=False,
         use_distributed_sampler=setup != "batch sampler",
     ).fit(model, ckpt_path=checkpoint)
@@ -59,4 +66,5 @@ def fit(setup, checkpoint=None):
 
 seen = {setup: fit(setup) for setup in SETUPS}
 resumed = {step: fit("loader", folder / f"loader/step={step}.ckpt") for step in (2, 6, 9)}
-Path(folder, f"rank-{torch.distributed.get_rank()}").write_text(json.dumps([seen, resumed]))
+later = {setup: fit(setup, folder / setup / "epoch=0.ckpt") for setup in SETUPS}
+Path(folder, f"rank-{torch.distributed.get_rank()}").write_text(json.dumps([seen, resumed, later]))

@@ -41,8 +41,11 @@ def _is_list(kind: Any) -> bool:
 
 def _of_present(array: Any) -> Column:
     kind = array.type
-    if isinstance(kind, pa.FixedShapeTensorType) and len(array):
-        return Column.of_array(array.to_numpy_ndarray())
+    if isinstance(kind, pa.FixedShapeTensorType):
+        # pyarrow's own to_numpy_ndarray gets the strides of some permutations wrong.
+        axes = kind.permutation or range(len(kind.shape))
+        stored = _dense(array.storage).reshape(len(array), *kind.shape)
+        return Column.of_array(stored.transpose(0, *(axis + 1 for axis in axes)))
     if isinstance(kind, pa.BaseExtensionType):
         # Hugging Face keeps its Array2D to Array5D as nested lists.
         shape = tuple(getattr(kind, "shape", [None]))

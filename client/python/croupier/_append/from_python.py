@@ -45,12 +45,13 @@ def _of_tensor(tensor: Any) -> Column:
 
 
 def _of_samples(samples: list[Any]) -> Column:
-    present = [sample for sample in samples if sample is not None]
+    masked = np.ma.masked
+    present = [sample for sample in samples if sample is not None and sample is not masked]
     if not present:
         return Column.of_nulls(len(samples))
     column = _of_present(present)
     if len(present) < len(samples):
-        column.nulls = np.array([sample is None for sample in samples])
+        column.nulls = np.array([sample is None or sample is masked for sample in samples])
     return column
 
 
@@ -90,10 +91,7 @@ def _of_strings(dtype: str, strings: list[bytes]) -> Column:
 
 def _of_arrays(samples: list[Any]) -> Column:
     """Arrays of one shape make a tensor, and those that differ in length make rows."""
-    parts = [
-        _of_tensor(sample) if _is_tensor(sample) else Column.of_array(np.asarray(sample))
-        for sample in samples
-    ]
+    parts = list(map(_of_array, samples))
     dtypes = {part.dtype for part in parts if part.values.size} or {parts[0].dtype}
     if len(dtypes) > 1:
         raise InvalidArgumentError(f"it mixes arrays of {' and '.join(sorted(map(str, dtypes)))}")
@@ -109,6 +107,15 @@ def _of_arrays(samples: list[Any]) -> Column:
         raise mixed_shapes((), (0,))
     rows = np.concatenate([array for array in arrays if array.size] or [first])
     return Column(dtypes.pop(), rows, np.array(list(map(len, arrays))))
+
+
+def _of_array(sample: Any) -> Column:
+    if np.ma.is_masked(sample):
+        raise InvalidArgumentError("only a whole sample can be null, and not a part of one")
+    if _is_tensor(sample):
+        return _of_tensor(sample)
+    listed = isinstance(sample, list | tuple)
+    return Column.of_array(_numbers(sample) if listed else np.asarray(sample))
 
 
 def _numbers(values: Sequence[Any]) -> Array:
@@ -129,6 +136,8 @@ def _numbers(values: Sequence[Any]) -> Array:
 
 
 def _in_utc(date: Any) -> np.datetime64:
-    if getattr(date, "tzinfo", None):
+    if hasattr(date, "to_datetime64"):
+        date = date.to_datetime64()  # pandas has nanoseconds.
+    elif getattr(date, "tzinfo", None):
         date = date.astimezone(datetime.UTC).replace(tzinfo=None)
     return np.datetime64(date)

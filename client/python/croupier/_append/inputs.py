@@ -1,6 +1,5 @@
 """Cuts each kind of input into chunks of a few MiB, so that memory does not grow with it."""
 
-import copy
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -49,7 +48,7 @@ def open_input(data: Any) -> Input:
         return _of_hub(data, hub)
     if isinstance(data, Mapping):
         return _whole(lambda: _slices(data))
-    if hasattr(data, "__arrow_c_stream__"):
+    if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) > 1:
         return _of_arrow(data)
     if names := getattr(getattr(data, "dtype", None), "names", None):
         return open_input({name: data[name] for name in names})
@@ -116,8 +115,13 @@ def _slices(columns: Mapping[str, Any]) -> Iterator[Chunk]:
 
 def _snapshot(value: Any) -> Any:
     """A generator may fill the same buffer again for its next sample."""
-    if isinstance(value, np.ndarray | list | bytearray):
-        return copy.copy(value)
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, list | tuple):
+        flat = set(map(type, value)) <= {int, float}
+        return list(value if flat else map(_snapshot, value))
     return value.detach().clone() if hasattr(value, "detach") else value
 
 
@@ -155,7 +159,9 @@ def _of_arrow(data: Any) -> Input:
     import pyarrow as pa
 
     if hasattr(data, "__len__"):
-        table = pa.table(data)
+        # A frame's index says how its rows were chosen, and is none of its columns.
+        frame = hasattr(data, "iloc")
+        table = pa.Table.from_pandas(data, preserve_index=False) if frame else pa.table(data)
         return _whole(lambda: _of_tables([table]))
     return _once(_of_tables(pa.RecordBatchReader.from_stream(data)))
 
@@ -166,6 +172,9 @@ def _of_hub(data: Any, hub: Any) -> Input:
     def chunks() -> Iterator[Chunk]:
         return _of_tables(data.with_format("arrow").iter(_MOST_HUB_ROWS))
 
+    if isinstance(data, hub.Dataset) and data.format["type"] != "custom":
+        shown = data.column_names if data.format["output_all_columns"] else data.format["columns"]
+        data = data.select_columns(shown)
     if isinstance(data, hub.IterableDataset):
         opened = _once(chunks())
     elif data.format["type"] == "custom":

@@ -1,6 +1,7 @@
 """Settles an append's schema, and makes its uploads."""
 
 import contextlib
+import importlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -28,6 +29,9 @@ def _about(subject: str, advice: str = "") -> Iterator[None]:
 
 
 def _column_of(values: Any) -> Column:
+    if hasattr(values, "iloc") and not isinstance(getattr(values, "dtype", None), np.dtype | None):
+        # NumPy would make floats or objects of pandas' own types.
+        values = importlib.import_module("pyarrow").array(values)
     arrow = sys.modules.get("pyarrow")
     if arrow and isinstance(values, arrow.Array | arrow.ChunkedArray):
         from croupier._append import from_arrow

@@ -9,15 +9,19 @@ _MOST_WORKERS = 1024
 
 class _Cells(ctypes.Structure):
     _fields_ = (
-        # Written by the parent: the start of the next pass, and how often that has changed.
+        # Written by the parent: the start of the next pass, how often that has changed, and the
+        # number of the last pass before it did.
         ("cursor", ctypes.c_char * 1024),
         ("serial", ctypes.c_int64),
-        # Written by those who iterate: how many they were in the first pass from this start, and
-        # the serial of the last start from which each has made a pass, or anyone a second pass.
-        ("workers", ctypes.c_int64),
+        ("before", ctypes.c_int64),
+        # Written by those who iterate. The latest pass's number and its workers share a cell, so
+        # that two who announce one pass at once write the same.
+        ("latest", ctypes.c_int64),
         ("begun", ctypes.c_int64 * _MOST_WORKERS),
-        ("repeated", ctypes.c_int64),
-        ("shared", ctypes.c_bool),
+        # The first pass from this start that reached its end, or 0.
+        ("spent", ctypes.c_int64),
+        # A cursor that StatefulDataLoader has given to the workers alone.
+        ("restored", ctypes.c_char * 1024),
     )
 
 
@@ -33,35 +37,46 @@ class Board:
 
     def post(self, cursor: str) -> int:
         """Returns the new start's serial."""
-        self._cells.cursor, self._cells.workers = cursor.encode(), 0
-        self._cells.serial += 1
-        return int(self._cells.serial)
+        cells = self._cells
+        cells.cursor, cells.before, cells.spent = cursor.encode(), self._latest[0], 0
+        cells.serial += 1
+        return int(cells.serial)
 
     def read(self) -> tuple[str, int]:
         return self._cells.cursor.decode(), self._cells.serial
 
-    def begin(self, serial: int, seat: tuple[int, int] | None) -> bool:
-        """Whether this pass is the first from the start. Each of its workers gets the same answer,
-        whichever begins first. `seat` is a worker's number and their count, or None."""
-        cells = self._cells
-        if serial != cells.serial:
-            return True
-        worker, workers = seat or (0, 1)
-        cells.workers, cells.shared = cells.workers or workers, seat is not None
-        if cells.begun[worker] == serial or cells.workers != workers:
-            cells.repeated = serial
-        cells.begun[worker] = serial
-        return not self.repeated
+    def begin(self, worker: int, workers: int) -> int:
+        """The number of the pass, the same for all its workers. There are 0 in the parent."""
+        number, theirs = self._latest
+        if theirs != workers or self._cells.begun[worker] == number:
+            number += 1
+            self._cells.latest = number * (_MOST_WORKERS + 1) + workers
+        self._cells.begun[worker] = number
+        return number
+
+    def end(self, serial: int, number: int) -> None:
+        if serial == self._cells.serial and not self._cells.spent:
+            self._cells.spent = number
+
+    def is_spent(self, number: int | None = None) -> bool:
+        """Whether a pass before this one, by default the latest, has reached the end."""
+        return bool(0 < self._cells.spent < (number or self._latest[0]))
 
     @property
-    def begun(self) -> bool:
-        return bool(self._cells.workers)
+    def workers(self) -> int | None:
+        """Of the latest pass from this start, if there has been one."""
+        number, workers = self._latest
+        return workers if number > self._cells.before else None
+
+    def tell_restored(self, cursor: str) -> None:
+        self._cells.restored = cursor.encode()
+
+    def take_restored(self) -> str:
+        cursor: bytes = self._cells.restored
+        if cursor:
+            self._cells.restored = b""
+        return cursor.decode()
 
     @property
-    def shared(self) -> bool:
-        """Whether the latest pass was made by workers."""
-        return bool(self._cells.shared)
-
-    @property
-    def repeated(self) -> bool:
-        return bool(self._cells.repeated == self._cells.serial)
+    def _latest(self) -> tuple[int, int]:
+        return divmod(int(self._cells.latest), _MOST_WORKERS + 1)

@@ -5,7 +5,7 @@ import itertools
 import multiprocessing.context
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch.utils.data
@@ -29,18 +29,23 @@ class _Batches(Iterator[Any]):
     The dataset's own state would start the next epoch.
     """
 
-    def __init__(self, batches: Pass) -> None:
-        self._batches = batches
+    def __init__(self, batches: Pass, place: Place, ended: Callable[[], None]) -> None:
+        self._batches, self._place, self._ended = batches, place, ended
         self._finished = False
 
     def __next__(self) -> Any:
         if self._finished:
             raise StopIteration
+        steps, step = self._place.deal.steps, self._place.step
+        if steps == 0:
+            self._ended()
         batch = next(self._batches)
+        if step == steps - 1:
+            self._ended()
         return batch.torch() if isinstance(batch, Samples) else batch
 
     def state_dict(self) -> dict[str, Any]:
-        return {"finished": self._finished or self._batches.place.finished}
+        return {"finished": self._finished or self._place.finished}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._finished = state["finished"]
@@ -51,11 +56,12 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
 
     It yields `Batch`es of torch tensors, in the same order for every W. A pass repeats its epoch
     until `set_epoch`. The source's length is pinned when the dataset is built, since its workers
-    could not agree on one.
+    could not agree on one, unless a run does that for them.
     """
 
     def _start(self) -> None:
-        self._schedule.pin(agree=False)
+        if not self._schedule.settings.run:
+            self._schedule.pin(agree=False)
         self._board: Board | None = None
         # What the board was last given or, in a worker, gave.
         self._serial = 0
@@ -85,15 +91,18 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
             cursor, self._serial = self._board.read()
             self._schedule.move(_native.Cursor.decode(cursor))
         self._served = worker is not None
-        number, workers = worker or (0, 1)
-        deal = self._schedule.deal(number, workers)
-        if self._board and not self._board.begin(self._serial, worker):
+        deal = self._schedule.deal(*worker or ())
+        board, serial = self._board, self._serial
+        number = board.begin(*worker or (0, 0)) if board else 0
+        if board and board.is_spent(number):
             deal = rewound(deal)
         if self._own:
-            seat = self._schedule.settings.seat(deal.seat.rank, deal.seat.world_size, 0, workers)
+            seat = deal.seat
+            seat = self._schedule.settings.seat(seat.rank, seat.world_size, 0, seat.workers)
             deal, self._own = _native.Deal.resume(self._own, seat), None
-        self._place = Place(deal)
-        return _Batches(Pass(self._schedule, self._place, self._transform))
+        place = self._place = Place(deal)
+        batches = Pass(self._schedule, lambda: place, self._transform)
+        return _Batches(batches, place, lambda: board.end(serial, number) if board else None)
 
     def state_dict(self, consumed_batches: int | None = None) -> dict[str, Any]:
         """Resumes at any world size, and with any number of workers.
@@ -106,9 +115,10 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
         if _job.worker() and self._place:
             return {**_state.save(self._place.deal, self._place.step), "worker": self._seat()}
         board = self._board
-        if consumed_batches is None and self._place and not (board and board.shared):
+        workers = board.workers if board else None
+        if consumed_batches is None and self._place and not workers:
             return _state.save(self._place.deal, self._place.step)
-        if not consumed_batches and not (board and board.begun):
+        if not consumed_batches and workers is None:
             return self._schedule.state()
         if consumed_batches is None:
             raise FailedPreconditionError(
@@ -116,12 +126,12 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
                 "the number of batches that this pass has given you"
             )
         deal = self._schedule.deal()
-        if board and board.repeated:
+        if board and board.is_spent():
             deal = rewound(deal)
         return _state.save(deal, _state.steps_of(consumed_batches, deal))
 
     def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
-        """The position holds for the next pass. Later passes have the whole epoch."""
+        """Takes a state saved at any topology. It holds until a pass has reached the end."""
         saved = state.get("worker") if isinstance(state, Mapping) else None
         if saved is None:
             self._schedule.load(state)
@@ -135,6 +145,9 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
             )
         else:
             self._own = self._schedule.check(state)[0]
+            self._schedule.adopt(self._own.encode())
+            if self._board and saved["number"] == 0:
+                self._board.tell_restored(self._own.encode())
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self)
@@ -157,10 +170,12 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
 
     def _post(self) -> None:
         """Settles what workers cannot, and puts the next pass's start on the board."""
-        start = self._schedule.settle()
         # One that came from another process is another rank's.
         if self._board is None or self._board.owner != os.getpid():
             self._board, self._posted = Board(), None
+        if restored := self._board.take_restored():
+            self._schedule.adopt(restored)
+        start = self._schedule.deal().start.encode()
         if start != self._posted:
             self._serial, self._posted = self._board.post(start), start
 

@@ -21,8 +21,6 @@ class _Progress:
 
     def __init__(self, deal: _native.Deal) -> None:
         self.deal = deal
-        # A DataLoader also makes iterators that it never uses.
-        self.begun = False
         self._dealt = 0
         self._chunk: Iterator[Any] = iter(())
 
@@ -44,21 +42,27 @@ class _Progress:
 
 
 class _Pass(itertools.chain):  # type: ignore[type-arg]
-    """StatefulDataLoader saves this state too, and expects a finished pass to stay finished.
-
-    The sampler's own state would start the next epoch.
-    """
+    """An iterator with a state, which StatefulDataLoader saves beside the sampler's."""
 
     sampler: "_Keys"
-    progress: _Progress | None
+    # Empty until the first item is wanted, since Lightning sets the epoch after `iter()`.
+    progress: list[_Progress]
 
     def state_dict(self) -> dict[str, Any]:
-        return {"finished": self.progress is None or self.progress.finished}
+        progress = self.progress[0] if self.progress else _Progress(self.sampler._schedule.deal())
+        return {"finished": progress.finished}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        if state["finished"] and self.progress:
-            self.progress.skip()
-            self.sampler._progress = self.progress = None
+        """StatefulDataLoader loads the sampler's state as late as `iter()`, after the user's
+        `set_epoch`, and means it for this iterator alone. A finished one must stay finished, where
+        the sampler's state would start the next epoch."""
+        sampler = self.sampler
+        self.progress[:] = [_Progress(sampler._schedule.deal())]
+        if state["finished"]:
+            self.progress[0].skip()
+        else:
+            sampler._progress = self.progress[0]
+        sampler._restored = True
 
 
 class _Keys:
@@ -68,6 +72,9 @@ class _Keys:
         self.dataset: Any = dataset
         self._schedule = Schedule(settings)
         self._progress: _Progress | None = None
+        # The epoch last set, and whether an iterator has since been restored.
+        self._chosen: int | None = None
+        self._restored = False
 
     @property
     def epoch(self) -> int:
@@ -81,11 +88,12 @@ class _Keys:
         """Chooses the next pass's epoch. A loaded position in that epoch is kept."""
         if self._schedule.set_epoch(epoch):
             self._progress = None
+        self._chosen = self.epoch
 
     def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
         """Takes a state saved at any world size. It holds until a pass has reached the end."""
         self._schedule.load(state)
-        self._progress = None
+        self._progress, self._restored = None, False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_progress": None}
@@ -101,16 +109,24 @@ class _Keys:
         return _state.save(progress.deal, taken)
 
     def _begin(self) -> _Pass:
-        last = self._progress
-        if last and last.begun and last.finished:
+        last, self._progress = self._progress, None
+        if last and (last.finished or self._restored):
             self._schedule.move(rewound(last.deal).start)
-        progress = self._progress = _Progress(self._schedule.deal())
-        items: _Pass = _Pass.from_iterable(self._chunks(progress))  # type: ignore[assignment]
-        items.sampler, items.progress = self, progress
+        if self._restored and self._chosen is not None:
+            self._schedule.move(self._schedule.deal().start)
+            self._schedule.set_epoch(self._chosen)
+        self._restored = False
+        self._schedule.pin()
+        bound: list[_Progress] = []
+        items: _Pass = _Pass.from_iterable(self._chunks(bound))  # type: ignore[assignment]
+        items.sampler, items.progress = self, bound
         return items
 
-    def _chunks(self, progress: _Progress) -> Iterator[Iterator[Any]]:
-        progress.begun = True
+    def _chunks(self, bound: list[_Progress]) -> Iterator[Iterator[Any]]:
+        if not bound:
+            self._progress = _Progress(self._schedule.deal())
+            bound.append(self._progress)
+        [progress] = bound
         deal = progress.deal
         if progress.finished:
             return
@@ -177,7 +193,10 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
     def __iter__(self) -> Iterator[int]:
         # A DataLoader tells its sampler nothing, but the batcher that it puts round it is the
         # caller, and has the size that `consumed_batches` needs.
-        batcher = sys._getframe(1).f_locals.get("self")
+        frame = sys._getframe(1)
+        while frame.f_locals.get("self") is self and frame.f_back:
+            frame = frame.f_back
+        batcher = frame.f_locals.get("self")
         wrapped = getattr(batcher, "sampler", None) is self
         self._batch_size = wrapped and getattr(batcher, "batch_size", None) or 1
         return iter(()) if self._is_empty() else self._begin()
