@@ -103,6 +103,23 @@ def test_pandas_keeps_its_own_types_and_not_its_index(client):
     assert client.get("t", 0).timestamps.tolist() == [123_456_789]
 
 
+def test_frames_keep_nan_named_indexes_and_the_order_of_categories(client):
+    frame = pd.DataFrame(
+        {
+            "id": [5, 6, 7],
+            "v": [1, np.nan, 3],
+            "m": pd.Series([np.ones((1, 2)), np.nan, np.zeros((1, 2))], dtype=object),
+            "size": pd.Categorical(["hi", "lo", "hi"], ["lo", "mid", "hi"]),
+        }
+    ).set_index("id")
+    client.append("d", frame, keys="id", labels="size")
+    samples = client.get("d", [5, 6, 7])
+    assert np.isnan(samples.v[1]) and [*samples.nulls] == ["m"] and samples.m.shape == (3, 1, 2)
+    assert samples.labels.tolist() == [2, 0, 2]
+    client.append("csv", pd.read_csv(io.StringIO("a,b\n1,x\n2,y\n3,z"), chunksize=2))
+    assert read(client, "csv") == {"a": [1, 2, 3], "b": ["x", "y", "z"]}
+
+
 def test_a_generator_may_refill_its_buffers(client):
     def rows():
         flat, nested = bytearray(1), [np.zeros(1, int)]
@@ -187,7 +204,9 @@ def test_a_late_change_in_a_generator_is_refused_unless_declared(client):
     with pytest.raises(ValueError, match="column 'v': the value 0.5 does not fit int64.*fields="):
         client.append("d", rows())
     assert client.list() == []
-    client.append("d", rows(), fields={"v": Field(np.float32)})
+    client.append(
+        "d", rows(), fields={"v": Field(torch.float32), "buffer": Field(np.uint8, 1 << 20)}
+    )
     samples = client.get("d", range(10))
     assert samples.v[-1] == 0.5 and samples.buffer[:, 0].tolist() == [*range(10)]
 

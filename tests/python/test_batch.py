@@ -91,6 +91,8 @@ def test_every_column_moves_to_a_device(batch):
     for moved in (batch.torch("meta"), batch.torch().to("meta")):
         parts = [moved.keys, moved.flipped, moved.tokens.offsets, moved.nulls["text"], moved.mask]
         assert {part.device.type for part in parts} == {"meta"} and moved.names == ["a", "b", "c"]
+    with pytest.raises(TypeError, match="keys"):
+        batch.to(torch.bfloat16)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="pinned memory needs a GPU")

@@ -1,6 +1,7 @@
 """croupier.torch.Dataset behind DataLoader. N samples, R ranks, W workers, B samples a batch."""
 
 import pickle
+import traceback
 
 import pytest
 import torch
@@ -15,6 +16,11 @@ from .helpers import flat, keys, stored
 
 def load(dataset, workers, loader=DataLoader, **options):
     return loader(dataset, batch_size=None, num_workers=workers, **options)
+
+
+def release(caught):
+    """Left to the garbage collector, a failed DataLoader takes 5 s to end each worker."""
+    traceback.clear_frames(caught.tb)
 
 
 def epochs(batch_size, count=2, **options):
@@ -173,8 +179,9 @@ def test_a_workers_state_is_refused_at_another_global_batch(fill):
     next(iter(loader))
     other = load(Dataset("d", 5), 2, StatefulDataLoader)
     other.load_state_dict(loader.state_dict())
-    with pytest.raises(croupier.FailedPreconditionError, match="consumed_batches"):
+    with pytest.raises(croupier.FailedPreconditionError, match="consumed_batches") as caught:
         list(other)
+    release(caught)
 
 
 def test_workers_follow_a_run_together(fill):
@@ -202,5 +209,6 @@ def test_a_workers_error_keeps_its_type(client, fill):
     fill(10)
     dataset = Dataset("d", 2)
     client.delete("d")
-    with pytest.raises(croupier.NotFoundError, match='"d"'):
+    with pytest.raises(croupier.NotFoundError, match='"d"') as caught:
         list(load(dataset, 2))
+    release(caught)

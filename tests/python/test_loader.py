@@ -280,6 +280,7 @@ def test_goes_on_through_a_crash_of_the_server_and_after_giving_up(server, clien
         ({"rank": 2, "world_size": 2}, ValueError, "rank 2"),
         ({"world_size": 2}, ValueError, "gives a rank"),
         ({"window": 0}, ValueError, "window 0"),
+        ({"server": ""}, ValueError, "server is empty"),
         ({"follow": True}, ValueError, "needs a run"),
         ({"fields": ["y"]}, LookupError, 'no field "y"'),
         ({"tail": "whole", "batch_size": 11}, croupier.FailedPreconditionError, "no steps"),

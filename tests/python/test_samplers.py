@@ -155,6 +155,8 @@ def test_refusals(fill):
         sampler.state_dict(4, batch_size=4)
     with pytest.raises(ValueError, match="rank 2"):
         Sampler(range(10), 2, 2)
+    with pytest.raises(TypeError, match="dataset itself"):
+        BatchSampler(sampler, 2)
     with pytest.raises(TypeError, match="length"):
         Sampler(iter([]))
 

@@ -2,6 +2,7 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from croupier import _native
 from croupier._batch import Batch, Samples
@@ -53,8 +54,12 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """`croupier.torch` imports torch, so it waits until it is asked for."""
-    if name == "torch":
-        return importlib.import_module("croupier.torch")
-    raise AttributeError(f"module 'croupier' has no attribute {name!r}")
+if TYPE_CHECKING:
+    from croupier import torch as torch
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """`croupier.torch` imports torch, so it waits until it is asked for."""
+        if name == "torch":
+            return importlib.import_module("croupier.torch")
+        raise AttributeError(f"module 'croupier' has no attribute {name!r}")

@@ -24,7 +24,8 @@ class Samples:
     """Columns as NumPy views, which stay valid for as long as they are referenced.
 
     A field is `samples["image"]` or `samples.image`: an array with a row for each sample, or a
-    `Ragged`. NumPy has no bfloat16, so such a field holds its bits as uint16 until `torch()`.
+    `Ragged`. One that is named like an attribute, such as "mask", is found by the first form
+    alone. NumPy has no bfloat16, so such a field holds its bits as uint16 until `torch()`.
 
     Attributes:
         keys: int64.
@@ -93,8 +94,12 @@ class Samples:
             tensors = tensors._map(lambda tensor, _: tensor.pin_memory())
         return tensors if device is None else tensors.to(device, non_blocking=pin_memory)
 
-    def to(self, device: "Device", non_blocking: bool = False) -> Self:
+    def to(self, device: "Device", *, non_blocking: bool = False) -> Self:
         """As `torch(device)`. Lightning and Accelerate move a batch by this name."""
+        import torch
+
+        if isinstance(device, torch.dtype):
+            raise TypeError("a batch has keys and labels too: convert the fields one by one")
         return self._map(
             lambda array, bfloat16: _as_tensor(array, bfloat16).to(
                 device, non_blocking=non_blocking

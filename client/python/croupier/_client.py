@@ -12,7 +12,7 @@ from croupier._append.from_python import column_of
 from croupier._append.plan import Plan
 from croupier._batch import Samples
 from croupier._field import Field
-from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, field_names, text, whole
+from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, address, field_names, text, whole
 from croupier._source import NO_LABELS, SourceDetails, SourceInfo
 from croupier.errors import InvalidArgumentError, NotFoundError
 
@@ -42,9 +42,7 @@ class Client:
         retry_timeout: float = RETRY_TIMEOUT,
         connect_timeout: float = CONNECT_TIMEOUT,
     ) -> None:
-        self.__setstate__(
-            (text("server", server or ""), float(retry_timeout), float(connect_timeout))
-        )
+        self.__setstate__((address(server), float(retry_timeout), float(connect_timeout)))
 
     def __getstate__(self) -> tuple[str, float, float]:
         return self._options

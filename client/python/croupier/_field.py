@@ -1,9 +1,9 @@
 """The type of a field."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from croupier.errors import InvalidArgumentError
 
@@ -30,9 +30,12 @@ class Field:
     nullable: bool
 
     def __init__(
-        self, dtype: DTypeLike, shape: tuple[int | None, ...] = (), nullable: bool = False
+        self, dtype: Any, shape: tuple[int | None, ...] | int = (), nullable: bool = False
     ) -> None:
-        name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
+        name = str(dtype).removeprefix("torch.")
+        if name == str(dtype) and not isinstance(dtype, str):
+            name = np.dtype(dtype).name
+        shape = (shape,) if isinstance(shape, int) else tuple(shape)
         if name not in NUMBERS + STRINGS:
             raise InvalidArgumentError(f"dtype {name!r} is none of {', '.join(NUMBERS + STRINGS)}")
         if None in shape[1:] or (shape and name in STRINGS):
@@ -41,7 +44,7 @@ class Field:
                 "and bytes and text have no shape"
             )
         object.__setattr__(self, "dtype", name)
-        object.__setattr__(self, "shape", tuple(shape))
+        object.__setattr__(self, "shape", shape)
         object.__setattr__(self, "nullable", bool(nullable))
 
     @property

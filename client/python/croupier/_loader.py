@@ -1,7 +1,7 @@
 """The fast path: batches straight from the server, with no worker processes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from croupier import _native, _state
 from croupier._batch import Batch
@@ -15,11 +15,18 @@ from croupier._settings import (
     Settings,
     Tail,
     field_names,
-    text,
 )
 
+# What is yielded: a batch, or what the transform makes of it.
+if TYPE_CHECKING:
+    import typing_extensions
 
-class Stream:
+    Item = typing_extensions.TypeVar("Item", default=Batch)
+else:
+    Item = TypeVar("Item")
+
+
+class Stream(Generic[Item]):
     """The arguments that `Loader` and `croupier.torch.Dataset` share."""
 
     def __init__(
@@ -34,7 +41,7 @@ class Stream:
         world_size: int | None = None,
         server: str | None = None,
         fields: Iterable[str] | None = None,
-        transform: Callable[[Batch], Any] | None = None,
+        transform: Callable[[Batch], Item] | None = None,
         transform_threads: int = 2,
         window: int | None = None,
         run: str | None = None,
@@ -64,8 +71,13 @@ class Stream:
             retry_timeout: Seconds to wait for a server that was lost.
             connect_timeout: Seconds to wait for one that has never answered.
         """
+        if not isinstance(source, str):
+            raise TypeError(
+                f"source must be a str, the name of a dataset on the server, not "
+                f"{type(source).__name__}; for data that you hold, see croupier.torch.Sampler"
+            )
         settings = Settings(
-            *(text("source", source), batch_size, seed, shuffle, tail, rank, world_size, server),
+            *(source, batch_size, seed, shuffle, tail, rank, world_size, server),
             *(window, run, follow, field_names(fields), prefetch),
             *(float(retry_timeout), float(connect_timeout)),
         )
@@ -102,27 +114,27 @@ class Stream:
         return self._schedule.deal()
 
 
-class Loader(Stream):
+class Loader(Stream[Item]):
     """One rank's batches of a source. Each pass is one epoch, and the next pass is the next.
 
     A pass that is broken off starts over. The loader first contacts the server when it is used,
     and keeps the length that the source has then.
     """
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Item]:
         self._advance()
         self._place = None
         self._schedule.pin()
         return Pass(self._schedule, self._begin, self._transform)
 
     @property
-    def sampler(self) -> "Loader":
+    def sampler(self) -> "Loader[Item]":
         """Itself. This is where Lightning looks for a `set_epoch` to call."""
         return self
 
     @property
     def epoch(self) -> int:
-        """That of the pass under way, or else of the next."""
+        """That of the next batch."""
         self._advance()
         return self._schedule.epoch
 

@@ -63,6 +63,8 @@ class Ragged:
         length = longest if length is None else length
         if length < longest:
             raise InvalidArgumentError(f"a sample has {longest} rows, but the length is {length}")
+        if "float" not in str(self.values.dtype) and fill != int(fill):
+            raise InvalidArgumentError(f"the fill {fill} does not fit {self.dtype}")
         shape = (len(self), length, *self.values.shape[1:])
         mask: Any
         padded: Any

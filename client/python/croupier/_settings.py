@@ -53,6 +53,13 @@ def text(name: str, value: Any) -> str:
     return value
 
 
+def address(server: str | None) -> str:
+    """As the C++ client takes it. An unset shell variable must not pass for the default."""
+    if server is not None and not text("server", server):
+        raise InvalidArgumentError("server is empty: give an address, or None for the default")
+    return server or ""
+
+
 def field_names(fields: Iterable[str] | None) -> tuple[str, ...] | None:
     if fields is None:
         return None
@@ -92,9 +99,8 @@ class Settings:
         for name in ("rank", "world_size", "window"):
             if getattr(self, name) is not None:
                 setattr(self, name, whole(name, getattr(self, name)))
-        for name in ("server", "run"):
-            if getattr(self, name) is not None:
-                text(name, getattr(self, name))
+        address(self.server)
+        text("run", self.run or "")
         if self.tail not in TAILS:
             raise InvalidArgumentError(f"tail {self.tail!r} is none of {', '.join(TAILS)}")
         if self.follow and not self.run:

@@ -95,6 +95,9 @@ def _dense(array: Any) -> Array:
         numbers: Array = array.to_numpy(zero_copy_only=False)
         return numbers
     else:
-        raise InvalidArgumentError(f"Arrow's {kind} cannot be stored; convert or drop the column")
+        raise InvalidArgumentError(
+            f"Arrow's {kind} is no number, and a field holds numbers, lists of numbers, bytes or "
+            "text; convert or drop the column"
+        )
     inner = _dense(array.flatten())
     return inner.reshape(len(array), extent, *inner.shape[1:])

@@ -46,8 +46,12 @@ def open_input(data: Any) -> Input:
         raise InvalidArgumentError(f"append one of the splits {list(data)}, as in data['train']")
     if hub and isinstance(data, hub.Dataset | hub.IterableDataset):
         return _of_hub(data, hub)
+    if _is_frame(data):
+        data = _frame_columns(data)
     if isinstance(data, Mapping):
-        return _whole(lambda: _slices(data))
+        opened = _whole(lambda: _slices(data))
+        opened.class_names = {name: categories_of(column) for name, column in data.items()}
+        return opened
     if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) > 1:
         return _of_arrow(data)
     if names := getattr(getattr(data, "dtype", None), "names", None):
@@ -76,6 +80,24 @@ def length_of(name: str, column: Any) -> int:
             f"{name} is a {type(column).__name__}, but must have an entry for each sample"
         )
     return len(column)
+
+
+def categories_of(column: Any) -> list[str]:
+    """In their own order, for a pandas column whose categories are text."""
+    names = list(getattr(getattr(column, "dtype", None), "categories", ()))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def _is_frame(data: Any) -> bool:
+    return hasattr(data, "iloc") and data.ndim == 2
+
+
+def _frame_columns(frame: Any) -> dict[str, Any]:
+    """An index is a column if it has a name. Otherwise it only says how the rows were chosen."""
+    frame = frame.reset_index([name for name in frame.index.names if name is not None])
+    if frame.columns.has_duplicates:
+        raise InvalidArgumentError(f"a name appears twice among the columns {[*frame.columns]}")
+    return {str(name): column for name, column in frame.items()}
 
 
 def _whole(chunks: Callable[[], Iterable[Chunk]]) -> Input:
@@ -130,7 +152,13 @@ def _gather(samples: Iterable[Any], keep: Callable[[Any], Any]) -> Iterator[Chun
     chunk, size = Chunk(0, {}), 0
     for index, sample in enumerate(samples):
         if not isinstance(sample, Mapping):
-            raise InvalidArgumentError(f"sample {index} is a {type(sample).__name__}, not a dict")
+            if chunk.count or not _is_frame(sample):
+                raise InvalidArgumentError(
+                    f"sample {index} is a {type(sample).__name__}, not a dict; name the parts, "
+                    'as in append(dataset, {"x": x}, labels=y)'
+                )
+            yield from _slices(_frame_columns(sample))
+            continue
         for name, value in sample.items():
             if name not in chunk.columns:
                 chunk.columns[name] = [None] * chunk.count
@@ -159,9 +187,7 @@ def _of_arrow(data: Any) -> Input:
     import pyarrow as pa
 
     if hasattr(data, "__len__"):
-        # A frame's index says how its rows were chosen, and is none of its columns.
-        frame = hasattr(data, "iloc")
-        table = pa.Table.from_pandas(data, preserve_index=False) if frame else pa.table(data)
+        table = pa.table(data)
         return _whole(lambda: _of_tables([table]))
     return _once(_of_tables(pa.RecordBatchReader.from_stream(data)))
 

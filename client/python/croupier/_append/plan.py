@@ -11,7 +11,7 @@ import numpy as np
 from croupier import _native
 from croupier._append import from_python
 from croupier._append.column import Array, Column, Guess
-from croupier._append.inputs import Chunk, length_of, open_input
+from croupier._append.inputs import Chunk, categories_of, length_of, open_input
 from croupier._field import Field
 from croupier._ragged import Ragged
 from croupier._source import INTEGER_LABELS, NAMED_LABELS, NO_LABELS, SourceDetails
@@ -28,10 +28,20 @@ def _about(subject: str, advice: str = "") -> Iterator[None]:
         raise InvalidArgumentError(f"{subject}: {error}{advice}") from None
 
 
-def _column_of(values: Any) -> Column:
-    if hasattr(values, "iloc") and not isinstance(getattr(values, "dtype", None), np.dtype | None):
+def _from_pandas(column: Any) -> Any:
+    """A NaN among NumPy's floats is a value. Whatever else pandas calls missing is a null."""
+    dtype = getattr(column, "dtype", None)
+    if not isinstance(dtype, np.dtype | None):
         # NumPy would make floats or objects of pandas' own types.
-        values = importlib.import_module("pyarrow").array(values)
+        return importlib.import_module("pyarrow").array(column)
+    if dtype == np.dtype(object):
+        return [None if null else v for v, null in zip(column, column.isna(), strict=True)]
+    return column
+
+
+def _column_of(values: Any) -> Column:
+    if hasattr(values, "isna"):
+        values = _from_pandas(values)
     arrow = sys.modules.get("pyarrow")
     if arrow and isinstance(values, arrow.Array | arrow.ChunkedArray):
         from croupier._append import from_arrow
@@ -115,7 +125,8 @@ class Plan:
         stored = list(self._existing.label_names) if self._existing else []
         if self._existing and not stored:
             return []
-        return self._input.class_names.get(column, stored) if isinstance(column, str) else stored
+        named = isinstance(column, str)
+        return (self._input.class_names.get(column) if named else categories_of(column)) or stored
 
     def _split(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, dict[str, Any]]]:
         """Each chunk's fields, and its values for each role."""

@@ -12,14 +12,14 @@ import torch.utils.data
 
 from croupier import _job, _native, _state
 from croupier._batch import Samples
-from croupier._loader import Stream
+from croupier._loader import Item, Stream
 from croupier._pass import Pass, Place
 from croupier._schedule import rewound
 from croupier.errors import CroupierError, FailedPreconditionError
 from croupier.torch._board import Board
 
 # In order of creation, which is the same on every rank.
-_alive: "weakref.WeakValueDictionary[int, Dataset]" = weakref.WeakValueDictionary()
+_alive: "weakref.WeakValueDictionary[int, Dataset[Any]]" = weakref.WeakValueDictionary()
 _numbers = itertools.count()
 
 
@@ -51,7 +51,7 @@ class _Batches(Iterator[Any]):
         self._finished = state["finished"]
 
 
-class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
+class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
     """For `DataLoader(dataset, batch_size=None, num_workers=W)`, with `Loader`'s arguments.
 
     It yields `Batch`es of torch tensors, in the same order for every W. A pass repeats its epoch
@@ -83,7 +83,7 @@ class Dataset(Stream, torch.utils.data.IterableDataset[Any]):
         if self._board and not _job.worker():
             self._post()
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Item]:
         worker = _job.worker()
         if worker is None:
             self._post()

@@ -9,6 +9,7 @@ from typing import Any
 import torch.utils.data
 
 from croupier import _native, _state
+from croupier._loader import Stream
 from croupier._schedule import Schedule, rewound
 from croupier._settings import SEED, SHUFFLE, Settings, Tail, whole
 from croupier.errors import InvalidArgumentError
@@ -145,6 +146,9 @@ class _Keys:
 
 
 def _source(dataset: str | Sized) -> str | int:
+    # These have a length too, which is no count of a dataset's indices.
+    if isinstance(dataset, torch.utils.data.Sampler | torch.utils.data.IterableDataset | Stream):
+        raise TypeError(f"pass the map-style dataset itself, and not a {type(dataset).__name__}")
     if not isinstance(dataset, Sized):
         raise TypeError(
             f"dataset must be a source's name or have a length, and {type(dataset).__name__} "
