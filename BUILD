@@ -1,10 +1,34 @@
-# What `./dev build` puts in dist/bin.
+# What the wheel holds.
 filegroup(
-    name = "programs",
+    name = "service",
     srcs = [
         "//client/cli:croupier",
         "//server:croupier-server",
     ],
+)
+
+# What `./dev build` puts in dist/bin.
+filegroup(
+    name = "programs",
+    srcs = [
+        ":service",
+        "//trainer:croupier-train",
+    ],
+)
+
+# What `./dev gpu-bundle` packs.
+filegroup(
+    name = "gpu_bundle",
+    testonly = True,
+    srcs = [
+        "//bench:train_bench",
+        "//demo",
+        "//server:croupier-server",
+        "//tests:gpu_test",
+        "//trainer:croupier-train",
+        "//trainer/cuda:libcroupier_cuda.so",
+    ],
+    tags = ["manual"],
 )
 
 # The C++ client for dist/lib and dist/include.

@@ -1,6 +1,7 @@
 workspace(name = "croupier")
 
 load("//third_party:conda.bzl", "conda_repository")
+load("//third_party:cuda.bzl", "cuda_repository")
 load("//third_party:python.bzl", "python_repository")
 
 local_repository(
@@ -16,4 +17,9 @@ conda_repository(
 python_repository(
     name = "python",
     build_file = "//third_party:python.BUILD",
+)
+
+cuda_repository(
+    name = "cuda",
+    build_file = "//third_party:cuda.BUILD",
 )

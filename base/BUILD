@@ -4,6 +4,11 @@ package(default_visibility = ["//visibility:public"])
 
 cc_unit(name = "bytes")
 
+cc_unit(
+    name = "flags",
+    deps = ["@conda//:abseil"],
+)
+
 cc_unit(name = "limits")
 
 cc_unit(name = "version")

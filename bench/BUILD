@@ -11,6 +11,7 @@ cc_binary(
     # Abseil's --help lists the flags of the file that is named after the program.
     srcs = ["bench.cc"],
     deps = [
+        ":series",
         ":socket_limit",
         "//demo:server_process",
         "//demo:synthetic",
@@ -21,4 +22,22 @@ cc_binary(
     name = "read_epochs",
     srcs = ["read_epochs.cc"],
     deps = ["//client"],
+)
+
+cc_unit(
+    name = "series",
+    deps = ["@conda//:abseil"],
+)
+
+cc_binary(
+    name = "train_bench",
+    srcs = ["train_bench.cc"],
+    visibility = ["//:__pkg__"],
+    deps = [
+        ":series",
+        "//demo:patterns",
+        "//demo:server_process",
+        "//demo:synthetic",
+        "//trainer",
+    ],
 )

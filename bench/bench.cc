@@ -14,6 +14,7 @@
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/status.h"
+#include "bench/series.h"
 #include "bench/socket_limit.h"
 #include "client/client.h"
 #include "demo/server_process.h"
@@ -41,22 +42,6 @@ struct Work {
 
 constexpr Work kSmall = {"160-byte records, batch 4,096", 160, 4096, 0.30};
 constexpr Work kLarge = {"110 KB records, batch 64", 110'000, 64, 0.40};
-
-class Series {
- public:
-  void Add(double value) {
-    values_.insert(std::ranges::upper_bound(values_, value), value);
-  }
-  double median() const { return values_[values_.size() / 2]; }
-
-  std::string Describe(double unit) const {
-    return absl::StrFormat("%.3g (%.3g to %.3g)", median() / unit,
-                           values_.front() / unit, values_.back() / unit);
-  }
-
- private:
-  std::vector<double> values_;
-};
 
 // A server of its own with one dataset.
 class Bench {

@@ -12,6 +12,7 @@ cc_unit(
 
 cc_unit(
     name = "launcher",
+    visibility = ["//trainer:__pkg__"],
     deps = ["//base:text"],
 )
 

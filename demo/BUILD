@@ -30,8 +30,15 @@ cc_unit(
 cc_binary(
     name = "demo",
     srcs = ["main.cc"],
+    visibility = ["//:__pkg__"],
     deps = [
         ":drill",
+        ":patterns",
         ":synthetic",
     ],
+)
+
+cc_unit(
+    name = "patterns",
+    deps = ["//client"],
 )

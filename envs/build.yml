@@ -15,6 +15,7 @@ dependencies:
   - libprotobuf=6.33.5
   - mold=2.40.4
   - nlohmann_json=3.12.0
+  - openblas=0.3.34=pthreads*
   - rocksdb=11.8.1
   - sysroot_linux-64=2.28
   - xxhash=0.8.3

@@ -39,3 +39,54 @@ cc_unit_test(
         "@conda//:zlib",
     ],
 )
+
+cc_unit(
+    name = "feeder_check",
+    testonly = True,
+    deps = [
+        "//base:testing",
+        "//trainer:feeder",
+    ],
+)
+
+cc_unit(
+    name = "job",
+    testonly = True,
+    deps = [
+        ":feeder_check",
+        ":fixture",
+        "//demo:patterns",
+        "//trainer",
+    ],
+)
+
+[cc_unit_test(
+    name = name,
+    deps = [":job"],
+) for name in [
+    "feeder_test",
+    "train_test",
+]]
+
+# ./dev test names these, having fetched CUDA.
+cc_unit_test(
+    name = "fake_gpu_test",
+    tags = ["manual"],
+    deps = [
+        ":job",
+        "//trainer/cuda:fake",
+    ],
+)
+
+cc_unit_test(
+    name = "gpu_test",
+    data = ["//trainer/cuda:libcroupier_cuda.so"],
+    env = {"LD_LIBRARY_PATH": "trainer/cuda"},
+    # Whether there is a GPU is no input that Bazel knows of.
+    tags = [
+        "external",
+        "manual",
+    ],
+    visibility = ["//:__pkg__"],
+    deps = [":job"],
+)

@@ -11,7 +11,7 @@ from pathlib import Path
 def main() -> None:
     environment, generated = sys.argv[1:]
     target = "x86_64-conda-linux-gnu"
-    tools = Path(environment).parent / "tools"
+    tools, cuda = (Path(environment).parent / name for name in ("tools", "cuda"))
     toolchain = [
         "clang++",
         f"--target={target}",
@@ -21,6 +21,8 @@ def main() -> None:
         f"-isystem{generated}",
         f"-isystem{tools}/include/python3.12",
         f"-isystem{tools}/lib/python3.12/site-packages/nanobind/include",
+        f"-isystem{cuda}/include",
+        f"-isystem{cuda}/targets/x86_64-linux/include",
         "-iquote.",
         "-Wthread-safety",
     ]

@@ -42,6 +42,11 @@ def mirror(files: dict[Path, Path], folder: Path, patterns: list[str]) -> None:
         install(source, folder / name.parent, 0o644)
 
 
+def place_of(file: Path) -> str:
+    """A library that a program loads by name goes with the other libraries."""
+    return "lib" if file.suffix == ".so" else "bin"
+
+
 def tool(name: str, environment: Path) -> Path:
     return environment / f"bin/x86_64-conda-linux-gnu-{name}"
 
@@ -51,7 +56,7 @@ def main() -> None:
     for program in programs:
         for library in libraries(program, environment.resolve()):
             install(library, folder / "lib")
-        install(program, folder / "bin")
+        install(program, folder / place_of(program))
 
 
 if __name__ == "__main__":

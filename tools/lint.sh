@@ -16,7 +16,7 @@ each() {
     xargs -0 "$@" || status=1
 }
 
-cpp=('*.cc' '*.h' '*.proto')
+cpp=('*.cc' '*.cu' '*.h' '*.proto')
 bazel=('*BUILD' '*.bzl' '*WORKSPACE')
 
 if [[ ${1-} == --fix ]]; then

@@ -23,7 +23,7 @@ TAG = "cp311-abi3-manylinux_2_28_x86_64"
 
 def add_programs(folder: Path, target: Path, environment: Path) -> set[str]:
     """Returns the names of their libraries."""
-    programs = sorted((folder / "bin").iterdir())
+    programs = [folder / "bin/croupier", folder / "bin/croupier-server"]
     needed = {lib.name for file in programs for lib in libraries(file, folder.resolve())}
     for name in needed:
         rewrite(folder / "lib" / name, target / "lib" / name, environment)

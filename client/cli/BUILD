@@ -13,6 +13,7 @@ cc_binary(
     copts = ["-O1"],
     visibility = ["//:__pkg__"],
     deps = [
+        "//base:flags",
         "//base:version",
         "//client",
         "//client/ingest:formats",

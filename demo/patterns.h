@@ -1,0 +1,19 @@
+#ifndef CROUPIER_DEMO_PATTERNS_H_
+#define CROUPIER_DEMO_PATTERNS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "client/client.h"
+
+namespace croupier {
+
+// Appends 28 x 28 images that a model can learn: each is one of ten fixed
+// patterns, its label, under heavy noise that the seed decides.
+absl::Status IngestPatterns(const Client& client, const std::string& dataset,
+                            int64_t count, uint64_t seed,
+                            bool weighted = false);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_DEMO_PATTERNS_H_

@@ -1,0 +1,85 @@
+#ifndef CROUPIER_TRAINER_CONFIG_H_
+#define CROUPIER_TRAINER_CONFIG_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/options.h"
+#include "trainer/optimizer.h"
+
+namespace croupier {
+
+// How often to do something: whenever any of these is due. 0 means never.
+struct Cadence {
+  int64_t steps = 0;
+  int64_t epochs = 0;
+  double secs = 0;
+
+  bool never() const { return steps == 0 && epochs == 0 && secs == 0; }
+};
+
+// What all ranks of a job must share. It holds small values only: each rank
+// builds the model and opens the data itself. docs/trainer.md explains each
+// setting, by its flag.
+struct TrainConfig {
+  std::string source;
+  std::string validation_source;
+  int64_t batch_size = 0;
+  int64_t update_freq = 1;
+  // Where left out, these come from the checkpoint, or else are 0 and 256.
+  std::optional<uint64_t> seed;
+  std::optional<int64_t> window;
+  Tail tail = Tail::kPad;
+  int64_t workers = 1;
+
+  // Empty means every tensor field.
+  std::vector<std::string> fields;
+  float mean = 0;
+  float deviation = 1;
+  // 0 means as many as the labels need.
+  int64_t classes = 0;
+  // Empty means softmax regression.
+  std::vector<int64_t> hidden = {256};
+
+  Optimizer optimizer;
+  std::optional<double> rate;
+  Decay decay = Decay::kCosine;
+  std::optional<int64_t> warmup_steps;
+
+  // Training ends at the first of these. With none, it takes 10 epochs.
+  int64_t max_train_steps = 0;
+  int64_t num_epochs = 0;
+  double max_train_time = 0;
+
+  // With none, every 100 steps, at the end alone, and every 60 seconds.
+  Cadence log;
+  Cadence validation;
+  Cadence checkpoint;
+
+  // Settings of your own model, to be compared and saved with the rest.
+  std::map<std::string, std::string> extra;
+};
+
+inline constexpr int64_t kMaxConfigBytes = 64 << 10;
+
+// Checks the config, and fills in the defaults that depend on other settings.
+absl::StatusOr<TrainConfig> Resolve(TrainConfig config);
+
+// Settings as text, by flag.
+using Settings = std::map<std::string, std::string>;
+
+// Those that a checkpoint's parameters depend on.
+Settings ModelSettings(const TrainConfig& config);
+Settings AllSettings(const TrainConfig& config);
+
+// FAILED_PRECONDITION, naming the first setting that differs and both values.
+absl::Status CheckSame(const Settings& ours, std::string_view us,
+                       const Settings& theirs, std::string_view them);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_TRAINER_CONFIG_H_

@@ -1,0 +1,74 @@
+#include "trainer/cpu_device.h"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "trainer/collectives.h"
+
+namespace croupier {
+namespace {
+
+// By value, so that the compiler sees that no store changes the kernel.
+template <typename Kernel>
+__attribute__((target_clones("avx2", "default"))) void Loop(
+    const Kernel kernel) {
+#pragma GCC ivdep
+  for (int64_t i = 0; i < kernel.size; ++i) kernel(i);
+}
+
+class CpuDevice final : public Device {
+ public:
+  std::string kind() const override { return "cpu"; }
+  std::string name() const override { return "the CPU"; }
+
+  absl::StatusOr<std::shared_ptr<void>> Allocate(Memory,
+                                                 int64_t bytes) override {
+    void* memory = std::calloc(std::max<int64_t>(bytes, 1), 1);
+    if (memory == nullptr)
+      return OverLimit("cannot allocate ", FormatBytes(bytes));
+    return std::shared_ptr<void>(memory, std::free);
+  }
+
+  absl::StatusOr<std::unique_ptr<Event>> MakeEvent() override {
+    return std::make_unique<Event>();
+  }
+
+  void Copy(Stream, void* to, const void* from, int64_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+
+  void Launch(Stream, const kernels::Kernel& kernel) override {
+    std::visit([](const auto& each) { Loop(each); }, kernel);
+  }
+
+  void Multiply(const Product& p) override {
+    cblas_sgemm(CblasRowMajor, p.left_transposed ? CblasTrans : CblasNoTrans,
+                p.right_transposed ? CblasTrans : CblasNoTrans, p.rows,
+                p.columns, p.inner, 1, p.left,
+                p.left_transposed ? p.rows : p.inner, p.right,
+                p.right_transposed ? p.inner : p.columns, p.add ? 1 : 0, p.out,
+                p.columns);
+  }
+
+  void Record(Stream, Event&) override {}
+  void Wait(Stream, Event&) override {}
+  absl::StatusOr<bool> Reached(Event&) override { return true; }
+
+  absl::StatusOr<std::unique_ptr<Collectives>> Connect(Group&, bool) override {
+    return Invalid("--collectives nccl needs --device cuda");
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> MakeCpuDevice(int threads) {
+  openblas_set_num_threads(threads);
+  return std::make_unique<CpuDevice>();
+}
+
+}  // namespace croupier

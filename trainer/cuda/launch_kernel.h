@@ -1,0 +1,15 @@
+#ifndef CROUPIER_TRAINER_CUDA_LAUNCH_KERNEL_H_
+#define CROUPIER_TRAINER_CUDA_LAUNCH_KERNEL_H_
+
+#include <cuda_runtime_api.h>
+
+#include "trainer/kernels.h"
+
+namespace croupier {
+
+// On the calling thread's GPU.
+cudaError_t LaunchKernel(const kernels::Kernel& kernel, cudaStream_t stream);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_TRAINER_CUDA_LAUNCH_KERNEL_H_

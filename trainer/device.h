@@ -1,0 +1,97 @@
+// What the trainer needs of a processor. It is CUDA's model, so that all that
+// orders work between streams is written once, above it, and runs in tests
+// with no GPU.
+
+#ifndef CROUPIER_TRAINER_DEVICE_H_
+#define CROUPIER_TRAINER_DEVICE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "trainer/kernels.h"
+
+namespace croupier {
+
+class Collectives;
+class Group;
+
+// Work runs in order within a stream. Only events order it between streams.
+enum class Stream : uint8_t { kCopy, kCompute, kCollective };
+inline constexpr int kStreams = 3;
+
+// A point in a stream. One that was never recorded has been reached.
+class Event {
+ public:
+  virtual ~Event() = default;
+};
+
+// out (rows x columns) += left (rows x inner) x right (inner x columns), or "="
+// without `add`. All are row-major, and a transposed one is stored the other
+// way round. No extent is 0.
+struct Product {
+  int64_t rows;
+  int64_t columns;
+  int64_t inner;
+  const float* left;
+  const float* right;
+  float* out;
+  bool left_transposed = false;
+  bool right_transposed = false;
+  bool add = false;
+};
+
+enum class Memory : uint8_t { kDevice, kPinned };
+
+// Thread-safe, except that one thread at a time uses a stream. The calls that
+// return nothing only queue work, and Reached reports their errors. The device
+// must outlive its memory and events.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // "cpu" or "cuda".
+  virtual std::string kind() const = 0;
+  // For people. No two GPUs have the same.
+  virtual std::string name() const = 0;
+
+  // Zeroed. Allocating and freeing may wait for the whole device.
+  virtual absl::StatusOr<std::shared_ptr<void>> Allocate(Memory memory,
+                                                         int64_t bytes) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Event>> MakeEvent() = 0;
+
+  // Each side is the device's memory or pinned.
+  virtual void Copy(Stream stream, void* to, const void* from,
+                    int64_t bytes) = 0;
+  virtual void Launch(Stream stream, const kernels::Kernel& kernel) = 0;
+  // On the compute stream.
+  virtual void Multiply(const Product& product) = 0;
+
+  virtual void Record(Stream stream, Event& event) = 0;
+  // Holds the stream's later work until the event, as last recorded, is
+  // reached.
+  virtual void Wait(Stream stream, Event& event) = 0;
+  virtual absl::StatusOr<bool> Reached(Event& event) = 0;
+
+  // The cudaStream_t, for kernels and libraries of your own. Null on the CPU.
+  virtual void* Native(Stream) { return nullptr; }
+
+  // The device's own all-reduce. Every rank calls it. `shared` says that some
+  // ranks have the same GPU.
+  virtual absl::StatusOr<std::unique_ptr<Collectives>> Connect(Group& group,
+                                                               bool shared) = 0;
+};
+
+template <typename T>
+absl::StatusOr<std::shared_ptr<T[]>> Allocate(Device& device, int64_t count,
+                                              Memory memory = Memory::kDevice) {
+  auto bytes = device.Allocate(memory, count * int64_t{sizeof(T)});
+  if (!bytes.ok()) return bytes.status();
+  return std::shared_ptr<T[]>(*bytes, static_cast<T*>(bytes->get()));
+}
+
+}  // namespace croupier
+
+#endif  // CROUPIER_TRAINER_DEVICE_H_

@@ -1,0 +1,50 @@
+// Data-parallel training from a Croupier stream.
+
+#ifndef CROUPIER_TRAINER_TRAIN_H_
+#define CROUPIER_TRAINER_TRAIN_H_
+
+#include <functional>
+#include <memory>
+#include <ostream>
+#include <string>
+
+#include "client/options.h"
+#include "trainer/config.h"
+#include "trainer/loop.h"
+
+namespace croupier {
+
+// How gradients are summed. kAuto is NCCL where each rank has a GPU of its own.
+enum class Summing : uint8_t { kAuto, kNccl, kHost };
+
+// What is this rank's own, and need not be the same on the others.
+struct RankOptions {
+  ClientOptions client;
+  // These three are used on rank 0 alone, and may be left out.
+  std::string metrics;
+  std::string checkpoint_dir;
+  std::ostream* progress = nullptr;
+
+  // Asked once a step. After a yes on any rank, all save and stop.
+  std::function<bool()> stop;
+  // Must be the same on every rank.
+  Summing summing = Summing::kAuto;
+
+  // In place of the MLP that the config describes.
+  std::function<absl::StatusOr<std::unique_ptr<Model>>(Device&,
+                                                       const ModelShape&)>
+      make_model;
+  // May replace or decorate the collectives of a job with several ranks.
+  std::function<std::unique_ptr<Collectives>(std::unique_ptr<Collectives>)>
+      wrap_collectives;
+};
+
+// Every rank of the group calls it. It resumes from the checkpoint if there is
+// one. When it fails on one rank, it fails on all.
+absl::StatusOr<TrainOutcome> Train(const TrainConfig& config,
+                                   const RankOptions& options, Device& device,
+                                   Group& group);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_TRAINER_TRAIN_H_
