@@ -39,6 +39,20 @@ CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target,
       ->type_name("N");
 }
 
+// CLI11 alone would drop a comma, and so read 0,001 as 1.
+template <typename Target>
+CLI::Option* AddReal(CLI::App& app, const std::string& name, Target& target,
+                     const std::string& help, const std::string& type = "X") {
+  auto plain = [](const std::string& text) {
+    double value = 0;
+    return absl::SimpleAtod(text, &value)
+               ? ""
+               : absl::StrCat("\"", text,
+                              "\" is not one plain number, such as 0.5");
+  };
+  return app.add_option(name, target, help)->check(plain)->type_name(type);
+}
+
 template <typename Target>
 CLI::Option* AddText(CLI::App& app, const std::string& name, Target& target,
                      const std::string& type, const std::string& help) {

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <future>
 #include <iostream>
 
@@ -144,17 +145,29 @@ absl::Status MeasureSteps(const Client& client, Device& device) {
       {"on a batch that is on the device", [&] { return Repeat(resident); }});
 }
 
-// The usual way to agree on the clock: another all-reduce each step, whose
-// result the host waits for.
-struct WithStatusExchange final : Collectives {
+// Times the steps, each of which is one sum, after those in which NCCL
+// connects.
+struct Pace {
+  static constexpr int64_t kUntimed = 3;
+  int64_t steps = 0;
+  absl::Time first;
+  absl::Time last;
+};
+
+// With `flags`, it agrees on the clock in the usual way: by another all-reduce
+// each step, whose result the host waits for.
+struct Timed final : Collectives {
   absl::Status AllReduce(float* values, int64_t count) override {
+    (++pace->steps <= Pace::kUntimed ? pace->first : pace->last) = absl::Now();
     CROUPIER_RETURN_IF_ERROR(inner->AllReduce(values, count));
+    if (!flags) return absl::OkStatus();
     CROUPIER_RETURN_IF_ERROR(inner->AllReduce(flags.get(), 3));
     return Drain(*device, Stream::kCollective, *event);
   }
   absl::Status Check() override { return inner->Check(); }
   void Abort() override { inner->Abort(); }
 
+  Pace* pace = nullptr;
   Device* device = nullptr;
   std::shared_ptr<float[]> flags;
   std::unique_ptr<Event> event;
@@ -166,21 +179,26 @@ Rate TrainRank(const std::string& server, const std::string& address,
   CROUPIER_ASSIGN_OR_RETURN(const auto group,
                             Group::Join({rank, 2}, address, absl::Minutes(1)));
   CROUPIER_ASSIGN_OR_RETURN(const auto device, OpenDevice(rank));
-  auto extra = std::make_unique<WithStatusExchange>();
-  extra->device = device.get();
-  CROUPIER_ASSIGN_OR_RETURN(extra->flags, Allocate<float>(*device, 3));
-  CROUPIER_ASSIGN_OR_RETURN(extra->event, device->MakeEvent());
-  RankOptions options = {.client = {.server = server}};
+  Pace pace;
+  auto timed = std::make_unique<Timed>();
+  timed->pace = &pace;
+  timed->device = device.get();
   if (exchange) {
-    options.wrap_collectives = [&](std::unique_ptr<Collectives> inner) {
-      extra->inner = std::move(inner);
-      return std::move(extra);
-    };
+    CROUPIER_ASSIGN_OR_RETURN(timed->flags, Allocate<float>(*device, 3));
+    CROUPIER_ASSIGN_OR_RETURN(timed->event, device->MakeEvent());
   }
-  config.max_train_time = absl::GetFlag(FLAGS_seconds);
-  CROUPIER_ASSIGN_OR_RETURN(const TrainOutcome outcome,
-                            Train(config, options, *device, *group));
-  return outcome.steps / config.max_train_time;
+  RankOptions options = {.client = {.server = server}};
+  options.wrap_collectives = [&](std::unique_ptr<Collectives> inner) {
+    timed->inner = std::move(inner);
+    return std::move(timed);
+  };
+  config.max_train_time =
+      absl::GetFlag(FLAGS_seconds) + (device->kind() == "cpu" ? 0 : 2);
+  CROUPIER_RETURN_IF_ERROR(Train(config, options, *device, *group).status());
+  if (pace.steps <= Pace::kUntimed)
+    return Invalid("there were too few steps to time: raise --seconds");
+  return (pace.steps - Pace::kUntimed) /
+         absl::ToDoubleSeconds(pace.last - pace.first);
 }
 
 absl::Status MeasureVotes(const std::string& server, const char* name,
@@ -226,6 +244,9 @@ absl::Status Run() {
 }  // namespace croupier
 
 int main(int argc, char** argv) {
+  // Ranks are threads here, and one that loads a kernel could wait for the
+  // other's sum.
+  setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/1);
   absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();
   const absl::Status status = croupier::Run();

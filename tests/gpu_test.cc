@@ -13,6 +13,9 @@ constexpr double kTolerance = 1e-3;
 class GpuTest : public JobTest {
  protected:
   void SetUp() override {
+    // Ranks are threads here, and one that loads a kernel could wait for the
+    // other's sum.
+    setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/1);
     const auto gpu = OpenCudaDevice(0);
     if (absl::IsNotFound(gpu.status())) GTEST_SKIP() << gpu.status().message();
     Must(gpu.status());

@@ -187,6 +187,21 @@ def test_training_goes_on_through_a_crash_of_the_server(server, trainer):
     same_curve(trainer.lines(), expected)
 
 
+def test_sigterm_saves_though_the_server_is_gone(server, trainer, tmp_path):
+    flags = [*CURVE, "--batch-size", 8, "--lr-schedule", "constant", "--warmup-steps", 0]
+    flags += ["--checkpoint-dir", tmp_path / "saved"]
+    job = trainer.start(*flags, "--max-train-steps", 10**9)
+    trainer.await_step(job, 1)
+    server.stop(signal.SIGKILL)
+    time.sleep(1)
+    job.terminate()
+    assert finish(job)[0] != 0
+    before = trainer.lines()
+    server.start()
+    after = trainer.run(*flags, "--max-train-steps", before[-1]["step"] + 200)
+    assert after[: len(before)] == before != after
+
+
 @pytest.mark.parametrize(
     "flags, message",
     [
@@ -197,6 +212,10 @@ def test_training_goes_on_through_a_crash_of_the_server(server, trainer):
         (["--source", "d", "--validation-source", "keys"], "has no labels"),
         (["--source", "d", "--validation-every-n-steps", 5], "needs a --validation-source"),
         (["--source", "d", "--lr", "nan"], "--lr nan is out of range"),
+        (["--source", "d", "--lr", "0,001"], "not one plain number"),
+        (["--source", "d", "--momentum", 0.5], "for --optimizer sgd"),
+        (["--source", "d", "--checkpoint-every-n-steps", 5], "needs a --checkpoint-dir"),
+        (["--source", "d", "--num-epochs", 1, "--warmup-steps", 200], "the job's 126 steps"),
         (["--source", "d", "--update-freq", 0], "--update-freq 0"),
         (["--source", "d", "--max-train-steps", 5, "--warmup-steps", 6], "includes the warm-up"),
         (["--source", "d", "--checkpoint-dir", "/dev/null/x"], "checkpoint folder"),
@@ -223,7 +242,7 @@ def test_the_bundle_checks_its_cpu_half_in_a_clean_folder(tmp_path):
     folder = tmp_path / "croupier-gpu"
     files = [*folder.glob("bin/*"), folder / "lib/libcroupier_cuda.so"]
     assert str(ROOT) not in subprocess.check_output(["ldd", *files], text=True, env=clean)
-    quick = ["--rounds=1", "--seconds=0.2"]
+    quick = ["--rounds=1", "--seconds=0.5"]
     output = subprocess.check_output([folder / "check", *quick], text=True, env=clean)
     for part in (
         "[  PASSED  ] 1 test",

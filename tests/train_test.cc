@@ -6,6 +6,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "absl/synchronization/notification.h"
 #include "samples/schema.h"
 #include "tests/job.h"
 
@@ -17,7 +18,7 @@ using testing::Key;
 using TrainTest = JobTest;
 
 // Logits of 0 for every class, whatever it learns.
-struct Undecided final : Model {
+struct Undecided : Model {
   explicit Undecided(const ModelShape& shape)
       : logits(shape.rows * shape.classes) {}
 
@@ -223,6 +224,34 @@ TEST_F(TrainTest, OneRanksErrorEndsTheOthersWithItsCause) {
   }
 }
 
+TEST_F(TrainTest, ARankThatIsBlockedInTheDeviceIsFoundOut) {
+  struct Blocked final : Undecided {
+    using Undecided::Undecided;
+    void Backward(const float*, const float*, int64_t, float*,
+                  absl::FunctionRef<void(int64_t)>) override {
+      freed->WaitForNotification();
+    }
+    absl::Notification* freed = nullptr;
+  };
+  absl::Notification freed;
+  absl::Status reported;
+  Job job = {.config = Config(8), .ranks = 2, .timeout = absl::Seconds(3)};
+  job.adjust = [&](int64_t rank, TrainConfig&, RankOptions& options) {
+    if (rank == 0) return;
+    options.make_model = [&](Device&, const ModelShape& shape) {
+      auto model = std::make_unique<Blocked>(shape);
+      model->freed = &freed;
+      return model;
+    };
+    options.stuck = [&](const absl::Status& status) {
+      reported = status;
+      freed.Notify();
+    };
+  };
+  EXPECT_TRUE(Fails(Try(job).outcomes[0], Code::kDeadlineExceeded, "rank 1"));
+  EXPECT_TRUE(Fails(reported, Code::kDeadlineExceeded, "--timeout"));
+}
+
 TEST_F(TrainTest, ADivergedJobStopsBeforeItSpoilsTheCheckpoint) {
   Job job = {
       .config = Config(32), .ranks = 2, .adjust = StopAt(0, 1), .name = "job"};
@@ -230,6 +259,7 @@ TEST_F(TrainTest, ADivergedJobStopsBeforeItSpoilsTheCheckpoint) {
   job.adjust = nullptr;
   job.config.rate = 1e9;
   job.config.optimizer.weight_decay = 1e9;
+  job.config.checkpoint.steps = 5;
   for (const auto& outcome : Try(job).outcomes) {
     EXPECT_THAT(outcome.status().message(), testing::HasSubstr("lower --lr"));
   }

@@ -15,18 +15,20 @@ trap 'rm -rf "$TEST_TMPDIR"' EXIT
 failed=()
 part() {
   printf '\n== %s\n' "$1"
-  "${@:2}" || failed+=("$1")
+  timeout 240 "${@:2}" || failed+=("$1")
 }
 
 demo=(bin/demo bin/croupier-server bin/croupier-train --timeout=60)
+gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU')
+# The other parts would fall back on the CPU if they could not see it.
+[[ $gpus -eq 0 ]] || demo+=(--device=cuda)
 part "CUDA and NCCL against the CPU" bin/gpu_test --gtest_brief=1
 part "Two ranks in processes of their own" "${demo[@]}"
 part "Speed" bin/train_bench --server bin/croupier-server "$@"
 
-gpus=$(nvidia-smi --list-gpus 2>/dev/null | grep -c '^GPU')
 if [[ $gpus -eq 1 ]]; then
   printf '\n== Two ranks on one GPU through NCCL, which calls this experimental\n'
-  "${demo[@]}" --collectives=nccl || echo "That did not work here, and is not counted."
+  timeout 120 "${demo[@]}" --collectives=nccl || echo "That did not work here, and is not counted."
 fi
 
 if [[ ${#failed[@]} -gt 0 ]]; then

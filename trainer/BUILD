@@ -165,12 +165,18 @@ cc_unit(
 )
 
 cc_unit(
+    name = "watchdog",
+    deps = [":group"],
+)
+
+cc_unit(
     name = "loop",
     deps = [
         ":checkpoint",
         ":config",
         ":learner",
         ":report",
+        ":watchdog",
     ],
 )
 

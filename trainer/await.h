@@ -12,8 +12,8 @@
 
 namespace croupier {
 
-// Polls until `done`, which may fail instead. The host never blocks in the
-// device's own calls, since a collective that has lost a rank may never end.
+// Polls until `done`, which may fail instead. The device's own waits are no
+// use, since a collective that has lost a rank may never end.
 inline absl::Status Await(absl::FunctionRef<absl::StatusOr<bool>()> done,
                           absl::Duration timeout, std::string_view what) {
   const absl::Time start = absl::Now();

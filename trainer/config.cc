@@ -88,6 +88,8 @@ absl::StatusOr<TrainConfig> Resolve(TrainConfig config) {
         CheckNumber("--std", config.deviation, 1e-30, 1e30)}) {
     CROUPIER_RETURN_IF_ERROR(status);
   }
+  for (const int64_t width : config.hidden)
+    CROUPIER_RETURN_IF_ERROR(CheckRange("--hidden", width, 1, INT32_MAX));
   for (const auto& [flag, cadence] : Cadences(config)) {
     CROUPIER_RETURN_IF_ERROR(
         CheckRange(flag + "steps", cadence.steps, 0, kMaxGlobalStep));

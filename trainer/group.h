@@ -47,6 +47,10 @@ class Group {
     return Meet(topic, "", [&](auto) { return make(); });
   }
 
+  absl::Status Barrier(std::string_view topic) {
+    return Broadcast(topic, [] { return ""; }).status();
+  }
+
   // Gives every rank the ranks' numbers, folded in order of rank.
   absl::StatusOr<int64_t> Reduce(
       std::string_view topic, int64_t number,

@@ -184,11 +184,6 @@ absl::StatusOr<std::string> Learner::GetState() {
   return std::string(staging_.get(), StateBytes());
 }
 
-absl::Status Learner::Check() {
-  CROUPIER_RETURN_IF_ERROR(group_.Check());
-  return collectives_ ? collectives_->Check() : absl::OkStatus();
-}
-
 absl::Status Learner::Drain() {
   device_.Record(Stream::kCompute, *handover_);
   return Await(*handover_);
@@ -198,10 +193,9 @@ absl::Status Learner::Await(Event& event) {
   return croupier::Await(
       [&]() -> absl::StatusOr<bool> {
         CROUPIER_ASSIGN_OR_RETURN(const bool reached, device_.Reached(event));
+        if (!reached) CROUPIER_RETURN_IF_ERROR(group_.Check());
         // A sum that has failed may still end, with any numbers.
-        CROUPIER_RETURN_IF_ERROR(reached && collectives_ ? collectives_->Check()
-                                                         : absl::OkStatus());
-        if (!reached) CROUPIER_RETURN_IF_ERROR(Check());
+        if (collectives_) CROUPIER_RETURN_IF_ERROR(collectives_->Check());
         return reached;
       },
       group_.timeout(), "a step");

@@ -68,9 +68,6 @@ class Learner {
   absl::Status SetState(std::string_view state);
   absl::StatusOr<std::string> GetState();
 
-  // Fails once a wait for the device could last for ever.
-  absl::Status Check();
-
  private:
   Learner(Device& device, Group& group) : device_(device), group_(group) {}
 

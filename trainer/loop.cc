@@ -4,9 +4,22 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "base/bytes.h"
 #include "base/status.h"
+#include "client/interrupt.h"
 
 namespace croupier {
+namespace {
+
+absl::Status Diverged(std::string_view how) {
+  return Conflict(
+      how,
+      ": lower --lr, scale the inputs with --mean and --std, or look for NaN "
+      "in them; "
+      "a checkpoint from after the loss began to grow is no use either");
+}
+
+}  // namespace
 
 Loop::Loop(Parts parts)
     : parts_(std::move(parts)),
@@ -28,13 +41,13 @@ bool Loop::Finished() const {
 
 absl::StatusOr<TrainOutcome> Loop::Run() {
   while (!Finished() && !due_[kInterrupt]) {
-    CROUPIER_ASSIGN_OR_RETURN(const DeviceBatch* batch,
-                              parts_.training->Next());
-    if (batch == nullptr) return absl::InternalError("the stream has ended");
+    CROUPIER_ASSIGN_OR_RETURN(const DeviceBatch* batch, NextBatch());
     // After a resume, the tail may have left its epoch no step.
     parts_.epoch = batch->host.epoch();
     if (Finished()) break;
+    parts_.watchdog->Tick();
     CROUPIER_RETURN_IF_ERROR(Step(*batch));
+    parts_.watchdog->Tick();
     CROUPIER_RETURN_IF_ERROR(Collect(Learner::kMostInFlight - 1));
     if (due_[kValidate] || due_[kSave]) {
       CROUPIER_RETURN_IF_ERROR(Collect(0));
@@ -46,6 +59,9 @@ absl::StatusOr<TrainOutcome> Loop::Run() {
   if (!last_batch_) {
     parts_.report.Say(
         "The checkpoint is at the end: there is nothing left to train.");
+    // The metrics file has had its last line.
+    parts_.report.CloseFile();
+    CROUPIER_RETURN_IF_ERROR(Validate());
     return TrainOutcome{parts_.step};
   }
   // An interrupted job leaves the same lines as one that was not.
@@ -62,6 +78,26 @@ absl::StatusOr<TrainOutcome> Loop::Run() {
                            : ", with no --checkpoint-dir to resume from."));
   }
   return TrainOutcome{parts_.step, !Finished()};
+}
+
+// A scheduler often ends the server and the job at once. There is then no step
+// to vote in, but the steps so far can still be saved.
+absl::StatusOr<const DeviceBatch*> Loop::NextBatch() {
+  const absl::Time patience = absl::Now() + absl::Seconds(5);
+  const InterruptScope scope([this, &patience] {
+    return !parts_.group->Check().ok() ||
+           (absl::Now() > patience && parts_.stop && parts_.stop());
+  });
+  absl::StatusOr<const DeviceBatch*> batch = parts_.training->Next();
+  if (batch.ok())
+    return *batch ? batch : absl::InternalError("the stream has ended");
+  if (parts_.checkpoints && last_batch_ && Collect(0).ok() && Save().ok()) {
+    parts_.report.Say(absl::StrCat("Saved after step ", parts_.step, "."));
+  }
+  if (!absl::IsCancelled(batch.status())) return batch;
+  CROUPIER_RETURN_IF_ERROR(parts_.group->Check());
+  return absl::UnavailableError(
+      "asked to stop while the server was sending no batch");
 }
 
 absl::Status Loop::Step(const DeviceBatch& batch) {
@@ -124,9 +160,8 @@ absl::Status Loop::Collect(int64_t left) {
                                       Learner::kMostInFlight];
     CROUPIER_ASSIGN_OR_RETURN(const StepResult result, learner.Collect());
     if (!std::isfinite(result.loss)) {
-      return Conflict("the loss of step ", step.line.step, " is ", result.loss,
-                      ": lower --lr, scale the inputs with --mean and --std, "
-                      "or look for NaN in them");
+      return Diverged(absl::StrCat("the loss of step ", step.line.step, " is ",
+                                   result.loss));
     }
     progress.set_unlogged_loss(progress.unlogged_loss() +
                                double{result.loss} * step.samples);
@@ -199,6 +234,12 @@ absl::Status Loop::Save() {
   checkpoint.set_train_seconds(TrainSeconds());
   CROUPIER_ASSIGN_OR_RETURN(*checkpoint.mutable_state(),
                             parts_.learner->GetState());
+  const std::string& state = checkpoint.state();
+  for (size_t i = 0; i < state.size() / sizeof(float); ++i) {
+    if (std::isfinite(Load<float>(state.data(), i))) continue;
+    return Diverged(
+        absl::StrCat("the model is not finite after step ", parts_.step));
+  }
   return parts_.checkpoints->Write(checkpoint);
 }
 

@@ -12,6 +12,7 @@
 #include "trainer/config.h"
 #include "trainer/learner.h"
 #include "trainer/report.h"
+#include "trainer/watchdog.h"
 
 namespace croupier {
 
@@ -31,6 +32,7 @@ class Loop {
   struct Parts {
     TrainConfig config;
     Group* group = nullptr;
+    Watchdog* watchdog = nullptr;
     int64_t classes = 0;
     RateSchedule schedule;
     std::function<bool()> stop;
@@ -58,6 +60,7 @@ class Loop {
   enum Vote : uint8_t { kLog, kValidate, kSave, kTimeUp, kInterrupt };
 
   bool Finished() const;
+  absl::StatusOr<const DeviceBatch*> NextBatch();
   absl::Status Step(const DeviceBatch& batch);
   absl::Status CheckLabels(const Batch& batch) const;
   bool Due(const Cadence& cadence, const Batch& batch) const;

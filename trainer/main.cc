@@ -40,8 +40,7 @@ void AddCadence(CLI::App& app, const std::string& name, const std::string& help,
                 Cadence& cadence) {
   AddNumber(app, "--" + name + "-every-n-steps", cadence.steps, help);
   AddNumber(app, "--" + name + "-every-n-epochs", cadence.epochs, "");
-  app.add_option("--" + name + "-every-n-secs", cadence.secs)
-      ->type_name("SECONDS");
+  AddReal(app, "--" + name + "-every-n-secs", cadence.secs, "", "SECONDS");
 }
 
 void AddDataFlags(CLI::App& app, Flags& flags) {
@@ -70,13 +69,11 @@ void AddDataFlags(CLI::App& app, Flags& flags) {
   AddNumber(app, "--workers", config.workers, "Streams for each rank [1]");
   AddText(app, "--field", config.fields, "NAME",
           "The inputs; repeat it for more [every tensor field]");
-  app.add_option(
-      "--mean", config.mean,
-      "Subtracted from the inputs, after uint8 is divided by 255 [0]");
-  app.add_option("--std", config.deviation, "Then divides them [1]");
-  app.add_option("--retry-timeout", flags.retry_timeout,
-                 "How long to wait for a lost server [60]")
-      ->type_name("SECONDS")
+  AddReal(app, "--mean", config.mean,
+          "Subtracted from the inputs, after uint8 is divided by 255 [0]");
+  AddReal(app, "--std", config.deviation, "Then divides them [1]");
+  AddReal(app, "--retry-timeout", flags.retry_timeout,
+          "How long to wait for a lost server [60]", "SECONDS")
       ->check(CLI::Range(0.0, 1e9).description(""));
 }
 
@@ -92,10 +89,10 @@ void AddModelFlags(CLI::App& app, Flags& flags) {
       app, "--optimizer", config.optimizer.kind,
       {{"adamw", Optimizer::Kind::kAdamW}, {"sgd", Optimizer::Kind::kSgd}},
       "[adamw]");
-  app.add_option("--lr", config.rate,
-                 "The peak learning rate [0.002; for sgd 0.05]");
-  app.add_option("--momentum", config.optimizer.momentum, "For sgd [0.9]");
-  app.add_option("--weight-decay", config.optimizer.weight_decay, "[0]");
+  AddReal(app, "--lr", config.rate,
+          "The peak learning rate [0.002; for sgd 0.05]");
+  AddReal(app, "--momentum", config.optimizer.momentum, "For sgd [0.9]");
+  AddReal(app, "--weight-decay", config.optimizer.weight_decay, "[0]");
   AddChoice<Decay, Decay>(app, "--lr-schedule", config.decay,
                           {{"cosine", Decay::kCosine},
                            {"linear", Decay::kLinear},
@@ -112,9 +109,8 @@ void AddLoopFlags(CLI::App& app, Flags& flags) {
             "Stop after so many updates");
   AddNumber(app, "--num-epochs", config.num_epochs,
             "[10, if nothing else ends the training]");
-  app.add_option("--max-train-time", config.max_train_time,
-                 "Counts the runs that this one resumes")
-      ->type_name("SECONDS");
+  AddReal(app, "--max-train-time", config.max_train_time,
+          "Counts the runs that this one resumes", "SECONDS");
   AddCadence(app, "log", "[100]", config.log);
   AddCadence(app, "validation", "[at the end alone]", config.validation);
   AddCadence(app, "checkpoint", "[every 60 seconds]", config.checkpoint);
@@ -140,9 +136,8 @@ void AddRankFlags(CLI::App& app, Flags& flags) {
   AddNumber(app, "--threads", flags.threads,
             "For each rank on the CPU [half its share of the cores]")
       ->check(CLI::Range(1, 1024).description(""));
-  app.add_option("--timeout", flags.timeout,
-                 "How long to wait for another rank [300]")
-      ->type_name("SECONDS")
+  AddReal(app, "--timeout", flags.timeout,
+          "How long to wait for another rank [300]", "SECONDS")
       ->check(CLI::Range(0.001, 1e9).description(""));
 }
 
@@ -198,7 +193,22 @@ void HandleSignals() {
   }
 }
 
-int Main(Flags flags) {
+absl::Status CheckNoneIsIdle(const CLI::App& app, const Flags& flags) {
+  if (flags.linear && app.count("--hidden") > 0)
+    return Invalid("--hidden is for --model mlp");
+  if (flags.config.optimizer.kind != Optimizer::Kind::kSgd &&
+      app.count("--momentum") > 0) {
+    return Invalid("--momentum is for --optimizer sgd");
+  }
+  if (flags.rank.checkpoint_dir.empty() && !flags.config.checkpoint.never()) {
+    return Invalid("--checkpoint-every-n-... needs a --checkpoint-dir");
+  }
+  return absl::OkStatus();
+}
+
+int Main(const CLI::App& app, Flags flags) {
+  if (const absl::Status idle = CheckNoneIsIdle(app, flags); !idle.ok())
+    return Complain(idle);
   if (flags.linear) flags.config.hidden.clear();
   flags.rank.client.retry_timeout = absl::Seconds(flags.retry_timeout);
   flags.rank.progress = &std::cout;
@@ -231,5 +241,5 @@ int main(int argc, char** argv) {
   croupier::AddLoopFlags(*app.add_option_group("Loop"), flags);
   croupier::AddRankFlags(*app.add_option_group("Ranks"), flags);
   CLI11_PARSE(app, argc, argv);
-  return croupier::Main(std::move(flags));
+  return croupier::Main(app, std::move(flags));
 }

@@ -31,6 +31,9 @@ class Report {
   static absl::StatusOr<Report> Open(std::ostream* out,
                                      const std::string& metrics, int64_t step);
 
+  // Later lines are for people alone.
+  void CloseFile() { path_.clear(); }
+
   void Say(std::string_view text);
   absl::Status Loss(const LossLine& line);
   absl::Status Validation(int64_t step, int64_t hits, int64_t samples);

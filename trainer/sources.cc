@@ -135,6 +135,10 @@ absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
   CROUPIER_ASSIGN_OR_RETURN(const v1::Columns columns,
                             ChooseColumns(config, first.schema()));
   Sources sources;
+  for (const v1::Field& field : first.schema().fields()) {
+    if (config.fields.empty() && IsVariable(field))
+      sources.left_out.push_back(field.name());
+  }
   ReaderOptions& training = sources.training;
   training = {.source = config.source,
               .batch_size = config.batch_size * config.update_freq,
@@ -150,7 +154,9 @@ absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
   if (!cursor.empty()) training.cursor = cursor;
   CROUPIER_RETURN_IF_ERROR(
       Annotate(Pin(client, group, training),
-               cursor.empty() ? Quote(config.source) : "the checkpoint"));
+               cursor.empty() ? Quote(config.source)
+                              : "cannot resume the checkpoint (another "
+                                "--checkpoint-dir starts afresh)"));
 
   if (classes != 0 && config.classes != 0 && classes != config.classes) {
     return Conflict("the job has --classes ", config.classes,
@@ -167,7 +173,7 @@ absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
   validation.tail = Tail::kExact;
   validation.shuffle = false;
   CROUPIER_RETURN_IF_ERROR(
-      Annotate(Pin(client, group, validation), Quote(validation.source)));
+      Annotate(Pin(client, group, validation), "--validation-source"));
   // Described after the pins, so that every label that can arrive has its name.
   CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo ours,
                             client.Describe(config.source));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <iostream>
 #include <set>
 #include <utility>
 
@@ -90,6 +92,11 @@ absl::StatusOr<RateSchedule> MakeSchedule(const TrainConfig& config,
     schedule.steps = start.global_step + rest.steps() +
                      (config.num_epochs - start.epoch - 1) * whole.steps();
   }
+  if (start.global_step == 0 && schedule.steps &&
+      config.warmup_steps > schedule.steps) {
+    return Invalid("--warmup-steps ", *config.warmup_steps,
+                   " is more than the job's ", *schedule.steps, " steps");
+  }
   schedule.warmup_steps =
       config.warmup_steps.value_or(schedule.steps ? *schedule.steps / 20 : 100);
   return schedule;
@@ -147,10 +154,38 @@ absl::Status MakeLearner(const RankOptions& options, Device& device,
                         : parts.learner->Initialise(seed);
 }
 
+// What is allowed, and yet may be a slip.
+void Remark(const Sources& sources, Loop::Parts& parts) {
+  for (const std::string& field : sources.left_out) {
+    parts.report.Say(
+        absl::StrCat("The field ", Quote(field),
+                     " is no input: it is not numbers of a fixed shape."));
+  }
+  const int64_t global_batch =
+      sources.training.batch_size * parts.group->size();
+  if (parts.step > 0 && parts.progress.global_batch() != global_batch) {
+    parts.report.Say(absl::StrCat(
+        "A step had ", parts.progress.global_batch(),
+        " samples before the checkpoint, and now has ", global_batch, "."));
+  }
+  parts.progress.set_global_batch(global_batch);
+}
+
+void Exit(const absl::Status& status) {
+  std::cerr << absl::StrCat(
+      "croupier: ending a rank that is blocked: ", status.message(), "\n");
+  std::_Exit(1);
+}
+
+// Leaves the loop to the caller, which tells the other ranks of a failure
+// before it waits for the device to be cleared.
 absl::StatusOr<TrainOutcome> TryTrain(const TrainConfig& given,
                                       const RankOptions& options,
-                                      Device& device, Group& group) {
-  Loop::Parts parts = {.group = &group, .stop = options.stop};
+                                      Device& device, Group& group,
+                                      Watchdog& watchdog,
+                                      std::optional<Loop>& loop) {
+  Loop::Parts parts = {
+      .group = &group, .watchdog = &watchdog, .stop = options.stop};
   CROUPIER_ASSIGN_OR_RETURN(parts.config, Resolve(given));
   const TrainConfig& config = parts.config;
   CROUPIER_ASSIGN_OR_RETURN(const bool shared,
@@ -182,14 +217,16 @@ absl::StatusOr<TrainOutcome> TryTrain(const TrainConfig& given,
         parts.report,
         Report::Open(options.progress, options.metrics, parts.step));
   }
+  Remark(sources, parts);
   CROUPIER_RETURN_IF_ERROR(
       MakeLearner(options, device, shared, start.shuffle.seed, parts));
 
-  Loop loop(std::move(parts));
-  CROUPIER_ASSIGN_OR_RETURN(const TrainOutcome outcome, loop.Run());
+  // Allocating may wait for a sum, if ranks share a process or a GPU.
+  CROUPIER_RETURN_IF_ERROR(group.Barrier("the first step"));
+  CROUPIER_ASSIGN_OR_RETURN(const TrainOutcome outcome,
+                            loop.emplace(std::move(parts)).Run());
   // No rank may look lost to one that is still at work.
-  CROUPIER_RETURN_IF_ERROR(
-      group.Broadcast("the end", [] { return ""; }).status());
+  CROUPIER_RETURN_IF_ERROR(group.Barrier("the end"));
   return outcome;
 }
 
@@ -200,8 +237,10 @@ absl::StatusOr<TrainOutcome> Train(const TrainConfig& config,
                                    Group& group) {
   // A rank that waits for the server must still notice that another has failed.
   const InterruptScope scope([&] { return !group.Check().ok(); });
+  Watchdog watchdog(group, options.stuck ? options.stuck : Exit);
+  std::optional<Loop> loop;
   absl::StatusOr<TrainOutcome> outcome =
-      TryTrain(config, options, device, group);
+      TryTrain(config, options, device, group, watchdog, loop);
   if (outcome.ok()) return outcome;
   if (absl::IsCancelled(outcome.status()))
     CROUPIER_RETURN_IF_ERROR(group.Check());

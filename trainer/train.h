@@ -30,6 +30,10 @@ struct RankOptions {
   // Must be the same on every rank.
   Summing summing = Summing::kAuto;
 
+  // Called on another thread if this rank is blocked for good (see Watchdog).
+  // Where left out, it prints the error and ends the process.
+  std::function<void(const absl::Status&)> stuck;
+
   // In place of the MLP that the config describes.
   std::function<absl::StatusOr<std::unique_ptr<Model>>(Device&,
                                                        const ModelShape&)>
