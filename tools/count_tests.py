@@ -46,8 +46,8 @@ def main() -> None:
     counts: Counter[str] = Counter()
     for report in map(Path, sys.argv[1:]):
         counts += count_report(report) if report.suffix == ".xml" else count_bazel(report)
-    skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
-    print(f"{counts['passed']} passed, {counts['failed']} failed{skipped}")
+    print(f"{counts['skipped']} skipped")
+    print(f"{counts['passed']} passed, {counts['failed']} failed")
     sys.exit(1 if counts["failed"] else 0)
 
 

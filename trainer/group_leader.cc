@@ -58,12 +58,13 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
         parts.push_back(call.request->part());
       answer = combine(parts);
     }
+    // First, or a rank that leaves on hearing it would be taken for the cause.
+    if (!answer.ok()) End(answer.status());
     const absl::Cord shared(answer.ok() && !guests.empty() ? *answer : "");
     for (const auto& [rank, call] : guests) {
       call.response->set_answer(shared);
       call.reactor->Finish(ToGrpc(answer.status()));
     }
-    if (!answer.ok()) End(answer.status());
     return answer;
   }
 
