@@ -46,6 +46,7 @@ cc_unit(
     # With these the kernels' loops are vectorised.
     copts = [
         "-O3",
+        "-fopenmp-simd",
         "-fno-math-errno",
         "-fno-trapping-math",
     ],

@@ -66,7 +66,7 @@ absl::StatusOr<std::optional<trainer::Checkpoint>> CheckpointDir::Read() const {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(file_, error);
   if (!file || error) return FileError("read", file_);
-  const absl::Status damaged =
+  absl::Status damaged =
       Error(absl::StatusCode::kDataLoss, Quote(file_.native()),
             " is damaged, or is no checkpoint; move it away to start afresh");
   if (size > INT32_MAX) return damaged;

@@ -15,10 +15,23 @@ namespace {
 
 // By value, so that the compiler sees that no store changes the kernel.
 template <typename Kernel>
-__attribute__((target_clones("avx2", "default"))) void Loop(
-    const Kernel kernel) {
-#pragma GCC ivdep
+[[gnu::always_inline]] inline void Loop(const Kernel kernel) {
+#pragma omp simd
   for (int64_t i = 0; i < kernel.size; ++i) kernel(i);
+}
+
+// Unlike std::visit's table of functions, this is inlined into each clone.
+template <typename... Kernels>
+[[gnu::always_inline]] inline void Visit(
+    const std::variant<Kernels...>& kernel) {
+  ((std::holds_alternative<Kernels>(kernel) ? Loop(std::get<Kernels>(kernel))
+                                            : void()),
+   ...);
+}
+
+[[gnu::target_clones("avx2", "default")]] void Run(
+    const kernels::Kernel& kernel) {
+  Visit(kernel);
 }
 
 class CpuDevice final : public Device {
@@ -42,9 +55,7 @@ class CpuDevice final : public Device {
     std::memcpy(to, from, bytes);
   }
 
-  void Launch(Stream, const kernels::Kernel& kernel) override {
-    std::visit([](const auto& each) { Loop(each); }, kernel);
-  }
+  void Launch(Stream, const kernels::Kernel& kernel) override { Run(kernel); }
 
   void Multiply(const Product& p) override {
     cblas_sgemm(CblasRowMajor, p.left_transposed ? CblasTrans : CblasNoTrans,

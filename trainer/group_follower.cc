@@ -49,7 +49,7 @@ class Follower final : public Group {
     context.set_deadline(absl::ToChronoTime(absl::Now() + timeout() + kMargin));
     trainer::Answer answer;
     const grpc::Status status =
-        stub_->Meet(&context, MakePart(topic, part), &answer);
+        stub_->Bring(&context, MakePart(topic, part), &answer);
     if (status.ok()) return std::string(answer.answer());
     if (absl::Now() >= absl::FromChrono(context.deadline())) {
       return End(Error(absl::StatusCode::kDeadlineExceeded,
@@ -72,7 +72,7 @@ class Follower final : public Group {
     context.set_deadline(absl::ToChronoTime(absl::Now() + kMargin));
     context.set_wait_for_ready(!joined_);
     trainer::Answer answer;
-    stub_->Fail(&context, MakePart("", failure.message()), &answer);
+    stub_->Quit(&context, MakePart("", failure.message()), &answer);
     End(failure).IgnoreError();
   }
 

@@ -168,9 +168,9 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
     return reactor;
   }
 
-  grpc::ServerUnaryReactor* Meet(grpc::CallbackServerContext*,
-                                 const trainer::Part* request,
-                                 trainer::Answer* response) override {
+  grpc::ServerUnaryReactor* Bring(grpc::CallbackServerContext*,
+                                  const trainer::Part* request,
+                                  trainer::Answer* response) override {
     return Hold(/*stay=*/false, request, response);
   }
 
@@ -180,7 +180,7 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
     return Hold(/*stay=*/true, request, response);
   }
 
-  grpc::ServerUnaryReactor* Fail(grpc::CallbackServerContext*,
+  grpc::ServerUnaryReactor* Quit(grpc::CallbackServerContext*,
                                  const trainer::Part* request,
                                  trainer::Answer*) override {
     End(Error(absl::StatusCode::kAborted, "rank ", request->rank(),

@@ -136,8 +136,7 @@ absl::StatusOr<int> RunRanks(
   for (int64_t rank = 0; rank < ranks; ++rank) {
     const pid_t child = fork();
     if (child < 0) {
-      const absl::Status failure =
-          absl::ErrnoToStatus(errno, "cannot start a rank");
+      absl::Status failure = absl::ErrnoToStatus(errno, "cannot start a rank");
       Supervise(children, signals, absl::InfinitePast());
       return failure;
     }

@@ -101,8 +101,8 @@ ncclResult_t ncclAllReduce(const void* in, void* out, size_t count,
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator,
                                    ncclResult_t* state) {
-  if (communicator->polls_left > 0 && --communicator->polls_left == 0)
-    communicator->pending();
+  if (communicator->polls_left == 1) communicator->pending();
+  communicator->polls_left = std::max(communicator->polls_left - 1, 0);
   *state = communicator->polls_left > 0 ? ncclInProgress : ncclSuccess;
   if (communicator->rank->stuck && fake::Machine().nccl_notices)
     *state = ncclRemoteError;
