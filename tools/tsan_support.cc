@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
@@ -20,6 +21,8 @@ const char* __tsan_default_options() {
 
 const char* __tsan_default_suppressions() {
   return "race_top:include/grpcpp/\n"
+         // gRPC's own strings, whose template code comes from the program.
+         "race:send_goaway\n"
          // gRPC shuts down in the background, and may not be done at exit.
          "thread:libgpr.so\n"
          "called_from_lib:libgrpc.so\n"
@@ -46,6 +49,13 @@ void Mutex::lock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   CROUPIER_ORIGINAL(void (*)(Mutex*), CROUPIER_ABSL "5Mutex4lockEv");
   original(this);
   __tsan_acquire(this);
+}
+
+bool Mutex::try_lock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  CROUPIER_ORIGINAL(bool (*)(Mutex*), CROUPIER_ABSL "5Mutex8try_lockEv");
+  const bool locked = original(this);
+  if (locked) __tsan_acquire(this);
+  return locked;
 }
 
 void Mutex::unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
@@ -80,6 +90,21 @@ bool CondVar::WaitCommon(Mutex* mutex, KernelTimeout t) {
   const bool result = original(this, mutex, t);
   __tsan_acquire(mutex);
   return result;
+}
+
+void Notification::Notify() {
+  CROUPIER_ORIGINAL(void (*)(Notification*),
+                    CROUPIER_ABSL "12Notification6NotifyEv");
+  __tsan_release(this);
+  original(this);
+}
+
+void Notification::WaitForNotification() const {
+  CROUPIER_ORIGINAL(
+      void (*)(const Notification*),
+      "_ZNK4absl12lts_2026010712Notification19WaitForNotificationEv");
+  original(this);
+  __tsan_acquire(const_cast<Notification*>(this));
 }
 
 // Any thread may test a condition, in the midst of locking or unlocking.

@@ -20,7 +20,7 @@ template <typename Kernel>
   for (int64_t i = 0; i < kernel.size; ++i) kernel(i);
 }
 
-// Unlike std::visit's table of functions, this is inlined into each clone.
+// Unlike std::visit's table of functions, this is inlined, and so gets AVX2.
 template <typename... Kernels>
 [[gnu::always_inline]] inline void Visit(
     const std::variant<Kernels...>& kernel) {
@@ -29,8 +29,7 @@ template <typename... Kernels>
    ...);
 }
 
-[[gnu::target_clones("avx2", "default")]] void Run(
-    const kernels::Kernel& kernel) {
+[[gnu::target("avx2")]] void VisitWithAvx2(const kernels::Kernel& kernel) {
   Visit(kernel);
 }
 
@@ -55,7 +54,9 @@ class CpuDevice final : public Device {
     std::memcpy(to, from, bytes);
   }
 
-  void Launch(Stream, const kernels::Kernel& kernel) override { Run(kernel); }
+  void Launch(Stream, const kernels::Kernel& kernel) override {
+    __builtin_cpu_supports("avx2") ? VisitWithAvx2(kernel) : Visit(kernel);
+  }
 
   void Multiply(const Product& p) override {
     cblas_sgemm(CblasRowMajor, p.left_transposed ? CblasTrans : CblasNoTrans,
