@@ -9,7 +9,7 @@ import numpy as np
 
 from croupier import _native
 from croupier._append.from_python import column_of
-from croupier._append.plan import Plan
+from croupier._append.plan import Plan, about
 from croupier._batch import Samples
 from croupier._field import Field
 from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, address, field_names, text, whole
@@ -133,10 +133,8 @@ class Client:
     def get(self, source: str, keys: Any, fields: Iterable[str] | None = None) -> Samples:
         """The samples with these keys, in this order. By default they have every field."""
         column = column_of(keys if hasattr(keys, "__len__") and np.ndim(keys) else [keys])
-        try:
-            wanted = column.encode(Field("int64"))[0].view(np.int64)
-        except InvalidArgumentError as error:
-            raise InvalidArgumentError(f"keys: {error}") from None
+        with about("keys"):
+            wanted = column.scalars("int64")
         schema, views = self._native.get(text("the name", source), wanted, field_names(fields))
         return Samples(schema[-1], views)
 

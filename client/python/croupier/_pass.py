@@ -98,10 +98,8 @@ class Pass:
 
 
 def _read(schedule: Schedule, place: Place) -> Iterator[Batch]:
-    """From its own next step, any worker is the first."""
-    start, seat = place.deal.after(place.step), place.deal.seat
-    seat = schedule.settings.seat(seat.rank, seat.world_size, 0, seat.workers)
-    reader = schedule.open(_native.Deal.resume(start, seat))
+    start = place.deal.after(place.step)
+    reader = schedule.open(schedule.own_deal(start, place.deal.seat))
     *_, fields = reader.schema
     while record := reader.next():
         yield Batch(fields, start, record)

@@ -127,6 +127,11 @@ class Schedule:
         self.cursor = start.encode()
         return _native.Deal.resume(start, seat)
 
+    def own_deal(self, step: _native.Cursor, seat: _native.Seat) -> _native.Deal:
+        """What a worker has left from its own next step, from where any worker is the first."""
+        first = self.settings.seat(seat.rank, seat.world_size, 0, seat.workers)
+        return _native.Deal.resume(step, first)
+
     def open(self, deal: _native.Deal, keys_only: bool = False) -> _native.Reader:
         return self._read(deal.seat, deal.start.encode(), keys_only=keys_only)
 

@@ -85,6 +85,10 @@ class Column:
         nulls = None if self.nulls is None else np.ascontiguousarray(self.nulls).view(np.uint8)
         return values.reshape(-1).view(np.uint8), lengths, nulls
 
+    def scalars(self, dtype: str) -> Array:
+        """One number for each sample, as keys and labels are."""
+        return self.encode(Field(dtype))[0].view(dtype)
+
     def _arrange(self, values: Array, field: Field) -> tuple[Array, Array | None]:
         """Equal numbers of rows make a tensor, and a tensor makes rows."""
         lengths = self.lengths

@@ -21,7 +21,7 @@ _ROLE_TYPES = {"keys": "int64", "labels": "int64", "timestamps": "int64", "weigh
 
 
 @contextlib.contextmanager
-def _about(subject: str, advice: str = "") -> Iterator[None]:
+def about(subject: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except (InvalidArgumentError, UnicodeEncodeError) as error:
@@ -103,7 +103,7 @@ class Plan:
         for chunk, roles in self._split(self._input.chunks()):
             arrays = {}
             for role, values in roles.items():
-                with _about(role):
+                with about(role):
                     arrays[role] = self._role_array(role, _column_of(values), numbers)
             keys, labels, timestamps, weights = map(arrays.get, _ROLE_TYPES)
             new = list(numbers)[named:] if len(numbers) > named else []
@@ -159,7 +159,7 @@ class Plan:
         chunks = 0
         for chunk, roles in self._split(self._input.survey()):
             if chunks == 0 and "labels" in roles:
-                with _about("labels"):
+                with about("labels"):
                     self._text_labels = _column_of(roles["labels"]).dtype == "text"
             if self._existing:
                 return
@@ -170,7 +170,7 @@ class Plan:
                     raise InvalidArgumentError(f"the column name {name!r} is not a str")
                 order[name] = None
                 if name not in declared:
-                    with _about(f"column {name!r}"):
+                    with about(f"column {name!r}"):
                         guesses.setdefault(name, Guess(nullable=chunks > 0)).see(_column_of(values))
             chunks += 1
         if self._existing:
@@ -184,7 +184,7 @@ class Plan:
         self._guessed = set(guesses)
         self._fields = {}
         for name in {**order, **declared}:
-            with _about(f"column {name!r}", "; give it in fields="):
+            with about(f"column {name!r}", "; give it in fields="):
                 self._fields[name] = declared.get(name) or guesses[name].field()
 
     def _encode(self, chunk: Chunk) -> list["_native.FieldArrays"]:
@@ -197,7 +197,7 @@ class Plan:
         encoded = []
         for name, field in self._fields.items():
             advice = late if name in self._guessed and not self.repeatable else ""
-            with _about(f"column {name!r}", advice):
+            with about(f"column {name!r}", advice):
                 values = chunk.columns.get(name)
                 column = Column.of_nulls(chunk.count) if values is None else _column_of(values)
                 encoded.append(column.encode(field))
@@ -213,7 +213,7 @@ class Plan:
             return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
         if role == "timestamps" and column.values.dtype.kind == "M":
             column = Column.of_array(self._since_1970(column.values))
-        values = column.encode(Field(_ROLE_TYPES[role]))[0].view(_ROLE_TYPES[role])
+        values = column.scalars(_ROLE_TYPES[role])
         if (
             role == "labels"
             and numbers

@@ -97,9 +97,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         if board and board.is_spent(number):
             deal = rewound(deal)
         if self._own:
-            seat = deal.seat
-            seat = self._schedule.settings.seat(seat.rank, seat.world_size, 0, seat.workers)
-            deal, self._own = _native.Deal.resume(self._own, seat), None
+            deal, self._own = self._schedule.own_deal(self._own, deal.seat), None
         place = self._place = Place(deal)
         batches = Pass(self._schedule, lambda: place, self._transform)
         return _Batches(batches, place, lambda: board.end(serial, number) if board else None)
