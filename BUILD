@@ -16,6 +16,16 @@ filegroup(
     ],
 )
 
+# What `./dev demo` runs. It leaves out `croupier`, whose file readers take a
+# third of the build.
+filegroup(
+    name = "demo_programs",
+    srcs = [
+        "//server:croupier-server",
+        "//trainer:croupier-train",
+    ],
+)
+
 filegroup(
     name = "programs_with_cuda",
     srcs = [

@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "VECTORISE", "cc_unit", "cc_unit_test")
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
@@ -8,8 +8,6 @@ package(default_visibility = [
 
 cc_unit(
     name = "permutation",
-    # Vectorises the network's loops.
-    copts = ["-O3"],
     deps = ["@conda//:abseil"],
 )
 
@@ -30,7 +28,6 @@ cc_unit(
 
 cc_unit(
     name = "epoch_order",
-    copts = VECTORISE,
     deps = [
         ":layout",
         ":permutation",
@@ -43,7 +40,6 @@ cc_unit(
 
 cc_unit(
     name = "walker",
-    copts = VECTORISE,
     deps = [":epoch_order"],
 )
 

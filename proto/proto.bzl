@@ -1,6 +1,6 @@
 """Compiles .proto files with the environment's protoc."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools:cc.bzl", "cc_sources")
 
 def cc_proto(name, src, imports = [], deps = [], grpc = False, **kwargs):
     """A C++ library of one file's messages or, with `grpc`, of its services.
@@ -11,7 +11,7 @@ def cc_proto(name, src, imports = [], deps = [], grpc = False, **kwargs):
       imports: the .proto files that it imports.
       deps: the libraries of those files.
       grpc: whether to generate the services in place of the messages.
-      **kwargs: passed to cc_library.
+      **kwargs: passed to cc_sources.
     """
     stem = src.removesuffix(".proto") + (".grpc.pb" if grpc else ".pb")
     plugin = "@conda//:bin/grpc_cpp_plugin"
@@ -24,9 +24,11 @@ def cc_proto(name, src, imports = [], deps = [], grpc = False, **kwargs):
         outs = [stem + ".h", stem + ".cc"],
         cmd = "$(location @conda//:bin/protoc) -I. %s $(location %s)" % (output, src),
         tools = ["@conda//:bin/protoc", plugin],
+        visibility = ["//tools/pch:__pkg__"],
     )
-    cc_library(
+    cc_sources(
         name = name,
+        pch = "grpc" if grpc else "core",
         srcs = [stem + ".cc"],
         hdrs = [stem + ".h"],
         copts = ["-w"],

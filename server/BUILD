@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools:cc.bzl", "VECTORISE", "cc_unit", "cc_unit_test")
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
 package(default_visibility = ["//server:__subpackages__"])
 
@@ -62,7 +62,6 @@ cc_unit(
 
 cc_unit(
     name = "epoch_frames",
-    copts = VECTORISE,
     visibility = ["//stress:__pkg__"],
     deps = [
         ":excerpts",
@@ -166,8 +165,6 @@ cc_unit(
 cc_binary(
     name = "croupier-server",
     srcs = ["main.cc"],
-    # Parsing flags needs no speed, and CLI11 is slow to optimise.
-    copts = ["-O1"],
     malloc = "@conda//:jemalloc",
     visibility = [
         "//:__pkg__",

@@ -65,7 +65,6 @@ cc_unit_test(
 cc_binary(
     name = "fuzzer",
     srcs = ["fuzzer.cc"],
-    linkopts = ["-Wl,--wrap=__sanitizer_cov_trace_pc"],
     tags = ["manual"],
     deps = [":fuzz_targets"],
 )

@@ -2,7 +2,6 @@
 //
 // FOLDER gets the corpus, and any input that fails.
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -11,32 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "stress/fuzz_targets.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the runtimes fix these names.
-extern "C" {
-
-int LLVMFuzzerRunDriver(int* argc, char*** argv,
-                        int (*run)(const uint8_t*, size_t));
-
-// GCC, which built the libraries, reports coverage only by calling a function
-// that libFuzzer no longer takes. It does read counters in this section.
-__attribute__((
-    section("__libfuzzer_extra_counters"))) std::array<uint8_t, 1 << 16>
-    counters;
-
-// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): it is GCC's.
-__attribute__((no_sanitize_coverage, no_sanitize("address", "undefined"))) void
-__wrap___sanitizer_cov_trace_pc() {
-  const auto caller = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
-  const auto here = reinterpret_cast<uintptr_t>(&counters);
-  ++reinterpret_cast<uint8_t*>(
-      &counters)[(caller - here) * 0x9e3779b97f4a7c15 >> 48];
-}
-
-// libFuzzer has no use for comparisons of floats.
-void __sanitizer_cov_trace_cmpf(float, float) {}
-void __sanitizer_cov_trace_cmpd(double, double) {}
-}
-// NOLINTEND(bugprone-reserved-identifier)
+extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv,
+                                   int (*run)(const uint8_t*, size_t));
 
 // NOLINTNEXTLINE(bugprone-exception-escape): a failed set-up may end it.
 int main(int argc, char** argv) {

@@ -1,15 +1,19 @@
 """Turns `bazel aquery --output=jsonproto` into a compile_commands.json for Clang's tools.
 
-usage: compile_commands.py ENVIRONMENT BAZEL_BIN < aquery.json
+usage: compile_commands.py ENVIRONMENT BAZEL_BIN [--precompiled] < aquery.json
+
+With --precompiled, the commands load the headers that Bazel has precompiled. Only the same
+version of Clang can read those, and only if it runs in Bazel's execution root.
 """
 
 import json
+import re
 import sys
 from pathlib import Path
 
 
 def main() -> None:
-    environment, generated = sys.argv[1:]
+    environment, generated, *precompiled = sys.argv[1:]
     target = "x86_64-conda-linux-gnu"
     tools, cuda = (Path(environment).parent / name for name in ("tools", "cuda"))
     toolchain = [
@@ -24,16 +28,18 @@ def main() -> None:
         f"-isystem{cuda}/include",
         f"-isystem{cuda}/targets/x86_64-linux/include",
         "-iquote.",
-        "-Wthread-safety",
+        "-Wreserved-identifier",
     ]
     commands = {}
     for action in json.load(sys.stdin)["actions"]:
         arguments = action["arguments"]
         source = arguments[arguments.index("-c") + 1]
         if Path(source).exists():
-            # The rest are for GCC alone, or name paths in Bazel's sandbox.
-            flags = [flag for flag in arguments if flag.startswith(("-std=", "-Wall", "-Wextra"))]
-            flags.append("-Wno-missing-field-initializers")
+            # The rest name paths in Bazel's sandbox.
+            flags = [flag for flag in arguments if re.match("-(std=|[WODU]|f(?!module))", flag)]
+            if precompiled and "-include-pch" in arguments:
+                header = Path(arguments[arguments.index("-include-pch") + 1]).name
+                flags += ["-include-pch", f"{generated}/tools/pch/{header}"]
             commands[source] = {
                 "directory": str(Path.cwd()),
                 "file": source,

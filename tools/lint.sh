@@ -32,5 +32,6 @@ each '*.sh' dev .ci/run -- shellcheck
 each '*.py' '*.pyi' -- ruff check --quiet
 each '*.py' '*.pyi' -- ruff format --check --quiet
 each '*.py' '*.pyi' ':!tests' -- mypy
-each '*.cc' -- --max-procs="$(nproc)" --max-args=1 clang-tidy --quiet
+each '*.cc' -- --max-procs="$(nproc)" --replace \
+  env --chdir="$EXECUTION_ROOT" clang-tidy --quiet -p "$PWD/.dev" "$PWD/{}"
 exit "$status"

@@ -45,11 +45,11 @@ cc_unit(
     name = "cpu_device",
     # With these the kernels' loops are vectorised.
     copts = [
-        "-O3",
         "-fopenmp-simd",
         "-fno-math-errno",
         "-fno-trapping-math",
     ],
+    pch = None,
     deps = [
         ":collectives",
         ":device",
@@ -92,7 +92,6 @@ cc_library(
 
 cc_unit(
     name = "host_collectives",
-    copts = ["-O3"],
     deps = [
         ":await",
         ":collectives",
@@ -153,8 +152,6 @@ cc_unit(
 
 cc_unit(
     name = "report",
-    # The JSON library is slow to optimise further.
-    copts = ["-O1"],
     deps = ["//base:text"],
 )
 
@@ -210,7 +207,6 @@ cc_library(
 cc_binary(
     name = "croupier-train",
     srcs = ["main.cc"],
-    copts = ["-O1"],
     visibility = ["//:__pkg__"],
     deps = [
         ":trainer",

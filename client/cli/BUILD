@@ -22,8 +22,6 @@ cc_binary(
         "table.cc",
         "table.h",
     ],
-    # CLI11 and the JSON library are slow to optimise further.
-    copts = ["-O1"],
     visibility = ["//:__pkg__"],
     deps = [
         "//base:names",

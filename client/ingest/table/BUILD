@@ -31,8 +31,6 @@ cc_unit(
 
 cc_unit(
     name = "as_text",
-    # The JSON library is slow to optimise further.
-    copts = ["-O1"],
     deps = [":types"],
 )
 
