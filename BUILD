@@ -2,7 +2,7 @@
 filegroup(
     name = "service",
     srcs = [
-        "//client/cli:croupier",
+        "//cli:croupier",
         "//server:croupier-server",
     ],
 )
@@ -43,7 +43,7 @@ filegroup(
         "//bench:train_bench",
         "//demo",
         "//server:croupier-server",
-        "//tests:gpu_test",
+        "//tests/trainer:gpu_test",
         "//trainer:croupier-train",
         "//trainer/cuda:libcroupier_cuda.so",
     ],

@@ -5,34 +5,6 @@ package(default_visibility = ["//visibility:public"])
 cc_unit(name = "bytes")
 
 cc_unit(
-    name = "flags",
-    deps = ["@conda//:abseil"],
-)
-
-cc_unit(name = "limits")
-
-cc_unit(name = "version")
-
-cc_unit(
-    name = "status",
-    deps = ["@conda//:abseil"],
-)
-
-cc_unit(
-    name = "grpc_status",
-    deps = ["@conda//:grpc"],
-)
-
-cc_unit(
-    name = "text",
-    deps = [
-        ":limits",
-        ":status",
-        "@conda//:protobuf",
-    ],
-)
-
-cc_unit(
     name = "fingerprint",
     deps = [
         ":bytes",
@@ -42,7 +14,42 @@ cc_unit(
 )
 
 cc_unit(
-    name = "thread_pool",
+    name = "flags",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "grpc_status",
+    deps = ["@conda//:grpc"],
+)
+
+cc_unit(name = "limits")
+
+cc_unit(
+    name = "names",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "secrets",
+    deps = [
+        ":small_file",
+        "@conda//:crypto",
+    ],
+)
+
+cc_unit_test(
+    name = "secrets_test",
+    deps = [":secrets"],
+)
+
+cc_unit(
+    name = "small_file",
+    deps = [":text"],
+)
+
+cc_unit(
+    name = "status",
     deps = ["@conda//:abseil"],
 )
 
@@ -55,31 +62,23 @@ cc_unit(
     ],
 )
 
+cc_unit(
+    name = "text",
+    deps = [
+        ":limits",
+        ":status",
+        "@conda//:protobuf",
+    ],
+)
+
 cc_unit_test(
     name = "text_test",
     deps = [":text"],
 )
 
 cc_unit(
-    name = "secrets",
-    deps = [
-        ":small_file",
-        ":text",
-        "@conda//:crypto",
-    ],
-)
-
-cc_unit_test(
-    name = "secrets_test",
-    deps = [":secrets"],
-)
-
-cc_unit(
-    name = "names",
+    name = "thread_pool",
     deps = ["@conda//:abseil"],
 )
 
-cc_unit(
-    name = "small_file",
-    deps = [":text"],
-)
+cc_unit(name = "version")

@@ -1,31 +1,7 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools:cc.bzl", "cc_unit")
+load("//tools:cc.bzl", "cc_program", "cc_unit")
 
-cc_unit(
-    name = "socket_limit",
-    deps = [
-        "//base:limits",
-        "//base:status",
-    ],
-)
-
-cc_binary(
-    name = "socket_rate",
-    srcs = ["socket_rate.cc"],
-    deps = [":socket_limit"],
-)
-
-filegroup(
-    name = "helpers",
-    srcs = [
-        ":read_epochs",
-        ":socket_rate",
-    ],
-)
-
-cc_binary(
+cc_program(
     name = "bench",
-    # Abseil's --help lists the flags of the file that is named after the program.
     srcs = ["bench.cc"],
     deps = [
         ":series",
@@ -35,7 +11,17 @@ cc_binary(
     ],
 )
 
-cc_binary(
+cc_program(
+    name = "crowd_bench",
+    srcs = ["crowd_bench.cc"],
+    deps = [
+        ":series",
+        "//demo:server_process",
+        "//demo:synthetic",
+    ],
+)
+
+cc_program(
     name = "read_epochs",
     srcs = ["read_epochs.cc"],
     deps = ["//client"],
@@ -46,7 +32,21 @@ cc_unit(
     deps = ["@conda//:abseil"],
 )
 
-cc_binary(
+cc_unit(
+    name = "socket_limit",
+    deps = [
+        "//base:limits",
+        "//base:status",
+    ],
+)
+
+cc_program(
+    name = "socket_rate",
+    srcs = ["socket_rate.cc"],
+    deps = [":socket_limit"],
+)
+
+cc_program(
     name = "train_bench",
     srcs = ["train_bench.cc"],
     visibility = ["//:__pkg__"],
@@ -55,16 +55,16 @@ cc_binary(
         "//demo:patterns",
         "//demo:server_process",
         "//demo:synthetic",
-        "//trainer",
+        "//trainer:cpu_device",
+        "//trainer:cuda_loader",
+        "//trainer:train",
     ],
 )
 
-cc_binary(
-    name = "crowd_bench",
-    srcs = ["crowd_bench.cc"],
-    deps = [
-        ":series",
-        "//demo:server_process",
-        "//demo:synthetic",
+filegroup(
+    name = "helpers",
+    srcs = [
+        ":read_epochs",
+        ":socket_rate",
     ],
 )

@@ -4,8 +4,8 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "client/connection.h"
-#include "client/exchange.h"
+#include "client/connection/connection.h"
+#include "client/connection/exchange.h"
 #include "samples/pieces.h"
 #include "samples/schema.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "client/block.h"
+#include "samples/block.h"
 #include "samples/schema.h"
 
 namespace croupier {

@@ -5,9 +5,9 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "client/block.h"
-#include "client/connection.h"
-#include "client/exchange.h"
+#include "client/connection/connection.h"
+#include "client/connection/exchange.h"
+#include "samples/block.h"
 #include "samples/pieces.h"
 #include "samples/schema.h"
 

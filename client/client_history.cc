@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "client/client.h"
-#include "client/exchange.h"
-#include "client/stream_request.h"
+#include "client/connection/exchange.h"
+#include "client/stream/stream_request.h"
 
 namespace croupier {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "client/client.h"
-#include "client/exchange.h"
+#include "client/connection/exchange.h"
 
 namespace croupier {
 namespace {

@@ -5,9 +5,9 @@
 #include "base/bytes.h"
 #include "base/names.h"
 #include "base/status.h"
-#include "client/prefetcher.h"
-#include "client/reporter.h"
-#include "client/stream_request.h"
+#include "client/stream/prefetcher.h"
+#include "client/stream/reporter.h"
+#include "client/stream/stream_request.h"
 
 namespace croupier {
 namespace {

@@ -1,34 +1,8 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools:cc.bzl", "cc_unit")
+load("//tools:cc.bzl", "cc_program", "cc_unit")
 
-package(default_visibility = [
-    "//bench:__pkg__",
-    "//stress:__pkg__",
-    "//tests:__pkg__",
-])
+package(default_visibility = ["//visibility:public"])
 
-cc_unit(
-    name = "server_process",
-    deps = [
-        "//base:limits",
-        "//base:status",
-    ],
-)
-
-cc_unit(
-    name = "synthetic",
-    deps = ["//client"],
-)
-
-cc_unit(
-    name = "drill",
-    deps = [
-        ":server_process",
-        "//client",
-    ],
-)
-
-cc_binary(
+cc_program(
     name = "demo",
     srcs = ["main.cc"],
     visibility = ["//:__pkg__"],
@@ -40,6 +14,27 @@ cc_binary(
 )
 
 cc_unit(
+    name = "drill",
+    deps = [
+        ":server_process",
+        "//client",
+    ],
+)
+
+cc_unit(
     name = "patterns",
+    deps = ["//client"],
+)
+
+cc_unit(
+    name = "server_process",
+    deps = [
+        "//base:limits",
+        "//base:status",
+    ],
+)
+
+cc_unit(
+    name = "synthetic",
     deps = ["//client"],
 )

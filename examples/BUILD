@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools:cc.bzl", "cc_program")
 
-cc_binary(
+cc_program(
     name = "read",
     srcs = ["read.cc"],
     deps = ["//client"],

@@ -1,29 +1,30 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = [
-    "//client:__subpackages__",
-    "//server:__subpackages__",
-    "//tests:__subpackages__",
-])
+package(default_visibility = ["//visibility:public"])
 
 cc_unit(
-    name = "permutation",
-    deps = ["@conda//:abseil"],
+    name = "cursor",
+    deps = [
+        ":shuffle",
+        "//base:fingerprint",
+        "//base:text",
+        "//proto:cursor",
+    ],
+)
+
+cc_unit_test(
+    name = "cursor_test",
+    deps = [":cursor"],
 )
 
 cc_unit(
-    name = "sample_seed",
-    deps = [":permutation"],
+    name = "deal",
+    deps = [":cursor"],
 )
 
-cc_unit(
-    name = "layout",
-    deps = ["//base:bytes"],
-)
-
-cc_unit(
-    name = "shuffle",
-    deps = ["@conda//:abseil"],
+cc_unit_test(
+    name = "deal_test",
+    deps = [":deal"],
 )
 
 cc_unit(
@@ -32,38 +33,47 @@ cc_unit(
         ":layout",
         ":permutation",
         ":shuffle",
-        "//base:bytes",
         "//base:limits",
         "//base:status",
     ],
 )
 
-cc_unit(
-    name = "walker",
-    deps = [":epoch_order"],
-)
-
-cc_unit(
-    name = "cursor",
+cc_unit_test(
+    name = "epoch_order_test",
     deps = [
-        ":shuffle",
-        "//base:bytes",
+        ":walker",
         "//base:fingerprint",
-        "//base:limits",
-        "//base:status",
-        "//base:text",
-        "//proto:cursor",
     ],
 )
 
 cc_unit(
-    name = "deal",
-    deps = [
-        ":cursor",
-        "//base:bytes",
-        "//base:limits",
-        "//base:status",
-    ],
+    name = "interleave",
+    deps = [":phases"],
+)
+
+cc_unit_test(
+    name = "interleave_test",
+    deps = [":interleave"],
+)
+
+cc_unit(
+    name = "layout",
+    deps = ["//base:bytes"],
+)
+
+cc_unit(
+    name = "permutation",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit_test(
+    name = "permutation_test",
+    deps = [":permutation"],
+)
+
+cc_unit(
+    name = "phases",
+    deps = ["@conda//:abseil"],
 )
 
 cc_unit(
@@ -74,51 +84,17 @@ cc_unit(
     ],
 )
 
-cc_unit_test(
-    name = "permutation_test",
+cc_unit(
+    name = "sample_seed",
     deps = [":permutation"],
 )
 
-cc_unit_test(
-    name = "epoch_order_test",
-    deps = [
-        ":epoch_order",
-        ":walker",
-        "//base:fingerprint",
-    ],
-)
-
-cc_unit_test(
-    name = "cursor_test",
-    deps = [
-        ":cursor",
-        "//base:bytes",
-        "//proto:cursor",
-    ],
-)
-
-cc_unit_test(
-    name = "deal_test",
-    deps = [
-        ":deal",
-        "//base:bytes",
-    ],
-)
-
 cc_unit(
-    name = "interleave",
-    deps = [
-        ":phases",
-        "@conda//:abseil",
-    ],
-)
-
-cc_unit_test(
-    name = "interleave_test",
-    deps = [":interleave"],
-)
-
-cc_unit(
-    name = "phases",
+    name = "shuffle",
     deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "walker",
+    deps = [":epoch_order"],
 )

@@ -19,7 +19,7 @@ cc_proto(
     name = "export",
     src = "export.proto",
     imports = ["samples.proto"],
-    visibility = ["//client/ingest:__subpackages__"],
+    visibility = ["//formats:__subpackages__"],
     deps = [":samples"],
 )
 
@@ -43,11 +43,7 @@ cc_proto(
     src = "croupier.proto",
     grpc = True,
     imports = ["samples.proto"],
-    visibility = [
-        "//client:__pkg__",
-        "//server:__pkg__",
-        "//tests:__subpackages__",
-    ],
+    visibility = ["//tools/layers:server"],
     deps = [":messages"],
 )
 

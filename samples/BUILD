@@ -3,12 +3,46 @@ load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 package(default_visibility = ["//visibility:public"])
 
 cc_unit(
-    name = "schema",
+    name = "block",
     deps = [
-        "//base:limits",
-        "//base:status",
-        "//base:text",
-        "//proto:samples",
+        ":buffer_pool",
+        ":pieces",
+    ],
+)
+
+cc_unit(
+    name = "buffer_pool",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "column_set",
+    deps = [
+        ":schema",
+        "//base:fingerprint",
+    ],
+)
+
+cc_unit(
+    name = "excerpt",
+    deps = [":partition"],
+)
+
+cc_unit(
+    name = "partition",
+    deps = [":column_set"],
+)
+
+cc_unit(
+    name = "partition_builder",
+    deps = [":partition"],
+)
+
+cc_unit_test(
+    name = "partition_test",
+    deps = [
+        ":partition",
+        "//storage:partition_table",
     ],
 )
 
@@ -28,25 +62,32 @@ cc_unit(
     ],
 )
 
-cc_unit(
-    name = "testing",
-    testonly = True,
-    deps = [":schema"],
-)
-
-cc_unit_test(
-    name = "schema_test",
-    deps = [
-        ":partitioning",
-        ":schema",
-        ":testing",
-    ],
-)
-
 cc_unit_test(
     name = "pieces_test",
     deps = [
         ":pieces",
         ":testing",
     ],
+)
+
+cc_unit(
+    name = "schema",
+    deps = [
+        "//base:text",
+        "//proto:samples",
+    ],
+)
+
+cc_unit_test(
+    name = "schema_test",
+    deps = [
+        ":partitioning",
+        ":testing",
+    ],
+)
+
+cc_unit(
+    name = "testing",
+    testonly = True,
+    deps = [":schema"],
 )

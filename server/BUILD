@@ -1,102 +1,32 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+load("//tools:cc.bzl", "cc_program", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//server:__subpackages__"])
+package(default_visibility = ["//visibility:public"])
 
 cc_unit(
-    name = "gather",
+    name = "access",
+    pch = "grpc",
     deps = [
-        "//order:epoch_order",
-        "//storage:partition",
+        ":listen_address",
+        ":metrics",
+        ":options",
+        "//base:grpc_status",
+        "//base:secrets",
     ],
 )
 
 cc_unit(
-    name = "framer",
+    name = "admin",
     deps = [
-        ":gather",
-        "//order:walker",
-        "//samples:pieces",
-        "//storage:partition_cache",
-    ],
-)
-
-cc_unit(
-    name = "view",
-    deps = [
-        "//proto:messages",
-        "//storage:partition_cache",
-    ],
-)
-
-cc_unit(
-    name = "admission",
-    deps = [
-        "//order:layout",
-        "//order:shuffle",
-        "//storage:partition_cache",
-    ],
-)
-
-cc_unit(
-    name = "planner",
-    deps = [
-        ":admission",
-        ":framer",
-        ":view",
-        "//order:request",
-        "//server/history:legs",
-        "//server/mix:mixer",
-        "//server/select:follow",
-        "//storage:store",
-    ],
-)
-
-cc_unit(
-    name = "read_ahead",
-    deps = [
-        "//order:epoch_order",
-        "//storage:partition_cache",
-    ],
-)
-
-cc_unit(
-    name = "epoch_frames",
-    visibility = ["//stress:__pkg__"],
-    deps = [
-        ":excerpts",
-        ":planner",
-        ":read_ahead",
-    ],
-)
-
-cc_unit(
-    name = "lookup_frames",
-    visibility = [
-        "//server/modyn:__pkg__",
-        "//stress:__pkg__",
-    ],
-    deps = [
-        ":framer",
-        ":view",
-        "//storage:store",
-    ],
-)
-
-cc_unit(name = "quota")
-
-cc_unit(
-    name = "frame_writer",
-    deps = [
-        ":call_end",
-        ":framer",
-        ":quota",
+        ":describe",
+        "//engine:partition_cache",
+        "//selector:draw",
+        "//server/runs:rank_progress",
+        "//storage:backup",
     ],
 )
 
 cc_unit(
     name = "append_call",
-    visibility = ["//stress:__pkg__"],
     deps = [
         "//proto:messages",
         "//storage:store",
@@ -114,106 +44,11 @@ cc_unit(
 )
 
 cc_unit(
-    name = "admin",
+    name = "backend",
     deps = [
-        ":describe",
-        ":rank_board",
-        "//proto:messages",
-        "//server/select:draw",
-        "//storage:backup",
-        "//storage:partition_cache",
-        "//storage:store",
-    ],
-)
-
-cc_unit(
-    name = "service",
-    deps = [
-        ":admin",
-        ":append_reactor",
-        ":epoch_frames",
-        ":frame_writer",
-        ":lookup_frames",
         ":options",
-        ":selector_service",
-        "//proto:service",
-        "//server/history:history_service",
-        "//server/modyn:services",
-    ],
-)
-
-cc_unit(
-    name = "listen_address",
-    deps = [
-        "//base:bytes",
-        "//base:text",
-    ],
-)
-
-cc_unit(
-    name = "server",
-    visibility = ["//tests:__subpackages__"],
-    deps = [
-        ":access",
-        ":listen_address",
-        ":service",
-        "//proto:health",
-        "@conda//:grpc_reflection",
-    ],
-)
-
-cc_binary(
-    name = "croupier-server",
-    srcs = ["main.cc"],
-    malloc = "@conda//:jemalloc",
-    visibility = [
-        "//:__pkg__",
-        "//stress:__pkg__",
-        "//tests:__pkg__",
-    ],
-    deps = [
-        ":server",
-        "//base:flags",
-        "//base:version",
-        "//storage:backup",
-    ],
-)
-
-cc_unit_test(
-    name = "listen_address_test",
-    deps = [":listen_address"],
-)
-
-cc_unit(
-    name = "demand",
-    deps = ["//storage:partition_cache"],
-)
-
-cc_unit(
-    name = "excerpts",
-    deps = [
-        ":demand",
-        ":framer",
-        "//order:cursor",
-        "//storage:excerpt",
-    ],
-)
-
-cc_unit(
-    name = "rank_board",
-    visibility = ["//stress:__pkg__"],
-    deps = [
-        "//base:text",
-        "//order:deal",
-        "//proto:messages",
-    ],
-)
-
-cc_unit(
-    name = "metrics",
-    deps = [
-        "//base:status",
-        "@conda//:prometheus",
+        "//selector:pipelines",
+        "//server/streams:frame_writer",
     ],
 )
 
@@ -225,65 +60,94 @@ cc_unit(
     ],
 )
 
-cc_unit(
-    name = "options",
-    deps = [
-        "//base:limits",
-        "//storage:open_options",
+cc_program(
+    name = "croupier-server",
+    srcs = ["main.cc"],
+    malloc = "@conda//:jemalloc",
+    visibility = [
+        "//:__pkg__",
+        "//tools/layers:checks",
     ],
-)
-
-cc_unit(
-    name = "access",
     deps = [
-        ":listen_address",
-        ":metrics",
-        ":options",
-        "//base:grpc_status",
-        "//base:secrets",
+        ":server",
+        "//base:flags",
+        "//base:version",
     ],
-)
-
-cc_unit_test(
-    name = "rank_board_test",
-    deps = [":rank_board"],
 )
 
 cc_unit(
     name = "describe",
     deps = [
         "//proto:messages",
-        "//storage:store",
+        "//storage/datasets:dataset",
     ],
 )
 
 cc_unit(
-    name = "backend",
+    name = "listen_address",
     deps = [
-        ":frame_writer",
-        ":options",
-        "//server/select:pipelines",
+        "//base:bytes",
+        "//base:text",
     ],
 )
+
+cc_unit_test(
+    name = "listen_address_test",
+    deps = [":listen_address"],
+)
+
+cc_unit(
+    name = "metrics",
+    deps = [
+        "//base:status",
+        "@conda//:prometheus",
+    ],
+)
+
+cc_unit(
+    name = "options",
+    deps = [
+        "//base:limits",
+        "//storage/rocks:open_options",
+    ],
+)
+
+cc_unit(name = "quota")
 
 cc_unit(
     name = "selector_service",
+    pch = "grpc",
     deps = [
         ":backend",
         ":describe",
         "//proto:selector_service",
-        "//server/mix:make_mixture",
-        "//server/select:follow",
-        "//server/select:score_calls",
+        "//selector:follow",
+        "//selector:make_mixture",
+        "//selector:score_calls",
     ],
 )
 
 cc_unit(
-    name = "orders",
+    name = "server",
+    pch = "grpc",
     deps = [
-        "//order:cursor",
-        "//order:epoch_order",
-        "//order:interleave",
-        "//storage:partition_cache",
+        ":access",
+        ":service",
+        "//proto:health",
+        "@conda//:grpc_reflection",
+    ],
+)
+
+cc_unit(
+    name = "service",
+    pch = "grpc",
+    deps = [
+        ":admin",
+        ":append_reactor",
+        ":selector_service",
+        "//engine:batch_reader",
+        "//proto:service",
+        "//server/modyn:services",
+        "//server/runs:history_service",
     ],
 )

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "engine/partition_cache.h"
 #include "proto/croupier.pb.h"
-#include "server/rank_board.h"
-#include "server/select/draw.h"
-#include "storage/partition_cache.h"
+#include "selector/draw.h"
+#include "server/runs/rank_progress.h"
 #include "storage/store.h"
 
 namespace croupier {

@@ -11,12 +11,12 @@
 #include <thread>
 
 #include "base/thread_pool.h"
+#include "engine/partition_cache.h"
+#include "selector/pipelines.h"
 #include "server/call_end.h"
-#include "server/frame_writer.h"
 #include "server/options.h"
 #include "server/quota.h"
-#include "server/select/pipelines.h"
-#include "storage/partition_cache.h"
+#include "server/streams/frame_writer.h"
 #include "storage/store.h"
 
 namespace croupier {

@@ -2,7 +2,7 @@
 #define CROUPIER_SERVER_DESCRIBE_H_
 
 #include "proto/croupier.pb.h"
-#include "storage/dataset.h"
+#include "storage/datasets/dataset.h"
 
 namespace croupier {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/limits.h"
-#include "storage/open_options.h"
+#include "storage/rocks/open_options.h"
 
 namespace croupier {
 

@@ -2,12 +2,12 @@
 
 #include "base/names.h"
 #include "proto/selector.grpc.pb.h"
+#include "selector/follow.h"
+#include "selector/make_mixture.h"
+#include "selector/score_calls.h"
+#include "selector/select_call.h"
 #include "server/backend.h"
 #include "server/describe.h"
-#include "server/mix/make_mixture.h"
-#include "server/select/follow.h"
-#include "server/select/score_calls.h"
-#include "server/select/select_call.h"
 
 namespace croupier {
 namespace {

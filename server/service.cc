@@ -6,16 +6,16 @@
 #include <functional>
 
 #include "absl/strings/str_replace.h"
+#include "engine/batch_reader.h"
 #include "proto/croupier.grpc.pb.h"
 #include "server/admin.h"
 #include "server/append_reactor.h"
 #include "server/backend.h"
-#include "server/epoch_frames.h"
-#include "server/history/history_service.h"
-#include "server/lookup_frames.h"
 #include "server/modyn/services.h"
-#include "server/planner.h"
+#include "server/runs/history_service.h"
 #include "server/selector_service.h"
+#include "server/streams/lookup_frames.h"
+#include "server/streams/planner.h"
 
 namespace croupier {
 namespace {

@@ -11,8 +11,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "rocksdb/utilities/backup_engine.h"
-#include "storage/database.h"
-#include "storage/folder.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/folder.h"
 #include "storage/verify.h"
 
 namespace croupier {

@@ -13,8 +13,8 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "storage/dataset.h"
-#include "storage/pipeline.h"
+#include "storage/datasets/dataset.h"
+#include "storage/pipelines/pipeline.h"
 
 namespace croupier {
 

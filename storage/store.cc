@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "samples/partitioning.h"
 #include "samples/schema.h"
-#include "storage/database.h"
-#include "storage/keys.h"
-#include "storage/selection.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/keys.h"
+#include "storage/selections/selection.h"
 
 namespace croupier {
 

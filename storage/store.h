@@ -13,12 +13,12 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "samples/partition.h"
 #include "storage/catalog.h"
-#include "storage/ingest.h"
-#include "storage/open_options.h"
-#include "storage/partition.h"
-#include "storage/run_log.h"
-#include "storage/score_log.h"
+#include "storage/datasets/ingest.h"
+#include "storage/rocks/open_options.h"
+#include "storage/runs/run_log.h"
+#include "storage/scores/score_log.h"
 
 namespace croupier {
 

@@ -5,9 +5,9 @@
 
 #include "base/status.h"
 #include "samples/partitioning.h"
-#include "storage/database.h"
-#include "storage/keys.h"
-#include "storage/selection.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/keys.h"
+#include "storage/selections/selection.h"
 #include "storage/store.h"
 
 namespace croupier {

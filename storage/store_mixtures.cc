@@ -6,8 +6,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "base/status.h"
-#include "storage/database.h"
-#include "storage/keys.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/keys.h"
 #include "storage/store.h"
 
 namespace croupier {

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/status.h"
-#include "storage/database.h"
-#include "storage/keys.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/keys.h"
 #include "storage/store.h"
 
 namespace croupier {

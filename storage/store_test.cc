@@ -6,8 +6,8 @@
 #include "base/testing.h"
 #include "samples/schema.h"
 #include "samples/testing.h"
-#include "storage/database.h"
-#include "storage/keys.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/keys.h"
 
 namespace croupier {
 namespace {

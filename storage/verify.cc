@@ -2,10 +2,10 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "storage/database.h"
-#include "storage/keys.h"
-#include "storage/rocks_options.h"
-#include "storage/selection.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/keys.h"
+#include "storage/rocks/rocks_options.h"
+#include "storage/selections/selection.h"
 
 namespace croupier {
 namespace {

@@ -1,17 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
-load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+load("//tools:cc.bzl", "cc_program", "cc_unit", "cc_unit_test")
 
 package(default_testonly = True)
-
-cc_unit(
-    name = "scale",
-    deps = ["@conda//:abseil"],
-)
-
-cc_unit(
-    name = "ledger",
-    deps = ["//tests:fixture"],
-)
 
 cc_unit_test(
     name = "crash_test",
@@ -20,36 +9,24 @@ cc_unit_test(
         ":ledger",
         ":scale",
         "//demo:server_process",
-        "//storage:faulty_disk",
-    ],
-)
-
-cc_unit_test(
-    name = "load_test",
-    data = ["//server:croupier-server"],
-    deps = [
-        ":scale",
-        "//demo:server_process",
-        "//demo:synthetic",
-        "//tests:fixture",
+        "//storage/rocks:faulty_disk",
     ],
 )
 
 cc_unit(
     name = "fuzz_targets",
+    pch = "test",
     deps = [
         "//base:testing",
         "//client:batch",
+        "//engine:batch_reader",
         "//samples:testing",
+        "//selector:make_mixture",
+        "//selector:strategy_config",
         "//server:append_call",
-        "//server:epoch_frames",
-        "//server:lookup_frames",
-        "//server:rank_board",
-        "//server/history:explain",
-        "//server/mix:make_mixture",
-        "//server/select:recipe",
-        "//storage:partition_builder",
-        "//storage:row_list",
+        "//server/runs:explain",
+        "//server/runs:rank_progress",
+        "//server/streams:lookup_frames",
     ],
 )
 
@@ -62,9 +39,31 @@ cc_unit_test(
 )
 
 # `./dev stress` builds it with --config=fuzz, and names libFuzzer's archive.
-cc_binary(
+cc_program(
     name = "fuzzer",
     srcs = ["fuzzer.cc"],
     tags = ["manual"],
     deps = [":fuzz_targets"],
+)
+
+cc_unit(
+    name = "ledger",
+    pch = "test",
+    deps = ["//tests/support:fixture"],
+)
+
+cc_unit_test(
+    name = "load_test",
+    data = ["//server:croupier-server"],
+    deps = [
+        ":scale",
+        "//demo:server_process",
+        "//demo:synthetic",
+        "//tests/support:fixture",
+    ],
+)
+
+cc_unit(
+    name = "scale",
+    deps = ["@conda//:abseil"],
 )

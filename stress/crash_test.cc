@@ -5,10 +5,10 @@
 
 #include "absl/time/clock.h"
 #include "demo/server_process.h"
-#include "storage/faulty_disk.h"
+#include "storage/rocks/faulty_disk.h"
 #include "stress/ledger.h"
 #include "stress/scale.h"
-#include "tests/fixture.h"
+#include "tests/support/fixture.h"
 
 namespace croupier {
 namespace {

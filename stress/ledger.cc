@@ -1,6 +1,6 @@
 #include "stress/ledger.h"
 
-#include "tests/fixture.h"
+#include "tests/support/fixture.h"
 
 namespace croupier {
 namespace {

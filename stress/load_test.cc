@@ -8,7 +8,7 @@
 #include "demo/server_process.h"
 #include "demo/synthetic.h"
 #include "stress/scale.h"
-#include "tests/fixture.h"
+#include "tests/support/fixture.h"
 
 namespace croupier {
 namespace {

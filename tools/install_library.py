@@ -15,6 +15,14 @@ from install import install, libraries, mirror
 HEADERS = ["absl/**/*", "google/protobuf/**/*", "utf8_*.h"]
 LIBRARIES = ("libabsl_", "libprotobuf", "libutf8_", "libstdc++", "libgcc_s")
 
+# Programs may include a header by any path that a release has installed it at.
+MOVED = {
+    "client/connection": "addresses call channels connection exchange grpc_call peers retrier "
+    "transport",
+    "client/stream": "prefetcher reporter stream_request worker_stream",
+    "samples": "block buffer_pool",
+}
+
 
 def main() -> None:
     folder, environment, *files = map(Path, sys.argv[1:])
@@ -33,6 +41,9 @@ def main() -> None:
         if file != client:
             headers[Path(re.sub(r".*/execroot/\w+/(bazel-out/[^/]+/bin/)?", "", str(file)))] = file
     mirror(headers, folder / "include", ["*.h", "*.inc"])
+    for home, names in MOVED.items():
+        for name in names.split():
+            (folder / f"include/client/{name}.h").write_text(f'#include "{home}/{name}.h"\n')
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 from install import mirror
 from isolate import isolate
 
-SOURCE = Path(__file__).parent.parent / "client/python/croupier"
+SOURCE = Path(__file__).parent.parent / "python/croupier"
 
 
 def main() -> None:

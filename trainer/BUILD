@@ -1,44 +1,25 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load("//proto:proto.bzl", "cc_proto")
-load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+# The CUDA back end may link no protobuf message, or loading it would register
+# that a second time. So await, cuda_loader, device and kernels use none.
 
-package(default_visibility = ["//trainer:__subpackages__"])
+load("//tools:cc.bzl", "cc_program", "cc_sources", "cc_unit", "cc_unit_test")
 
-exports_files(["kernels.h"])
-
-# The CUDA back end may use what follows, down to cuda_loader. It must link no
-# protobuf message, or loading it would register that a second time.
-
-cc_unit(name = "kernels")
+package(default_visibility = ["//visibility:public"])
 
 cc_unit(
-    name = "device",
+    name = "await",
     deps = [
-        ":kernels",
+        ":device",
         "//base:status",
     ],
 )
 
 cc_unit(
-    name = "await",
-    deps = [":device"],
-)
-
-cc_unit(
-    name = "collectives",
-    deps = ["@conda//:abseil"],
-)
-
-cc_library(
-    name = "group_interface",
-    hdrs = ["group.h"],
-    deps = ["//client:launcher"],
-)
-
-cc_unit(
-    name = "cuda_loader",
-    linkopts = ["-ldl"],
-    deps = [":device"],
+    name = "config",
+    deps = [
+        ":optimizer",
+        "//base:names",
+        "//client:options",
+    ],
 )
 
 cc_unit(
@@ -51,52 +32,41 @@ cc_unit(
     ],
     pch = None,
     deps = [
-        ":collectives",
         ":device",
         "//base:text",
+        "//trainer/group:collectives",
         "@conda//:openblas",
     ],
 )
 
-cc_proto(
-    name = "group_messages",
-    src = "group.proto",
-)
-
-cc_proto(
-    name = "group_service",
-    src = "group.proto",
-    grpc = True,
-    deps = [":group_messages"],
-)
-
-cc_proto(
-    name = "records",
-    src = "records.proto",
-)
-
-cc_library(
-    name = "group",
-    srcs = [
-        "group.cc",
-        "group_follower.cc",
-        "group_leader.cc",
-        "group_ranks.h",
-    ],
+cc_program(
+    name = "croupier-train",
+    srcs = ["main.cc"],
+    visibility = ["//:__pkg__"],
     deps = [
-        ":group_interface",
-        ":group_service",
-        "//base:grpc_status",
+        ":cpu_device",
+        ":cuda_loader",
+        ":launch",
+        ":train",
+        "//base:version",
+        "//client:flags",
     ],
 )
 
 cc_unit(
-    name = "host_collectives",
+    name = "cuda_loader",
+    linkopts = ["-ldl"],
     deps = [
-        ":await",
-        ":collectives",
-        ":group",
-        "//base:bytes",
+        ":device",
+        "//base:status",
+    ],
+)
+
+cc_unit(
+    name = "device",
+    deps = [
+        ":kernels",
+        "@conda//:abseil",
     ],
 )
 
@@ -106,112 +76,22 @@ cc_unit(
     visibility = ["//visibility:public"],
     deps = [
         ":await",
-        ":cuda_loader",
-        "//client",
+        "//client:reader",
     ],
 )
 
-cc_unit(
-    name = "model",
-    deps = [":device"],
-)
-
-cc_unit(
-    name = "optimizer",
-    deps = [":kernels"],
-)
-
-cc_unit(
-    name = "learner",
-    deps = [
-        ":collectives",
-        ":feeder",
-        ":group",
-        ":model",
-        ":optimizer",
-    ],
-)
-
-cc_unit(
-    name = "config",
-    deps = [
-        ":optimizer",
-        "//base:names",
-        "//client",
-    ],
-)
-
-cc_unit(
-    name = "checkpoint",
-    deps = [
-        ":records",
-        "//base:fingerprint",
-        "//base:text",
-    ],
-)
-
-cc_unit(
-    name = "report",
-    deps = ["//base:text"],
-)
-
-cc_unit(
-    name = "sources",
-    deps = [
-        ":config",
-        ":group",
-    ],
-)
-
-cc_unit(
-    name = "watchdog",
-    deps = [":group"],
-)
-
-cc_unit(
-    name = "loop",
-    deps = [
-        ":batch_record",
-        ":checkpoint",
-        ":config",
-        ":learner",
-        ":report",
-        ":watchdog",
-    ],
-)
-
-cc_unit(
-    name = "train",
-    deps = [
-        ":host_collectives",
-        ":loop",
-        ":sources",
-    ],
-)
+cc_unit(name = "kernels")
 
 cc_unit(
     name = "launch",
     deps = ["//client:launcher"],
 )
 
-cc_library(
-    name = "trainer",
-    visibility = ["//visibility:public"],
+cc_unit(
+    name = "model",
     deps = [
-        ":cpu_device",
-        ":launch",
-        ":train",
-    ],
-)
-
-cc_binary(
-    name = "croupier-train",
-    srcs = ["main.cc"],
-    visibility = ["//:__pkg__"],
-    deps = [
-        ":trainer",
-        "//base:version",
-        "//client:flags",
+        ":device",
+        "//base:status",
     ],
 )
 
@@ -224,20 +104,28 @@ cc_unit_test(
     ],
 )
 
-cc_unit_test(
-    name = "group_test",
-    deps = [":group"],
-)
-
-cc_unit_test(
-    name = "checkpoint_test",
-    deps = [":checkpoint"],
+cc_unit(
+    name = "optimizer",
+    deps = [":kernels"],
 )
 
 cc_unit(
-    name = "batch_record",
+    name = "train",
     deps = [
-        "//client",
-        "//client:launcher",
+        "//trainer/group:host_collectives",
+        "//trainer/loop",
+        "//trainer/loop:sources",
     ],
 )
+
+cc_sources(
+    name = "trainer",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":cpu_device",
+        ":launch",
+        ":train",
+    ],
+)
+
+exports_files(["kernels.h"])

@@ -8,7 +8,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "trainer/collectives.h"
+#include "trainer/group/collectives.h"
 
 namespace croupier {
 namespace {

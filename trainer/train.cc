@@ -12,8 +12,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "client/interrupt.h"
-#include "trainer/host_collectives.h"
-#include "trainer/sources.h"
+#include "trainer/group/host_collectives.h"
+#include "trainer/loop/sources.h"
 
 namespace croupier {
 namespace {

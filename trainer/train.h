@@ -10,7 +10,7 @@
 
 #include "client/options.h"
 #include "trainer/config.h"
-#include "trainer/loop.h"
+#include "trainer/loop/loop.h"
 
 namespace croupier {
 

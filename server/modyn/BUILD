@@ -1,15 +1,20 @@
 load("//tools:cc.bzl", "cc_unit")
 
+package(default_visibility = ["//visibility:public"])
+
 cc_unit(
     name = "converted_frames",
-    deps = ["//server:lookup_frames"],
+    deps = [
+        "//engine:framer",
+        "//proto:messages",
+    ],
 )
 
 cc_unit(
     name = "inform",
     deps = [
         "//proto:modyn_selector",
-        "//server/select:pipelines",
+        "//selector:pipelines",
     ],
 )
 
@@ -19,13 +24,14 @@ cc_unit(
         "selector.cc",
         "storage.cc",
     ],
-    visibility = ["//server:__pkg__"],
+    pch = "grpc",
     deps = [
         ":converted_frames",
         ":inform",
         "//proto:modyn_selector_service",
         "//proto:modyn_storage_service",
+        "//selector:follow",
         "//server:backend",
-        "//server/select:follow",
+        "//server/streams:lookup_frames",
     ],
 )

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "proto/modyn_selector.pb.h"
-#include "server/select/pipelines.h"
+#include "selector/pipelines.h"
 
 namespace croupier {
 

@@ -2,12 +2,12 @@
 
 #include "proto/modyn_selector.grpc.pb.h"
 #include "samples/schema.h"
+#include "selector/follow.h"
 #include "server/backend.h"
-#include "server/lookup_frames.h"
 #include "server/modyn/converted_frames.h"
 #include "server/modyn/inform.h"
 #include "server/modyn/services.h"
-#include "server/select/follow.h"
+#include "server/streams/lookup_frames.h"
 
 namespace croupier {
 namespace {

@@ -1,14 +1,14 @@
 #include <array>
 
 #include "absl/time/clock.h"
+#include "engine/gather.h"
 #include "proto/modyn_storage.grpc.pb.h"
 #include "samples/schema.h"
+#include "selector/draw.h"
 #include "server/backend.h"
-#include "server/gather.h"
-#include "server/lookup_frames.h"
 #include "server/modyn/converted_frames.h"
 #include "server/modyn/services.h"
-#include "server/select/draw.h"
+#include "server/streams/lookup_frames.h"
 
 namespace croupier {
 namespace {

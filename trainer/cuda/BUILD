@@ -29,9 +29,9 @@ cc_library(
     tags = ["manual"],
     deps = [
         "//trainer:await",
-        "//trainer:collectives",
         "//trainer:cuda_loader",
-        "//trainer:group_interface",
+        "//trainer/group:collectives",
+        "//trainer/group:interface",
         "@cuda//:headers",
     ],
     alwayslink = True,
@@ -59,7 +59,7 @@ cc_library(
     ],
     hdrs = ["fake.h"],
     tags = ["manual"],
-    visibility = ["//tests:__pkg__"],
+    visibility = ["//tests/trainer:__pkg__"],
     deps = [
         ":device",
         "@conda//:openblas",

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "trainer/collectives.h"
-#include "trainer/group.h"
+#include "trainer/group/collectives.h"
+#include "trainer/group/group.h"
 
 namespace croupier {
 

@@ -1,0 +1,74 @@
+// What each command of `croupier` does. Results go to standard output.
+
+#ifndef CROUPIER_CLI_COMMANDS_H_
+#define CROUPIER_CLI_COMMANDS_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/client.h"
+
+namespace CLI {
+class App;
+}
+
+namespace croupier::cli {
+
+using Action = std::function<absl::Status(const Client&)>;
+// Adds a command to an app, with the flags of the connection.
+using AddCommand = std::function<CLI::App&(CLI::App& parent, const char* name,
+                                           const char* help, Action)>;
+
+// Which fields to print besides the keys, labels, timestamps and weights.
+struct FieldFlags {
+  std::vector<std::string> names;
+  bool all = false;
+};
+
+absl::Status Stream(const Client& client, ReaderOptions options,
+                    std::optional<int64_t> max_steps, const FieldFlags& fields);
+absl::Status Get(const Client& client, const std::string& source,
+                 const std::vector<int64_t>& keys, const FieldFlags& fields);
+
+absl::Status Replay(const Client& client, ReplayOptions options,
+                    const FieldFlags& fields);
+
+void AddSelect(CLI::App& app, const AddCommand& add);
+void AddPipeline(CLI::App& app, const AddCommand& add);
+void AddMix(CLI::App& app, const AddCommand& add);
+void AddScores(CLI::App& app, const AddCommand& add);
+// explain, history, replay and skip.
+void AddHistory(CLI::App& app, const AddCommand& add);
+
+inline constexpr int64_t kRowsShown = 5;
+absl::Status Head(const Client& client, const std::string& source,
+                  int64_t count, bool json);
+// As a table with long values cut short. Label i is `label_names[i]`, if any.
+void PrintRows(const SampleSet& samples,
+               const std::vector<std::string>& label_names);
+
+// Fails for a pipeline, which has no samples of its own.
+absl::StatusOr<v1::SourceInfo> DescribeFixed(const Client& client,
+                                             const std::string& source);
+void PrintSchema(const v1::Schema& schema);
+void PrintMixedSources(const v1::SourceInfo& mixture);
+
+absl::Status List(const Client& client, bool json);
+absl::Status Describe(const Client& client, const std::string& source,
+                      bool json);
+absl::Status ListRuns(const Client& client, bool json);
+
+absl::Status ShowStatus(const Client& client, const std::string& run,
+                        bool json);
+absl::Status Health(const Client& client);
+absl::Status Verify(const Client& client, std::vector<std::string> sources);
+absl::Status Backup(const Client& client, int64_t keep, bool json);
+absl::Status ListBackups(const Client& client, bool json);
+
+}  // namespace croupier::cli
+
+#endif  // CROUPIER_CLI_COMMANDS_H_

@@ -1,0 +1,36 @@
+// `croupier ingest` and `croupier export`.
+
+#ifndef CROUPIER_CLI_INGEST_H_
+#define CROUPIER_CLI_INGEST_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "formats/input.h"
+
+namespace croupier::cli {
+
+struct IngestFlags {
+  std::string dataset;
+  std::vector<std::string> files;
+  std::vector<std::string> labels_files;
+  std::optional<int64_t> range;
+  std::optional<int64_t> partition_samples;
+  std::string request_id;
+  bool dry_run = false;
+  ingest::Settings settings;
+};
+
+absl::Status Ingest(const Client& client, IngestFlags flags);
+absl::Status Export(const Client& client, const std::string& source,
+                    const std::string& path);
+
+void AddIngest(CLI::App& app, const AddCommand& add);
+void AddExport(CLI::App& app, const AddCommand& add);
+
+}  // namespace croupier::cli
+
+#endif  // CROUPIER_CLI_INGEST_H_

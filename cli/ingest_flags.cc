@@ -1,0 +1,122 @@
+// The flags of `croupier ingest` and `croupier export`.
+
+#include <memory>
+
+#include "base/flags.h"
+#include "cli/csv_flags.h"
+#include "cli/ingest.h"
+#include "formats/formats.h"
+
+namespace croupier::cli {
+namespace {
+
+void AddColumnFlags(CLI::App& app, ingest::ColumnSettings& columns) {
+  app.option_defaults()->group("Columns");
+  AddText(app, "--key-column", columns.key_column, "C",
+          "The keys [0, 1, 2...]");
+  AddText(app, "--label-column", columns.label_column, "C",
+          "The labels: integers or text");
+  AddText(app, "--timestamp-column", columns.timestamp_column, "C",
+          "The timestamps: integers or dates");
+  AddText(app, "--weight-column", columns.weight_column, "C", "The weights");
+  AddText(app, "--pack", columns.pack, "NAME",
+          "Join the other numeric columns into one float32 vector");
+  app.add_flag("--keys-only", columns.keys_only, "Leave the other columns out");
+  AddText(app, "--text-column", columns.text_columns, "C",
+          "Keep a column as text; may be repeated")
+      ->allow_extra_args(false);
+  AddText(app, "--tensor-column", columns.tensor_columns, "C",
+          "Its lists are equally long; may be repeated")
+      ->allow_extra_args(false);
+  AddText(app, "--drop-column", columns.drop_columns, "C",
+          "Leave a column out; may be repeated")
+      ->allow_extra_args(false);
+  app.add_flag("--nullable", columns.nullable,
+               "Let the fields hold nulls; with --pack, store them as NaN");
+  AddText(app, "--timestamp-format", columns.timestamp_format, "F",
+          "How dates are written, as in %d/%m/%Y");
+  AddText(app, "--timestamp-unit", columns.timestamp_unit, "{s ms us ns}",
+          "The unit of dates [s]")
+      ->check(CLI::IsMember({"s", "ms", "us", "ns"}).description(""));
+}
+
+void AddRecordFlags(CLI::App& app, ingest::RecordSettings& records) {
+  app.option_defaults()->group("Binary records");
+  AddNumber(app, "--record-size", records.record_size,
+            "Bytes in a record, with its label");
+  AddNumber(app, "--label-size", records.label_size,
+            "Bytes in the leading label, a signed integer [0]");
+  AddChoice<bool, bool>(app, "--byte-order", records.big_endian,
+                        {{"little", false}, {"big", true}},
+                        "Of the label [little]");
+  app.add_flag("--unsigned-labels", records.unsigned_labels,
+               "Read labels as unsigned");
+}
+
+void AddTokenFlags(CLI::App& app, ingest::TokenSettings& tokens) {
+  app.option_defaults()->group("Tokens");
+  AddNumber(app, "--sequence-length", tokens.sequence_length,
+            "Tokens in a sample");
+  AddChoice<std::optional<v1::DType>, v1::DType>(app, "--token-type",
+                                                 tokens.type,
+                                                 {{"uint8", v1::DTYPE_UINT8},
+                                                  {"int16", v1::DTYPE_INT16},
+                                                  {"uint16", v1::DTYPE_UINT16},
+                                                  {"int32", v1::DTYPE_INT32},
+                                                  {"uint32", v1::DTYPE_UINT32},
+                                                  {"int64", v1::DTYPE_INT64}},
+                                                 "Little-endian [uint16]");
+}
+
+}  // namespace
+
+void AddIngest(CLI::App& app, const AddCommand& add) {
+  auto flags = std::make_shared<IngestFlags>();
+  ingest::Settings& settings = flags->settings;
+  CLI::App& ingest =
+      add(app, "ingest", "Add files to a dataset, all or nothing",
+          [flags](const Client& client) { return Ingest(client, *flags); });
+  AddText(ingest, "DATASET", flags->dataset, "", "Created, or appended to")
+      ->required();
+  AddText(ingest, "FILE", flags->files, "",
+          "Files, folders, s3://BUCKET/KEY, or - for standard input; read in "
+          "this order");
+  AddNumber(ingest, "--range", flags->range,
+            "In place of files: the keys 0 to N-1");
+  ingest.add_flag("--dry-run", flags->dry_run,
+                  "Show the schema and the first samples, and store nothing");
+  AddNumber(ingest, "--partition-samples", flags->partition_samples,
+            "Samples in each partition of a new dataset [about 1 MiB of them]");
+  AddText(ingest, "--request-id", flags->request_id, "ID",
+          "Do nothing if the dataset has had an ingest with this id");
+  AddChoice<std::optional<ingest::Format>, ingest::Format>(
+      ingest, "--format", settings.format, ingest::FormatNames(),
+      "The files' format [found from the first]");
+  AddColumnFlags(ingest, settings.columns);
+
+  ingest.option_defaults()->group("CSV and TSV");
+  AddCsvLayoutFlags(ingest, settings.csv);
+  ingest.add_flag("--no-quotes", settings.csv.no_quotes,
+                  "Quotes are ordinary characters");
+
+  ingest.option_defaults()->group("IDX and NumPy");
+  AddText(ingest, "--labels-file", flags->labels_files, "FILE",
+          "The samples' labels; once for each file")
+      ->allow_extra_args(false);
+  AddRecordFlags(ingest, settings.records);
+  AddTokenFlags(ingest, settings.tokens);
+}
+
+void AddExport(CLI::App& app, const AddCommand& add) {
+  auto names = std::make_shared<std::pair<std::string, std::string>>();
+  CLI::App& command = add(app, "export", "Write a source to a Parquet file",
+                          [names](const Client& client) {
+                            return Export(client, names->first, names->second);
+                          });
+  AddText(command, "SOURCE", names->first, "", "")->required();
+  AddText(command, "FILE", names->second, "",
+          "Its name ends in .parquet; it is replaced if it exists")
+      ->required();
+}
+
+}  // namespace croupier::cli

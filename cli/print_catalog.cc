@@ -1,0 +1,215 @@
+// The commands that list and describe.
+
+#include <algorithm>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "samples/schema.h"
+
+namespace croupier::cli {
+namespace {
+
+Json Summary(const v1::SourceInfo& source) {
+  return {{"name", source.name()},
+          {"samples", source.samples()},
+          {"partitions", source.partitions()},
+          {"bytes", source.bytes()},
+          {"kind",
+           absl::AsciiStrToLower(v1::SourceInfo::Kind_Name(source.kind()))}};
+}
+
+std::string NameOf(const v1::SourceInfo& source, int64_t label) {
+  return label >= 0 && label < source.label_names_size()
+             ? source.label_names(static_cast<int>(label))
+             : absl::StrCat(label);
+}
+
+std::string LabelKind(const v1::Schema& schema) {
+  if (!HasLabels(schema)) return "none";
+  return schema.labels() == v1::Schema::NAMED_LABELS ? "named" : "integer";
+}
+
+Json Description(const v1::SourceInfo& source) {
+  const v1::Schema& schema = source.schema();
+  Json object = Summary(source);
+  object["identity"] = source.identity();
+  object["partition_rule"] = {
+      {"max_samples", source.partition_rule().max_samples()},
+      {"max_bytes", source.partition_rule().max_bytes()}};
+  if (!source.dataset().empty()) object["dataset"] = source.dataset();
+  for (const v1::MixedSource& part : source.sources()) {
+    object["sources"].push_back({{"name", part.name()},
+                                 {"samples", part.samples()},
+                                 {"epoch_samples", part.epoch_samples()}});
+  }
+  for (const v1::Weighting& one : source.weightings()) {
+    object["weightings"].push_back(
+        {{"position", one.position()},
+         {"weights", std::vector(one.weights().begin(), one.weights().end())}});
+  }
+  if (source.epoch_samples() > 0)
+    object["epoch_samples"] = source.epoch_samples();
+  if (source.kind() == v1::SourceInfo::SELECTION) {
+    // An ordered object would search itself for each new key.
+    Json::object_t counts;
+    for (const auto& count : source.label_counts())
+      counts.emplace_back(NameOf(source, count.label()), count.samples());
+    object["label_counts"] = counts;
+  }
+  object["range"] = schema.range();
+  object["labels"] = LabelKind(schema);
+  object["label_names"] =
+      std::vector(source.label_names().begin(), source.label_names().end());
+  object["timestamps"] = schema.timestamps();
+  object["weights"] = schema.weights();
+  object["fields"] = Json::array();
+  for (const v1::Field& field : schema.fields()) {
+    Json entry = {
+        {"name", field.name()},
+        {"kind", absl::AsciiStrToLower(v1::Field::Kind_Name(field.kind()))}};
+    if (field.dtype() != v1::DTYPE_UNSPECIFIED) {
+      entry["dtype"] = DTypeName(field.dtype());
+      entry["shape"] = std::vector(field.shape().begin(), field.shape().end());
+    }
+    entry["nullable"] = field.nullable();
+    object["fields"].push_back(entry);
+  }
+  return object;
+}
+
+void AddRoles(const v1::Schema& schema, Table& table) {
+  table.insert(table.end(), {{"labels", LabelKind(schema)},
+                             {"timestamps", schema.timestamps() ? "yes" : "no"},
+                             {"weights", schema.weights() ? "yes" : "no"}});
+}
+
+void AddFields(const v1::Schema& schema, Table& table) {
+  for (const v1::Field& field : schema.fields()) {
+    table.push_back(
+        {"field", absl::StrCat(field.name(), ": ", DescribeType(field))});
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<v1::SourceInfo> DescribeFixed(const Client& client,
+                                             const std::string& source) {
+  CROUPIER_ASSIGN_OR_RETURN(v1::SourceInfo info, client.Describe(source));
+  if (info.kind() == v1::SourceInfo::PIPELINE)
+    return Invalid(Quote(source),
+                   " is a pipeline: name one of its selections, as in ",
+                   Quote(source + "/0"));
+  if (info.epoch_samples() > 0)
+    std::cerr << "note: each epoch has another subset, and this is that of "
+                 "epoch 0 with no shuffle\n";
+  return info;
+}
+
+void PrintSchema(const v1::Schema& schema) {
+  Table table;
+  AddRoles(schema, table);
+  AddFields(schema, table);
+  PrintTable(table);
+}
+
+void PrintMixedSources(const v1::SourceInfo& mixture) {
+  constexpr int kMostShown = 8;
+  Table table = {{"INDEX", "SOURCE", "SAMPLES", "EACH EPOCH", "PASSES"}};
+  for (const v1::MixedSource& part : mixture.sources()) {
+    table.push_back({absl::StrCat(table.size() - 1), part.name(),
+                     absl::StrCat(part.samples()),
+                     absl::StrCat(part.epoch_samples()),
+                     absl::StrCat(static_cast<double>(part.epoch_samples()) /
+                                  static_cast<double>(part.samples()))});
+  }
+  const int count = mixture.weightings_size();
+  for (int i = 0; i < std::min(count, kMostShown); ++i) {
+    const v1::Weighting& one = mixture.weightings(i);
+    table[0].push_back(count == 1 ? "WEIGHT"
+                                  : absl::StrCat("FROM ", one.position()));
+    for (int j = 0; j < one.weights_size(); ++j)
+      table[j + 1].push_back(absl::StrCat(one.weights(j)));
+  }
+  PrintTable(table);
+  if (count > kMostShown)
+    std::cout << "and " << count - kMostShown
+              << " later changes, which `describe --json` shows\n";
+}
+
+absl::Status List(const Client& client, bool json) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto sources, client.List());
+  Json list = Json::array();
+  const bool plain =
+      !json && std::ranges::none_of(sources, &v1::SourceInfo::kind);
+  for (const v1::SourceInfo& source : sources) {
+    list.push_back(Summary(source));
+    if (plain) list.back().erase("kind");
+  }
+  PrintList(list, json, "no sources yet: add one with `croupier ingest`");
+  return absl::OkStatus();
+}
+
+absl::Status ListRuns(const Client& client, bool json) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto runs, client.ListRuns());
+  Json list = Json::array();
+  for (const v1::RunInfo& run : runs) {
+    list.push_back({{"name", run.name()},
+                    {"source", run.source()},
+                    {"seed", run.seed()},
+                    {"shuffle", run.shuffle()},
+                    {"window", run.window()},
+                    {"epoch", run.epoch()},
+                    {"samples", run.samples()}});
+  }
+  PrintList(list, json, "no runs");
+  return absl::OkStatus();
+}
+
+absl::Status Describe(const Client& client, const std::string& source,
+                      bool json) {
+  CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo info,
+                            client.DescribeWithCounts(source));
+  if (json) {
+    std::cout << Description(info).dump() << '\n';
+    return absl::OkStatus();
+  }
+  const v1::Schema& schema = info.schema();
+  Table table = {
+      {"name", info.name()},
+      {"samples",
+       absl::StrCat(info.samples(), schema.range() ? " (a range)" : "")},
+      {"partitions",
+       absl::StrCat(info.partitions(), " (each at most ",
+                    info.partition_rule().max_samples(), " samples and ",
+                    FormatBytes(info.partition_rule().max_bytes()), ")")},
+      {"size", FormatBytes(info.bytes())},
+      {"identity", info.identity()}};
+  AddRoles(schema, table);
+  if (info.kind() == v1::SourceInfo::MIXTURE)
+    table[2][1] = absl::StrCat(info.partitions(), " in its sources");
+  if (!info.dataset().empty())
+    table.insert(table.begin() + 1, {"of dataset", info.dataset()});
+  if (info.epoch_samples() > 0)
+    table.push_back(
+        {"each epoch", absl::StrCat(info.epoch_samples(), " of the samples")});
+  for (const auto& count : info.label_counts()) {
+    table.push_back({"label " + NameOf(info, count.label()),
+                     absl::StrCat(count.samples(), " samples")});
+  }
+  for (int i = 0; info.label_counts().empty() && i < info.label_names_size();
+       ++i) {
+    table.push_back({absl::StrCat("label ", i), info.label_names(i)});
+  }
+  AddFields(schema, table);
+  PrintTable(table);
+  if (info.kind() != v1::SourceInfo::MIXTURE) return absl::OkStatus();
+  std::cout << '\n';
+  PrintMixedSources(info);
+  return absl::OkStatus();
+}
+
+}  // namespace croupier::cli

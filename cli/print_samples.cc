@@ -1,0 +1,244 @@
+// The commands that print samples.
+
+#include <bit>
+#include <cmath>
+#include <iostream>
+
+#include "absl/strings/escaping.h"
+#include "base/bytes.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/table.h"
+#include "samples/schema.h"
+
+namespace croupier::cli {
+namespace {
+
+// JSON has no numbers for these, and null means a null.
+Json Real(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  return value;
+}
+
+Json Element(v1::DType dtype, const char* data) {
+  switch (dtype) {
+    case v1::DTYPE_BOOL:
+      return *data != 0;
+    case v1::DTYPE_INT8:
+      return Load<int8_t>(data);
+    case v1::DTYPE_INT16:
+      return Load<int16_t>(data);
+    case v1::DTYPE_INT32:
+      return Load<int32_t>(data);
+    case v1::DTYPE_INT64:
+      return Load<int64_t>(data);
+    case v1::DTYPE_FLOAT16:
+      return Real(static_cast<double>(Load<_Float16>(data)));
+    case v1::DTYPE_BFLOAT16:
+      return Real(std::bit_cast<float>(uint32_t{Load<uint16_t>(data)} << 16));
+    case v1::DTYPE_FLOAT32:
+      return Real(Widen(Load<float>(data)));
+    case v1::DTYPE_FLOAT64:
+      return Real(Load<double>(data));
+    default:
+      uint64_t value = 0;
+      std::memcpy(&value, data, DTypeBytes(dtype));
+      return value;
+  }
+}
+
+// A scalar, a flat list of a tensor's elements, text, or bytes in base64.
+Json Value(const FieldView& view, int64_t sample) {
+  const v1::Field& field = view.field();
+  const std::string_view bytes = view.bytes(sample);
+  if (view.is_null(sample)) return nullptr;
+  if (field.kind() == v1::Field::TEXT) return bytes;
+  if (field.kind() == v1::Field::BYTES) return absl::Base64Escape(bytes);
+  if (!IsVariable(field) && field.shape().empty()) {
+    return Element(field.dtype(), bytes.data());
+  }
+  Json elements = Json::array();
+  for (size_t at = 0; at < bytes.size(); at += DTypeBytes(field.dtype())) {
+    elements.push_back(Element(field.dtype(), &bytes[at]));
+  }
+  return elements;
+}
+
+// A value in a few characters.
+std::string Glimpse(const FieldView& view, int64_t sample) {
+  constexpr size_t kLetters = 40;
+  constexpr int64_t kElements = 4;
+  const v1::Field& field = view.field();
+  const std::string_view bytes = view.bytes(sample);
+  if (view.is_null(sample)) return "null";
+  if (field.kind() == v1::Field::BYTES)
+    return absl::StrCat("<", FormatBytes(std::ssize(bytes)), ">");
+  if (field.kind() == v1::Field::TEXT) {
+    std::string_view start = bytes.substr(0, kLetters);
+    while (!IsUtf8(start)) start.remove_suffix(1);
+    return Quote(start) + (start.size() < bytes.size() ? "..." : "");
+  }
+  if (!IsVariable(field) && field.shape().empty())
+    return Value(view, sample).dump();
+  const int64_t width = DTypeBytes(field.dtype());
+  const int64_t count = std::ssize(bytes) / width;
+  std::string text = "[";
+  for (int64_t i = 0; i < std::min(count, kElements); ++i)
+    absl::StrAppend(&text, i > 0 ? ", " : "",
+                    Element(field.dtype(), &bytes[i * width]).dump());
+  return text +
+         (count > kElements ? absl::StrCat(", ... ", count, " in all]") : "]");
+}
+
+void AddSamples(const SampleSet& samples, Json& line) {
+  const v1::Schema& schema = samples.schema();
+  line["keys"] = samples.keys();
+  if (schema.sources()) line["sources"] = samples.sources();
+  if (HasLabels(schema)) line["labels"] = samples.labels();
+  if (schema.timestamps()) line["timestamps"] = samples.timestamps();
+  if (schema.weights()) {
+    Json& weights = line["weights"] = Json::array();
+    for (float weight : samples.weights()) weights.push_back(Widen(weight));
+  }
+  for (int i = 0; i < schema.fields_size(); ++i) {
+    const FieldView view = samples.field(i);
+    Json& values = line["fields"][view.field().name()] = Json::array();
+    for (int64_t row = 0; row < samples.size(); ++row)
+      values.push_back(Value(view, row));
+  }
+}
+
+v1::Columns ColumnsFor(const FieldFlags& fields) {
+  v1::Columns columns;
+  columns.set_labels(true);
+  columns.set_timestamps(true);
+  columns.set_weights(true);
+  columns.set_all_fields(fields.all);
+  columns.mutable_fields()->Add(fields.names.begin(), fields.names.end());
+  return columns;
+}
+
+// Each line is flushed, so that a reader of the pipe never sees half a cursor.
+absl::Status Print(const Json& line) {
+  if (std::cout << line.dump() + '\n' << std::flush) return absl::OkStatus();
+  return absl::InternalError("cannot write to standard output");
+}
+
+absl::Status PrintBatch(const Batch& batch, Json line) {
+  line["epoch"] = batch.epoch();
+  line["step"] = batch.step();
+  line["global_step"] = batch.global_step();
+  AddSamples(batch, line);
+  line["padding"] = batch.padding();
+  line["cursor"] = batch.cursor();
+  return Print(line);
+}
+
+}  // namespace
+
+absl::Status Stream(const Client& client, ReaderOptions options,
+                    std::optional<int64_t> max_steps,
+                    const FieldFlags& fields) {
+  options.columns = ColumnsFor(fields);
+  options.max_steps = max_steps.value_or(0);
+  CROUPIER_ASSIGN_OR_RETURN(const auto reader, client.Read(options));
+  if (max_steps == 0) return absl::OkStatus();
+  if (reader->steps() == 0) {
+    std::cerr << "note: no step is left in epoch " << reader->epoch()
+              << "; the next starts at the cursor " << reader->cursor() << '\n';
+  }
+  while (true) {
+    CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch, reader->Next());
+    if (!batch) return absl::OkStatus();
+    CROUPIER_RETURN_IF_ERROR(PrintBatch(*batch, Json::object()));
+  }
+}
+
+absl::Status Replay(const Client& client, ReplayOptions options,
+                    const FieldFlags& fields) {
+  options.columns = ColumnsFor(fields);
+  CROUPIER_ASSIGN_OR_RETURN(
+      const v1::FoundStep found,
+      client.Replay(options, [](int64_t rank, const Batch& batch) {
+        return PrintBatch(batch, {{"rank", rank}});
+      }));
+  if (found.unreported())
+    std::cerr << "note: no rank has reported this step, so the job may not "
+                 "have got to it\n";
+  return absl::OkStatus();
+}
+
+void PrintRows(const SampleSet& samples,
+               const std::vector<std::string>& label_names) {
+  Table table(samples.size() + 1);
+  auto add = [&](std::string name, auto cell) {
+    table[0].push_back(std::move(name));
+    for (int64_t row = 0; row < samples.size(); ++row)
+      table[row + 1].push_back(cell(row));
+  };
+  const v1::Schema& schema = samples.schema();
+  add("KEY", [&](int64_t row) { return absl::StrCat(samples.keys()[row]); });
+  if (schema.sources())
+    add("SOURCE",
+        [&](int64_t row) { return absl::StrCat(samples.sources()[row]); });
+  if (HasLabels(schema)) {
+    add("LABEL", [&](int64_t row) {
+      const int64_t label = samples.labels()[row];
+      return label >= 0 && label < std::ssize(label_names)
+                 ? label_names[label]
+                 : absl::StrCat(label);
+    });
+  }
+  if (schema.timestamps())
+    add("TIMESTAMP",
+        [&](int64_t row) { return absl::StrCat(samples.timestamps()[row]); });
+  if (schema.weights())
+    add("WEIGHT",
+        [&](int64_t row) { return absl::StrCat(samples.weights()[row]); });
+  for (int i = 0; i < schema.fields_size(); ++i)
+    add(schema.fields(i).name(),
+        [&](int64_t row) { return Glimpse(samples.field(i), row); });
+  PrintTable(table);
+}
+
+absl::Status Head(const Client& client, const std::string& source,
+                  int64_t count, bool json) {
+  CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo info,
+                            DescribeFixed(client, source));
+  if (info.samples() == 0) {
+    std::cerr << Quote(source) << " has no samples\n";
+    return json ? Print({{"keys", Json::array()}}) : absl::OkStatus();
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const auto reader,
+                            client.Read({.source = source,
+                                         .batch_size = count,
+                                         .tail = Tail::kExact,
+                                         .shuffle = false,
+                                         .window = 1,
+                                         .rank = 0,
+                                         .world_size = 1,
+                                         .max_steps = 1}));
+  CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch, reader->Next());
+  if (!json) {
+    PrintRows(*batch, {info.label_names().begin(), info.label_names().end()});
+    return absl::OkStatus();
+  }
+  Json line;
+  AddSamples(*batch, line);
+  return Print(line);
+}
+
+absl::Status Get(const Client& client, const std::string& source,
+                 const std::vector<int64_t>& keys, const FieldFlags& fields) {
+  CROUPIER_ASSIGN_OR_RETURN(
+      const SampleSet samples,
+      client.Get(source, keys,
+                 ColumnsFor({fields.names, fields.names.empty()})));
+  Json line;
+  AddSamples(samples, line);
+  return Print(line);
+}
+
+}  // namespace croupier::cli

@@ -1,0 +1,24 @@
+#ifndef CROUPIER_CLI_TABLE_H_
+#define CROUPIER_CLI_TABLE_H_
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace croupier::cli {
+
+using Json = nlohmann::ordered_json;
+using Table = std::vector<std::vector<std::string>>;
+
+// Through its shortest decimal, so that 0.1 does not print as 0.10000000149.
+double Widen(float value);
+
+void PrintTable(const Table& table);
+
+// A list of objects that have the same keys, as JSON or as a table.
+void PrintList(const Json& list, bool json, std::string_view if_empty);
+
+}  // namespace croupier::cli
+
+#endif  // CROUPIER_CLI_TABLE_H_

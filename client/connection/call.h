@@ -1,0 +1,47 @@
+#ifndef CROUPIER_CLIENT_CONNECTION_CALL_H_
+#define CROUPIER_CLIENT_CONNECTION_CALL_H_
+
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "google/protobuf/message_lite.h"
+
+namespace croupier {
+
+// Which of several servers gets a call.
+enum class Route : bool {
+  kFirst,  // The first that is up, which has the newest data.
+  kAny,    // Each in turn.
+};
+
+// A payload on the error of a call that another server may be able to serve:
+// the address of the one that refused.
+inline constexpr std::string_view kRefusedBy = "croupier/refused-by";
+// A payload on the error of a call for a trigger that has yet to fire.
+inline constexpr std::string_view kWaiting = "croupier/waiting";
+
+// A call in progress. It is cancelled if destroyed before Finish.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  // These return false once the call has ended, and Finish then says why.
+  virtual bool Write(const google::protobuf::MessageLite& request) = 0;
+  virtual bool Read(google::protobuf::MessageLite& response) = 0;
+  // Writes a call's last request.
+  virtual bool WriteLast(const google::protobuf::MessageLite& request) = 0;
+  virtual absl::Status Finish() = 0;
+
+  // The only method that another thread may call.
+  virtual void Cancel() = 0;
+};
+
+// How a call ends that had to make way for a fork. It is no fault of the
+// server's, and the same call may be made again in a moment.
+inline absl::Status PausedForFork() {
+  return absl::UnavailableError("the client has paused for a fork");
+}
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_CONNECTION_CALL_H_

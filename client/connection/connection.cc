@@ -1,0 +1,185 @@
+#include "client/connection/connection.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/create_channel.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/limits.h"
+#include "base/secrets.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "client/connection/addresses.h"
+#include "client/connection/transport.h"
+
+namespace croupier {
+namespace {
+
+// What gRPC may buffer for all the streams of a job. Ranks that could run far
+// ahead of each other would need many windows in the server's cache.
+constexpr int64_t kJobLookahead = 64 * kMiB;
+
+int Milliseconds(absl::Duration duration, int least, int most) {
+  return static_cast<int>(
+      std::clamp<int64_t>(absl::ToInt64Milliseconds(duration), least, most));
+}
+
+grpc::ChannelArguments MakeArguments(const ClientOptions& options,
+                                     int lookahead) {
+  grpc::ChannelArguments arguments;
+  arguments.SetLoadBalancingPolicyName("round_robin");
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
+  if (!options.credentials.tls_server_name.empty()) {
+    arguments.SetSslTargetNameOverride(options.credentials.tls_server_name);
+  }
+  // A proxy meant for downloads should not carry the training data.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // The client resumes by itself, so gRPC need keep nothing to send again.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // Despite its name, this is the time that one attempt to connect may take.
+  arguments.SetInt(
+      GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+      Milliseconds(std::min(options.connect_timeout, options.retry_timeout),
+                   1000, 20'000));
+  // Pings find a server that has frozen or been cut off without a word.
+  const int ping = Milliseconds(options.retry_timeout / 4, 1000, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, ping);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * ping);
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 2 * ping);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // A fixed window of a few frames keeps the pipe full, and bounds what a
+  // stream buffers. gRPC's own estimate sees no delay on a fast link, and stays
+  // small.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, lookahead);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 * kMaxPieceBytes);
+  return arguments;
+}
+
+// gRPC reads into many small buffers. Until a process has freed one large
+// block, glibc hands their memory back after each frame, and faulting it in
+// again doubles the client's work. Unlike mallopt, this overrides no user's
+// setting.
+void KeepFreedMemory() {
+  void* volatile block = std::malloc(31 * kMiB);
+  std::free(block);
+}
+
+void FillFrom(const char* variable, std::string& setting) {
+  const char* value = std::getenv(variable);
+  if (setting.empty() && value != nullptr) setting = value;
+}
+
+}  // namespace
+
+Connection::Connection(const ClientOptions& options) : options_(options) {
+  KeepFreedMemory();
+  FillFrom("CROUPIER_SERVER", options_.server);
+  if (options_.server.empty()) options_.server = "127.0.0.1:7451";
+  auto addresses = SplitAddresses(options_.server);
+  fault_ = addresses.status();
+  if (addresses.ok()) addresses_ = *std::move(addresses);
+  fault_.Update(ReadCredentials());
+}
+
+absl::Status Connection::ReadCredentials() {
+  Credentials& given = options_.credentials;
+  FillFrom("CROUPIER_TLS_CA", given.tls_ca);
+  FillFrom("CROUPIER_TLS_CERT", given.tls_cert);
+  FillFrom("CROUPIER_TLS_KEY", given.tls_key);
+  FillFrom("CROUPIER_TLS_SERVER_NAME", given.tls_server_name);
+  FillFrom("CROUPIER_TOKEN_FILE", given.token_file);
+  if (given.tls_cert.empty() != given.tls_key.empty()) {
+    return Invalid("mutual TLS needs both --tls-cert and --tls-key");
+  }
+  if (!given.tls_ca.empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(ca_, ReadCertificates(given.tls_ca));
+  } else if (!given.tls_cert.empty() || !given.tls_server_name.empty()) {
+    return Invalid(
+        "TLS needs --tls-ca, the certificate that has signed the server's");
+  }
+  if (!given.tls_cert.empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(const KeyPair pair,
+                              ReadKeyPair(given.tls_cert, given.tls_key));
+    certificates_ = pair.certificates;
+    key_ = pair.key;
+  }
+  if (given.token_file.empty()) return absl::OkStatus();
+  CROUPIER_ASSIGN_OR_RETURN(const auto tokens, ReadTokens(given.token_file));
+  token_ = tokens.front();
+  const auto remote = std::ranges::find_if_not(addresses_, IsLocal);
+  if (!ca_.empty() || remote == addresses_.end()) return absl::OkStatus();
+  return Invalid("the token would cross the network to ", Quote(*remote),
+                 " in the clear: give --tls-ca");
+}
+
+Connection::~Connection() {
+  for (const int& lookahead : lookaheads_)
+    Transport::Get().Disconnect(&lookahead);
+}
+
+std::unique_ptr<Call> Connection::Start(std::string_view method, Route route,
+                                        absl::Duration timeout) {
+  return Start(lookaheads_.front(), method, route, timeout);
+}
+
+std::unique_ptr<Call> Connection::StartStream(Route route, int64_t streams) {
+  size_t i = 0;
+  while (i + 1 < lookaheads_.size() && lookaheads_[i] * streams > kJobLookahead)
+    ++i;
+  return Start(lookaheads_[i], "Stream", route, absl::InfiniteDuration());
+}
+
+std::unique_ptr<Call> Connection::Start(const int& lookahead,
+                                        std::string_view method, Route route,
+                                        absl::Duration timeout) {
+  if (!fault_.ok()) return std::make_unique<GrpcCall>(fault_);
+  auto connect = [&] {
+    const auto credentials =
+        ca_.empty() ? grpc::InsecureChannelCredentials()
+                    : grpc::SslCredentials({ca_, key_, certificates_});
+    std::vector<std::shared_ptr<grpc::Channel>> channels;
+    channels.reserve(addresses_.size());
+    for (const std::string& address : addresses_) {
+      channels.push_back(grpc::CreateCustomChannel(
+          address, credentials, MakeArguments(options_, lookahead)));
+    }
+    return Channels(std::move(channels));
+  };
+  return Transport::Get().Start(&lookahead, lookaheads_.data(), connect,
+                                {method, route, timeout, token_}, answered_);
+}
+
+int64_t Connection::CountServers() const {
+  int64_t count = 0;
+  for (const std::string& address : addresses_)
+    count += croupier::CountServers(address);
+  return std::max(count, answered_.size());
+}
+
+std::string_view Connection::Advice() const {
+  if (answered_.size() > 0) return "";
+  if (ca_.empty())
+    return "; if the server uses TLS, give --tls-ca or set CROUPIER_TLS_CA";
+  if (!key_.empty()) {
+    return "; check that the server uses TLS, that --tls-ca or CROUPIER_TLS_CA "
+           "has signed its certificate for its address or "
+           "--tls-server-name, and that its --tls-client-ca has signed your "
+           "--tls-cert for a client";
+  }
+  return "; check that the server uses TLS, that --tls-ca or CROUPIER_TLS_CA "
+         "has signed its certificate for its address or "
+         "--tls-server-name, and whether it needs a --tls-cert of yours";
+}
+
+absl::Duration Connection::patience() const {
+  return answered_.size() > 0
+             ? options_.retry_timeout
+             : std::min(options_.connect_timeout, options_.retry_timeout);
+}
+
+}  // namespace croupier

@@ -1,0 +1,148 @@
+#include "client/connection/grpc_call.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/proto_utils.h>
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "base/grpc_status.h"
+#include "client/interrupt.h"
+
+namespace croupier {
+
+using google::protobuf::MessageLite;
+
+// The gRPC objects of a call, with at most one operation in flight.
+struct GrpcCall::Wire {
+  Wire(const std::shared_ptr<grpc::Channel>& channel, const CallSpec& spec)
+      : path(
+            absl::StrCat("/croupier.v1.",
+                         absl::StrContains(spec.method, '/') ? "" : "Croupier/",
+                         spec.method)) {
+    if (!spec.token.empty())
+      context.AddMetadata("authorization", absl::StrCat("Bearer ", spec.token));
+    context.set_deadline(absl::ToChronoTime(absl::Now() + spec.timeout));
+    // The headers leave with the first request, so starting is no operation.
+    context.set_initial_metadata_corked(true);
+    stream = grpc::TemplatedGenericStub<MessageLite, MessageLite>(channel)
+                 .PrepareCall(&context, path, &queue);
+    stream->StartCall(this);
+  }
+
+  ~Wire() {
+    if (busy || !finishing) context.TryCancel();
+    if (busy) Wait(absl::InfiniteDuration());
+    if (!finishing) {
+      StartFinish();
+      Wait(absl::InfiniteDuration());
+    }
+  }
+
+  void StartFinish() {
+    finishing = true;
+    stream->Finish(&status, this);
+  }
+
+  absl::Status Outcome() const {
+    absl::Status outcome = FromGrpc(status);
+    const auto& trailers = context.GetServerTrailingMetadata();
+    if (trailers.contains(kTryElsewhere))
+      outcome.SetPayload(kRefusedBy, absl::Cord(context.peer()));
+    if (trailers.contains(kNotYet)) outcome.SetPayload(kWaiting, absl::Cord());
+    return outcome;
+  }
+
+  // Whether the operation succeeded, or nothing if it is still in flight.
+  std::optional<bool> Wait(absl::Duration limit) {
+    void* tag = nullptr;
+    bool ok = false;
+    busy =
+        queue.AsyncNext(&tag, &ok, absl::ToChronoTime(absl::Now() + limit)) ==
+        grpc::CompletionQueue::TIMEOUT;
+    return busy ? std::nullopt : std::optional(ok);
+  }
+
+  const std::string path;
+  grpc::CompletionQueue queue;
+  grpc::ClientContext context;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<MessageLite, MessageLite>>
+      stream;
+  grpc::Status status;
+  bool busy = false;
+  bool finishing = false;
+};
+
+GrpcCall::GrpcCall(const std::shared_ptr<grpc::Channel>& channel,
+                   const CallSpec& spec, Peers& answered)
+    : answered_(&answered), wire_(std::make_unique<Wire>(channel, spec)) {}
+
+GrpcCall::GrpcCall(absl::Status failure) : outcome_(std::move(failure)) {}
+
+GrpcCall::~GrpcCall() = default;
+
+bool GrpcCall::Do(absl::FunctionRef<void(Wire&)> start) {
+  while (true) {
+    {
+      absl::MutexLock lock(mutex_);
+      if (!wire_) return false;
+      if (!wire_->busy) start(*wire_);
+      if (auto ok = wire_->Wait(InterruptScope::Slice())) return *ok;
+    }
+    if (const absl::Status stop = InterruptScope::Check(); !stop.ok()) {
+      Drop(stop);
+    }
+  }
+}
+
+bool GrpcCall::Write(const MessageLite& request) {
+  return Do([&](Wire& wire) { wire.stream->Write(request, &wire); });
+}
+
+bool GrpcCall::WriteLast(const MessageLite& request) {
+  return Do([&](Wire& wire) { wire.stream->WriteLast(request, {}, &wire); });
+}
+
+bool GrpcCall::Read(MessageLite& response) {
+  const bool ok = Do([&](Wire& wire) { wire.stream->Read(&response, &wire); });
+  if (ok && answered_ != nullptr) {
+    absl::MutexLock lock(cancel_mutex_);
+    if (wire_) std::exchange(answered_, nullptr)->Add(wire_->context.peer());
+  }
+  return ok;
+}
+
+absl::Status GrpcCall::Finish() {
+  Do(&Wire::StartFinish);
+  absl::MutexLock waiting(mutex_);
+  absl::MutexLock lock(cancel_mutex_);
+  if (wire_) outcome_.Update(wire_->Outcome());
+  wire_.reset();
+  return outcome_;
+}
+
+void GrpcCall::Cancel() {
+  absl::MutexLock lock(cancel_mutex_);
+  if (wire_) wire_->context.TryCancel();
+}
+
+void GrpcCall::Drop(const absl::Status& failure) {
+  {
+    absl::MutexLock lock(cancel_mutex_);
+    if (!wire_) return;
+    // Set first, since the call's own thread may see the cancellation and
+    // finish.
+    outcome_.Update(failure);
+    wire_->context.TryCancel();
+  }
+  absl::MutexLock waiting(mutex_);
+  absl::MutexLock lock(cancel_mutex_);
+  wire_.reset();
+}
+
+}  // namespace croupier

@@ -1,0 +1,86 @@
+#include "client/connection/retrier.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "client/interrupt.h"
+
+namespace croupier {
+namespace {
+
+constexpr absl::Duration kShortestPause = absl::Milliseconds(10);
+constexpr absl::Duration kPoll = absl::Milliseconds(100);
+constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
+
+// A server that stops cancels its calls.
+bool IsBroken(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status);
+}
+
+}  // namespace
+
+absl::Status Retrier::After(const absl::Status& failure) {
+  if (failure.GetPayload(kWaiting)) {
+    Reset();
+    const absl::Duration left = deadline_ - absl::Now();
+    if (left <= absl::ZeroDuration())
+      return absl::DeadlineExceededError(failure.message());
+    CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
+    return Sleep(std::min(left, kPoll));
+  }
+  const absl::Status plain(failure.code(), failure.message());
+  if (const auto server = failure.GetPayload(kRefusedBy)) {
+    if (absl::IsDataLoss(failure) || absl::IsResourceExhausted(failure))
+      cause_.Update(plain);
+    if (refusers_.emplace(*server).second &&
+        std::ssize(refusers_) >= connection_.CountServers()) {
+      return cause_.ok() ? plain : cause_;
+    }
+  } else if (absl::IsAborted(failure)) {
+    cause_ = failure;
+  } else if (!IsBroken(failure)) {
+    return failure;
+  } else if (absl::IsAborted(cause_)) {
+    cause_ = absl::OkStatus();
+  }
+  CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
+  if (failure == PausedForFork()) return Sleep(kShortestPause);
+  if (!since_) since_ = absl::Now();
+  const absl::Duration waited = absl::Now() - *since_;
+  const absl::Duration patience = connection_.patience();
+  CROUPIER_RETURN_IF_ERROR(
+      Sleep(std::min(patience - waited,
+                     std::clamp(waited / 4, kShortestPause, kLongestPause))));
+  return waited < patience ? absl::OkStatus() : GiveUp(failure);
+}
+
+absl::Status Retrier::GiveUp(const absl::Status& failure) const {
+  CROUPIER_RETURN_IF_ERROR(cause_);
+  const std::string patience = absl::FormatDuration(connection_.patience());
+  if (!IsBroken(failure)) {
+    return Error(absl::StatusCode::kUnavailable, failure.message(),
+                 "; no other server at ", connection_.server(),
+                 " answered within ", patience);
+  }
+  const bool nobody =
+      absl::StrContains(failure.message(), "Connection refused") ||
+      absl::StrContains(failure.message(), "No such file") ||
+      absl::StrContains(failure.message(), "timed out") ||
+      absl::StrContains(failure.message(), "resolving");
+  return Error(absl::StatusCode::kUnavailable, "cannot reach the server at ",
+               connection_.server(), "; gave up after ", patience, ": ",
+               failure.message(), nobody ? "" : connection_.Advice());
+}
+
+absl::Status Retrier::Sleep(absl::Duration pause) const {
+  if (cancelled_ == nullptr) {
+    absl::SleepFor(pause);
+  } else if (cancelled_->WaitForNotificationWithTimeout(pause)) {
+    return absl::CancelledError("the reader was cancelled");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace croupier

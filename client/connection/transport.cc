@@ -1,0 +1,125 @@
+#include "client/connection/transport.h"
+
+#include <grpc/grpc.h>
+
+#include <algorithm>
+#include <string>
+
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "client/fork.h"
+
+namespace croupier {
+namespace {
+
+constexpr absl::Duration kLongestPause = absl::Seconds(3);
+// gRPC reports its shutdown before the last of its threads has ended.
+constexpr absl::Duration kThreadsEnd = absl::Milliseconds(100);
+
+// Never destroyed: other threads may be reading while the process exits.
+Transport* forked = nullptr;
+
+}  // namespace
+
+class Transport::TrackedCall final : public GrpcCall {
+ public:
+  TrackedCall(Transport& transport,
+              const std::shared_ptr<grpc::Channel>& channel,
+              const CallSpec& spec, Peers& answered)
+      : GrpcCall(channel, spec, answered),
+        transport_(transport),
+        method_(spec.method) {}
+
+  ~TrackedCall() override {
+    Drop(absl::CancelledError());
+    absl::MutexLock lock(transport_.mutex_);
+    transport_.calls_.erase(this);
+  }
+
+  // An append lasts as long as its caller likes, and may not be repeatable.
+  bool appends() const {
+    return method_ == "Append" || method_ == "Selector/Select";
+  }
+  bool reads() const {
+    return method_ == "Stream" || method_ == "Get" ||
+           method_ == "ReportProgress" || method_ == "Selector/Trigger";
+  }
+
+ private:
+  Transport& transport_;
+  const std::string method_;
+};
+
+Transport& Transport::Get() {
+  static auto* const first = new Transport(/*usable=*/true);
+  return forked ? *forked : *first;
+}
+
+std::unique_ptr<Call> Transport::Start(const void* owner, const void* guide,
+                                       absl::FunctionRef<Channels()> connect,
+                                       const CallSpec& spec, Peers& answered) {
+  if (!usable_) {
+    return std::make_unique<GrpcCall>(Conflict(
+        "this process was forked while its parent had an append or another "
+        "call open, and gRPC does not survive that; fork at another time, or "
+        "start the process with \"spawn\" (in PyTorch, DataLoader(..., "
+        "multiprocessing_context=\"spawn\"))"));
+  }
+  absl::MutexLock lock(mutex_);
+  if (pauses_ > 0) return std::make_unique<GrpcCall>(PausedForFork());
+  running_ = true;
+  std::unique_ptr<Channels>& channels = channels_[owner];
+  if (!channels) channels = std::make_unique<Channels>(connect());
+  const auto guiding = channels_.find(guide);
+  auto call = std::make_unique<TrackedCall>(
+      *this,
+      channels->Pick(spec.route, guiding == channels_.end()
+                                     ? nullptr
+                                     : guiding->second.get()),
+      spec, answered);
+  calls_.insert(call.get());
+  return call;
+}
+
+void Transport::Disconnect(const void* owner) {
+  absl::MutexLock lock(mutex_);
+  channels_.erase(owner);
+}
+
+void Transport::Pause() {
+  absl::MutexLock lock(mutex_);
+  ++pauses_;
+  if (!running_ || std::ranges::any_of(calls_, &TrackedCall::appends)) return;
+  // The other calls are brief, and one such as a deletion cannot be repeated.
+  auto only_reads = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return std::ranges::all_of(calls_, &TrackedCall::reads);
+  };
+  const absl::Time deadline = absl::Now() + kLongestPause;
+  if (!mutex_.AwaitWithDeadline(absl::Condition(&only_reads), deadline)) return;
+
+  for (TrackedCall* call : calls_) call->Drop(PausedForFork());
+  channels_.clear();
+  while (grpc_is_initialized()) {
+    if (absl::Now() > deadline) return;
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+  absl::SleepFor(kThreadsEnd);
+  running_ = false;
+}
+
+void Transport::Resume() {
+  absl::MutexLock lock(mutex_);
+  --pauses_;
+}
+
+void BeforeFork() { Transport::Get().Pause(); }
+
+void AfterForkInParent() { Transport::Get().Resume(); }
+
+// The parent's is left alone, since a thread that is gone may hold its lock.
+void AfterForkInChild() {
+  const Transport& parent = Transport::Get();
+  forked = new Transport(parent.usable_ && !parent.running_);
+}
+
+}  // namespace croupier

@@ -1,0 +1,56 @@
+#ifndef CROUPIER_CLIENT_CONNECTION_TRANSPORT_H_
+#define CROUPIER_CLIENT_CONNECTION_TRANSPORT_H_
+
+#include <atomic>
+#include <memory>
+#include <string_view>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "absl/synchronization/mutex.h"
+#include "client/connection/channels.h"
+#include "client/connection/grpc_call.h"
+
+namespace croupier {
+
+// Knows every channel and call of the process, so that a fork can be rid of
+// them (see fork.h). Thread-safe.
+class Transport {
+ public:
+  static Transport& Get();
+
+  // Calls `connect` unless `owner` has channels. For those of `guide`, see
+  // Channels::Pick.
+  std::unique_ptr<Call> Start(const void* owner, const void* guide,
+                              absl::FunctionRef<Channels()> connect,
+                              const CallSpec& spec, Peers& answered);
+  void Disconnect(const void* owner);
+
+ private:
+  friend void BeforeFork();
+  friend void AfterForkInParent();
+  friend void AfterForkInChild();
+  class TrackedCall;
+
+  explicit Transport(bool usable) : usable_(usable) {}
+
+  void Pause();
+  void Resume();
+
+  // False in a child that has inherited a running gRPC.
+  const bool usable_;
+  // Whether gRPC may be running. A child reads it without the lock.
+  std::atomic<bool> running_ = false;
+
+  absl::Mutex mutex_;
+  int pauses_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<const void*, std::unique_ptr<Channels>> channels_
+      ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<TrackedCall*> calls_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_CONNECTION_TRANSPORT_H_

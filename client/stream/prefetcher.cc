@@ -1,0 +1,66 @@
+#include "client/stream/prefetcher.h"
+
+#include <utility>
+
+#include "base/status.h"
+#include "client/interrupt.h"
+
+namespace croupier {
+namespace {
+
+// An epoch's start counts too, or a worker with no steps would race through
+// endless epochs.
+int64_t Weight(const absl::StatusOr<Delivery>& delivery) {
+  return delivery.ok() && delivery->block ? delivery->block->batches : 1;
+}
+
+}  // namespace
+
+Prefetcher::Prefetcher(std::unique_ptr<WorkerStream> stream, int64_t depth)
+    : stream_(std::move(stream)), depth_(depth) {
+  if (depth > 0) thread_ = std::jthread([this] { Run(); });
+}
+
+Prefetcher::~Prefetcher() {
+  Cancel();
+  absl::MutexLock lock(mutex_);
+  stopping_ = true;
+}
+
+absl::StatusOr<Delivery> Prefetcher::Next() {
+  if (depth_ == 0) return stream_->Next();
+  auto filled = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !queue_.empty();
+  };
+  while (true) {
+    {
+      absl::MutexLock lock(mutex_);
+      if (mutex_.AwaitWithTimeout(absl::Condition(&filled),
+                                  InterruptScope::Slice())) {
+        absl::StatusOr<Delivery> delivery = std::move(queue_.front());
+        queue_.pop_front();
+        waiting_ -= Weight(delivery);
+        return delivery;
+      }
+    }
+    CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
+  }
+}
+
+void Prefetcher::Run() {
+  auto wanted = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || waiting_ < depth_;
+  };
+  while (true) {
+    absl::StatusOr<Delivery> delivery = stream_->Next();
+    const bool last = !delivery.ok() || (!delivery->epoch && !delivery->block);
+    absl::MutexLock lock(mutex_);
+    waiting_ += Weight(delivery);
+    queue_.push_back(std::move(delivery));
+    if (last) return;
+    mutex_.Await(absl::Condition(&wanted));
+    if (stopping_) return;
+  }
+}
+
+}  // namespace croupier

@@ -1,0 +1,45 @@
+#ifndef CROUPIER_CLIENT_STREAM_PREFETCHER_H_
+#define CROUPIER_CLIENT_STREAM_PREFETCHER_H_
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <thread>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "client/stream/worker_stream.h"
+
+namespace croupier {
+
+// Reads a WorkerStream ahead, on a thread of its own.
+class Prefetcher {
+ public:
+  // It reads on while fewer than `depth` batches wait. With 0 it has no thread.
+  Prefetcher(std::unique_ptr<WorkerStream> stream, int64_t depth);
+  ~Prefetcher();
+
+  // What the stream's Next gave, in order. Do not call it after an error or the
+  // end.
+  absl::StatusOr<Delivery> Next();
+
+  // Thread-safe.
+  void Cancel() { stream_->Cancel(); }
+
+ private:
+  void Run();
+
+  const std::unique_ptr<WorkerStream> stream_;
+  const int64_t depth_;
+
+  absl::Mutex mutex_;
+  std::deque<absl::StatusOr<Delivery>> queue_ ABSL_GUARDED_BY(mutex_);
+  int64_t waiting_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+
+  std::jthread thread_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_STREAM_PREFETCHER_H_

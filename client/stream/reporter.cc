@@ -1,0 +1,56 @@
+#include "client/stream/reporter.h"
+
+#include <random>
+#include <utility>
+
+namespace croupier {
+namespace {
+
+constexpr absl::Duration kInterval = absl::Seconds(1);
+// Closing a reader waits for at most two of these.
+constexpr absl::Duration kTimeout = absl::Milliseconds(500);
+
+}  // namespace
+
+Reporter::Reporter(std::shared_ptr<Connection> connection,
+                   const ReaderOptions& options, const Deal& deal)
+    : cursor_(deal.start()) {
+  v1::Progress progress;
+  progress.set_run(options.run);
+  progress.set_source(options.source);
+  progress.set_rank(deal.seat().rank);
+  progress.set_world_size(deal.seat().world_size);
+  progress.set_batch_size(deal.seat().batch_size);
+  progress.set_reader(std::random_device()());
+  thread_ = std::jthread([this, connection = std::move(connection), progress] {
+    Run(*connection, progress);
+  });
+}
+
+Reporter::~Reporter() {
+  absl::MutexLock lock(mutex_);
+  closed_ = true;
+}
+
+void Reporter::Set(const Cursor& cursor) {
+  absl::MutexLock lock(mutex_);
+  cursor_ = cursor;
+}
+
+void Reporter::Run(Connection& connection, v1::Progress progress) {
+  for (absl::Duration pause; !progress.closed(); pause = kInterval) {
+    {
+      absl::MutexLock lock(mutex_);
+      progress.set_closed(
+          mutex_.AwaitWithTimeout(absl::Condition(&closed_), pause));
+      progress.set_cursor(cursor_.Encode());
+    }
+    const std::unique_ptr<Call> call =
+        connection.Start("ReportProgress", Route::kFirst, kTimeout);
+    v1::ReportProgressResponse response;
+    if (call->WriteLast(progress)) call->Read(response);
+    call->Finish().IgnoreError();
+  }
+}
+
+}  // namespace croupier

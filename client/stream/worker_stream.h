@@ -1,0 +1,74 @@
+#ifndef CROUPIER_CLIENT_STREAM_WORKER_STREAM_H_
+#define CROUPIER_CLIENT_STREAM_WORKER_STREAM_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
+#include "client/connection/connection.h"
+#include "client/connection/retrier.h"
+#include "order/deal.h"
+#include "samples/block.h"
+
+namespace croupier {
+
+// What a worker yields: the start of an epoch, then that epoch's blocks, and so
+// on; and at the end neither.
+struct Delivery {
+  struct Epoch {
+    Deal deal;
+    std::shared_ptr<const v1::Schema> schema;
+  };
+
+  std::optional<Epoch> epoch;
+  std::shared_ptr<const Block> block;
+};
+
+// One worker's batches, across epochs and broken connections. Only Cancel is
+// thread-safe.
+class WorkerStream {
+ public:
+  // `request` is that of the first epoch, and its `max_steps` holds for each.
+  // With `epochs` 0 there is no last one.
+  WorkerStream(std::shared_ptr<Connection> connection,
+               v1::StreamRequest request, int64_t epochs);
+
+  // Blocks. Do not call it after an error.
+  absl::StatusOr<Delivery> Next();
+
+  // Makes Next fail with CANCELLED.
+  void Cancel();
+
+ private:
+  absl::StatusOr<Delivery> TryNext();
+  absl::StatusOr<Delivery> StartEpoch();
+  absl::StatusOr<Delivery> ReadBlock(const Delivery::Epoch& epoch);
+  absl::StatusOr<v1::StreamHeader> Open(const v1::StreamRequest& request,
+                                        Route route);
+  absl::Status ReadFrame(v1::StreamResponse& frame);
+  void SetCall(std::shared_ptr<Call> call);
+
+  const std::shared_ptr<Connection> connection_;
+  const std::shared_ptr<BufferPool> pool_ = std::make_shared<BufferPool>();
+  absl::Notification cancelled_;
+  Retrier retrier_;
+
+  v1::StreamRequest request_;
+  int64_t epochs_left_;
+  std::optional<Delivery::Epoch> epoch_;
+  // This worker's batches of the epoch that have arrived whole.
+  int64_t received_ = 0;
+  // Those of the last frame, as a guess at the next.
+  int frame_samples_ = 0;
+
+  // Next's thread alone changes the call, so it reads it without the lock.
+  absl::Mutex call_mutex_;
+  std::shared_ptr<Call> call_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_CLIENT_STREAM_WORKER_STREAM_H_

@@ -1,0 +1,81 @@
+#include "engine/admission.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace croupier {
+namespace {
+
+int64_t MostPartitions(const Windows& windows) {
+  const int64_t partitions = windows.layout.partitions();
+  if (windows.view.dataset->schema.range()) return 0;
+  if (!windows.shuffle.enabled) return 1;
+  return CeilDiv(partitions, CeilDiv(partitions, windows.shuffle.window));
+}
+
+// The usual case needs no look at each partition.
+bool SurelyFit(std::span<const Windows> parts, int64_t room) {
+  int64_t left = room;
+  return std::ranges::all_of(parts, [&](const Windows& part) {
+    const Dataset& dataset = *part.view.dataset;
+    const int64_t overhead = PartitionCache::Overhead(part.view);
+    left -= MostPartitions(part) * (dataset.rule.max_bytes() + overhead);
+    const bool repeats =
+        dataset.selection && dataset.selection->record.repeats();
+    return left >= 0 && room >= kMaxPartitionBytes + overhead && !repeats;
+  });
+}
+
+}  // namespace
+
+absl::Status CheckBatchBytes(int64_t bytes) {
+  if (bytes <= kMaxBatchBytes) return absl::OkStatus();
+  return OverLimit("a batch would take ", FormatBytes(bytes),
+                   ", and the limit is ", FormatBytes(kMaxBatchBytes),
+                   ": lower the batch size");
+}
+
+absl::Status CheckWindowsFit(const PartitionCache& cache, const Dataset& source,
+                             std::span<const Windows> parts) {
+  const int64_t room = cache.partition_budget();
+  if (SurelyFit(parts, room)) return absl::OkStatus();
+
+  // A partition of one sample is done with at once, so it alone must fit.
+  int64_t largest = 0;
+  int64_t needed = 0;
+  for (const Windows& part : parts) {
+    if (part.view.dataset->schema.range()) continue;
+    std::vector<int64_t> costs;
+    for (int64_t partition = 0; partition < part.layout.partitions();
+         ++partition) {
+      const int64_t cost = PartitionCache::Cost(part.view, partition);
+      largest = std::max(largest, cost);
+      if (part.layout.Size(partition) > 1) costs.push_back(cost);
+    }
+    const auto end =
+        costs.begin() + std::min(MostPartitions(part), std::ssize(costs));
+    std::ranges::nth_element(costs, end, std::greater());
+    needed += std::reduce(costs.begin(), end);
+  }
+  needed = std::max(needed, largest);
+  if (needed <= room) return absl::OkStatus();
+
+  const int64_t budget_mib = CeilDiv(PartitionCache::BudgetFor(needed), kMiB);
+  // Each source of a mixture has at least one partition in the window.
+  const int64_t window = room / largest - (std::ssize(parts) - 1);
+  return OverLimit(
+      "a window of ", source.Label(), " takes up to ", FormatBytes(needed),
+      ", and the server's cache has ", FormatBytes(room),
+      " for partitions: start the server with --cache ", budget_mib, "MiB",
+      window > 0 ? absl::StrCat(", or stream with --window ", window)
+                 : ", or ingest with a lower --partition-samples");
+}
+
+}  // namespace croupier

@@ -1,0 +1,286 @@
+#include "engine/partition_cache.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "base/status.h"
+
+namespace croupier {
+namespace {
+
+template <typename Release>
+PartitionCache::Hold MakeHold(Release release) {
+  return {nullptr, [release = std::move(release)](const void*) { release(); }};
+}
+
+}  // namespace
+
+struct PartitionCache::Entry {
+  Key key;
+  Load load;
+  int64_t overhead = 0;
+  int64_t bytes = 0;
+  int pins = 0;
+  // In idle_ or busy_.
+  std::list<Entry*>::iterator place;
+  std::atomic<bool> started = false;
+  bool done = false;
+  absl::StatusOr<std::shared_ptr<const Partition>> result;
+};
+
+PartitionCache::PartitionCache(int64_t budget, int read_threads, Reader reader)
+    : budget_(budget),
+      read_threads_(read_threads),
+      reader_(std::move(reader)),
+      pool_(read_threads) {}
+
+PartitionCache::~PartitionCache() = default;
+
+PartitionCache::Stats PartitionCache::stats() const {
+  absl::MutexLock lock(mutex_);
+  return {partition_bytes_ + frame_bytes_, frame_bytes_, loads_, hits_,
+          misses_};
+}
+
+int64_t PartitionCache::Cost(const DatasetView& view, int64_t partition) {
+  if (view.dataset->schema.range()) return 0;
+  return Overhead(view) + view.dataset->MostBytes(*view.columns, partition);
+}
+
+PartitionCache::Wanted PartitionCache::Want(const DatasetView& view,
+                                            int64_t partition) {
+  return {{view.dataset->id, partition, view.dataset->Size(partition),
+           view.columns->id()},
+          Cost(view, partition),
+          Overhead(view)};
+}
+
+PartitionCache::Load PartitionCache::LoadOf(const DatasetView& view,
+                                            int64_t partition) {
+  return [this, view, partition] {
+    ++loads_;
+    return reader_(*view.dataset, *view.columns, partition);
+  };
+}
+
+bool PartitionCache::HasRoom(std::span<const Wanted> wanted) const {
+  if (pinned_bytes_ == 0) return true;
+  int64_t more = 0;
+  for (const auto& [key, cost, overhead] : wanted) {
+    auto found = entries_.find(key);
+    if (found == entries_.end() || found->second->pins == 0) more += cost;
+  }
+  return more == 0 || pinned_bytes_ + more + frame_bytes_ <= budget_;
+}
+
+std::shared_ptr<PartitionCache::Entry> PartitionCache::Insert(
+    const Wanted& wanted, Load load) {
+  auto entry = std::make_shared<Entry>();
+  entry->key = wanted.key;
+  entry->load = std::move(load);
+  entry->overhead = wanted.overhead;
+  entry->bytes = wanted.cost;
+  entry->place = idle_.insert(idle_.end(), entry.get());
+  partition_bytes_ += entry->bytes;
+  entries_.emplace(entry->key, entry);
+  AddPin(*entry);
+  return entry;
+}
+
+void PartitionCache::AddPin(Entry& entry) {
+  if (entry.pins++ > 0) return;
+  busy_.splice(busy_.end(), idle_, entry.place);
+  pinned_bytes_ += entry.bytes;
+}
+
+void PartitionCache::RemovePin(Entry& entry) {
+  if (--entry.pins > 0) return;
+  idle_.splice(idle_.end(), busy_, entry.place);
+  pinned_bytes_ -= entry.bytes;
+  if (!entry.result.ok()) {
+    // The next caller tries again.
+    Entries evicted;
+    Evict(entry, evicted);
+  }
+}
+
+void PartitionCache::Evict(Entry& entry, Entries& evicted) {
+  idle_.erase(entry.place);
+  partition_bytes_ -= entry.bytes;
+  evicted.push_back(std::move(entries_.extract(entry.key).mapped()));
+}
+
+void PartitionCache::Trim(Entries& evicted) {
+  while (partition_bytes_ + frame_bytes_ > budget_ && !idle_.empty()) {
+    Evict(*idle_.front(), evicted);
+  }
+}
+
+absl::StatusOr<PartitionCache::Pinned> PartitionCache::Pin(
+    const DatasetView& view, std::span<const int64_t> partitions) {
+  if (view.dataset->schema.range()) {
+    Pinned pinned;
+    pinned.partitions.reserve(partitions.size());
+    for (int64_t partition : partitions) {
+      CROUPIER_ASSIGN_OR_RETURN(
+          pinned.partitions.emplace_back(),
+          reader_(*view.dataset, *view.columns, partition));
+    }
+    return pinned;
+  }
+  std::vector<Wanted> wanted;
+  wanted.reserve(partitions.size());
+  for (int64_t partition : partitions) wanted.push_back(Want(view, partition));
+  return PinAll(wanted, [&](size_t i) { return LoadOf(view, partitions[i]); });
+}
+
+absl::StatusOr<PartitionCache::Pinned> PartitionCache::Pin(
+    std::span<const Need> needs) {
+  std::vector<Wanted> wanted;
+  wanted.reserve(needs.size());
+  for (const auto& [view, partition, cost, name, make] : needs) {
+    wanted.push_back(make ? Wanted{{view->dataset->id, -1, 0,
+                                    view->columns->id().Then(name)},
+                                   cost,
+                                   Overhead(*view)}
+                          : Want(*view, partition));
+  }
+  return PinAll(wanted, [&](size_t i) {
+    return needs[i].make ? needs[i].make
+                         : LoadOf(*needs[i].view, needs[i].partition);
+  });
+}
+
+absl::StatusOr<std::shared_ptr<const Partition>> PartitionCache::Read(
+    const DatasetView& view, int64_t partition) {
+  {
+    absl::MutexLock lock(mutex_);
+    auto found = entries_.find(Want(view, partition).key);
+    if (found != entries_.end() && found->second->done) {
+      return found->second->result;
+    }
+  }
+  return LoadOf(view, partition)();
+}
+
+absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinAll(
+    std::span<const Wanted> wanted, absl::FunctionRef<Load(size_t)> load_of) {
+  Pinned pinned;
+  pinned.partitions.reserve(wanted.size());
+  auto entries = std::make_shared<Entries>();
+  Entries unread;
+  {
+    Entries evicted;
+    absl::MutexLock lock(mutex_);
+    const int64_t ticket = next_ticket_++;
+    while (ticket != now_serving_ || !HasRoom(wanted)) changed_.Wait(&mutex_);
+    ++now_serving_;
+    changed_.SignalAll();
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      auto found = entries_.find(wanted[i].key);
+      entries->push_back(found != entries_.end()
+                             ? found->second
+                             : Insert(wanted[i], load_of(i)));
+      AddPin(*entries->back());
+      if (!entries->back()->done) unread.push_back(entries->back());
+    }
+    misses_ += std::ssize(unread);
+    hits_ += std::ssize(wanted) - std::ssize(unread);
+    Trim(evicted);
+  }
+  pinned.hold = MakeHold([this, entries] {
+    Entries evicted;
+    absl::MutexLock lock(mutex_);
+    for (const auto& entry : *entries) RemovePin(*entry);
+    Trim(evicted);
+    changed_.SignalAll();
+  });
+
+  FillInBackground(unread, std::ssize(unread) - 1);
+  for (const auto& entry : unread) Fill(*entry);
+  for (const auto& entry : unread) {
+    absl::MutexLock lock(mutex_, absl::Condition(&entry->done));
+  }
+  for (const auto& entry : *entries) {
+    CROUPIER_RETURN_IF_ERROR(entry->result.status());
+    pinned.partitions.push_back(*entry->result);
+  }
+  return pinned;
+}
+
+void PartitionCache::ReadAhead(const DatasetView& view,
+                               std::span<const int64_t> partitions) {
+  if (view.dataset->schema.range() || partitions.empty()) return;
+  Entries unread;
+  {
+    Entries evicted;
+    absl::MutexLock lock(mutex_);
+    for (int64_t partition : partitions) {
+      const Wanted wanted = Want(view, partition);
+      if (next_ticket_ != now_serving_ ||
+          pinned_bytes_ + wanted.cost > partition_budget()) {
+        break;
+      }
+      auto found = entries_.find(wanted.key);
+      if (found == entries_.end()) {
+        unread.push_back(Insert(wanted, LoadOf(view, partition)));
+      } else if (found->second->pins == 0) {
+        idle_.splice(idle_.end(), idle_, found->second->place);
+      }
+    }
+    Trim(evicted);
+  }
+  FillInBackground(unread, std::ssize(unread));
+}
+
+void PartitionCache::FillInBackground(const Entries& entries, int64_t threads) {
+  for (int64_t i = 0; i < std::min<int64_t>(threads, read_threads_); ++i) {
+    // The task may start late, and must not keep evicted partitions alive.
+    std::vector<std::weak_ptr<Entry>> wanted(entries.begin(), entries.end());
+    pool_.Schedule([this, wanted = std::move(wanted)] {
+      for (const auto& weak : wanted) {
+        if (auto entry = weak.lock()) Fill(*entry);
+      }
+    });
+  }
+}
+
+void PartitionCache::Fill(Entry& entry) {
+  if (entry.started.exchange(true)) return;
+  auto result = std::exchange(entry.load, nullptr)();
+  const int64_t bytes = entry.overhead + (result.ok() ? (*result)->bytes : 0);
+  absl::MutexLock lock(mutex_);
+  partition_bytes_ += bytes - entry.bytes;
+  pinned_bytes_ += bytes - entry.bytes;
+  entry.bytes = bytes;
+  entry.result = std::move(result);
+  entry.done = true;
+  RemovePin(entry);
+  changed_.SignalAll();
+}
+
+PartitionCache::Hold PartitionCache::ChargeFrame(int64_t bytes) {
+  Entries evicted;
+  absl::MutexLock lock(mutex_);
+  frame_bytes_ += bytes;
+  Trim(evicted);
+  return MakeHold([this, bytes] {
+    absl::MutexLock lock(mutex_);
+    frame_bytes_ -= bytes;
+    changed_.SignalAll();
+  });
+}
+
+void PartitionCache::Forget(std::span<const uint64_t> sources) {
+  const absl::flat_hash_set<uint64_t> gone(sources.begin(), sources.end());
+  Entries evicted;
+  absl::MutexLock lock(mutex_);
+  for (auto it = idle_.begin(); it != idle_.end();) {
+    Entry& entry = **it++;
+    if (gone.contains(std::get<0>(entry.key))) Evict(entry, evicted);
+  }
+}
+
+}  // namespace croupier

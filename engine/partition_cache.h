@@ -1,0 +1,170 @@
+// The partitions in memory, shared by all streams under one budget.
+
+#ifndef CROUPIER_ENGINE_PARTITION_CACHE_H_
+#define CROUPIER_ENGINE_PARTITION_CACHE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "base/thread_pool.h"
+#include "samples/partition.h"
+#include "storage/datasets/dataset.h"
+
+namespace croupier {
+
+// Some columns of a dataset at one length.
+struct DatasetView {
+  std::shared_ptr<const Dataset> dataset;
+  std::shared_ptr<const ColumnSet> columns;
+};
+
+// Thread-safe. The least recently used partitions make way for new ones.
+//
+// Partitions are pinned only while a frame is being made, and all at once. So
+// whoever waits for room waits for work that ends by itself, and never for a
+// client: there is no deadlock, and a stalled stream delays nobody.
+class PartitionCache {
+ public:
+  using Reader = std::function<absl::StatusOr<std::shared_ptr<const Partition>>(
+      const Dataset&, const ColumnSet&, int64_t partition)>;
+
+  using Load =
+      std::function<absl::StatusOr<std::shared_ptr<const Partition>>()>;
+
+  // Undoes a Pin or a ChargeFrame when destroyed, which must be before the
+  // cache.
+  using Hold = std::shared_ptr<const void>;
+
+  struct Pinned {
+    std::vector<std::shared_ptr<const Partition>> partitions;
+    Hold hold;
+  };
+
+  // A partition of a view. Or, with `make`, an excerpt that it puts together by
+  // calling Read: callers that give the same `name` share it.
+  struct Need {
+    const DatasetView* view;
+    int64_t partition = 0;
+    // For an excerpt, what making it takes.
+    int64_t cost = 0;
+    Fingerprint name;
+    Load make;
+  };
+
+  struct Stats {
+    int64_t bytes;
+    int64_t frame_bytes;
+    int64_t loads;
+    // Of the partitions that Pin was asked for.
+    int64_t hits;
+    int64_t misses;
+  };
+
+  PartitionCache(int64_t budget, int read_threads, Reader reader);
+  ~PartitionCache();
+
+  int64_t budget() const { return budget_; }
+  // The part of the budget that frames should keep within, and the rest.
+  int64_t frame_budget() const { return budget_ / 4; }
+  int64_t partition_budget() const { return budget_ - frame_budget(); }
+  // The budget whose partition_budget() is at least `bytes`.
+  static int64_t BudgetFor(int64_t bytes) { return bytes + bytes / 3 + 1; }
+  Stats stats() const;
+
+  // What a partition counts for against the budget.
+  static int64_t Cost(const DatasetView& view, int64_t partition);
+  // The part of that for bookkeeping, which outweighs a tiny partition.
+  static int64_t Overhead(const DatasetView& view) {
+    return 512 + 256 * std::ssize(view.columns->specs());
+  }
+
+  // Blocks until the partitions are in memory. One that several callers want is
+  // read once. Hold the result briefly, and only one at a time.
+  absl::StatusOr<Pinned> Pin(const DatasetView& view,
+                             std::span<const int64_t> partitions);
+
+  absl::StatusOr<Pinned> Pin(std::span<const Need> needs);
+
+  // From memory if it is there, and otherwise from disk without keeping it.
+  absl::StatusOr<std::shared_ptr<const Partition>> Read(const DatasetView& view,
+                                                        int64_t partition);
+
+  // Starts to read the partitions, as far as there is room. Never blocks.
+  void ReadAhead(const DatasetView& view, std::span<const int64_t> partitions);
+
+  // Counts a queued frame against the budget. Never blocks.
+  Hold ChargeFrame(int64_t bytes);
+
+  // Frees the partitions of deleted sources that are not in use.
+  void Forget(std::span<const uint64_t> sources);
+
+ private:
+  // Dataset, partition, its samples (the last one can grow), and columns. An
+  // excerpt has -1 and 0, and its name mixed into the columns.
+  using Key = std::tuple<uint64_t, int64_t, int64_t, Fingerprint>;
+  struct Wanted {
+    Key key;
+    int64_t cost;
+    int64_t overhead;
+  };
+  struct Entry;
+  using Entries = std::vector<std::shared_ptr<Entry>>;
+
+  static Wanted Want(const DatasetView& view, int64_t partition);
+  Load LoadOf(const DatasetView& view, int64_t partition);
+  absl::StatusOr<Pinned> PinAll(std::span<const Wanted> wanted,
+                                absl::FunctionRef<Load(size_t)> load_of);
+  bool HasRoom(std::span<const Wanted> wanted) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // The new entry is pinned until it has been loaded.
+  std::shared_ptr<Entry> Insert(const Wanted& wanted, Load load)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AddPin(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RemovePin(Entry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // These move entries to `evicted`, to be freed outside the lock.
+  void Evict(Entry& entry, Entries& evicted)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Trim(Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Does nothing if another thread has started on it.
+  void Fill(Entry& entry);
+  void FillInBackground(const Entries& entries, int64_t threads);
+
+  const int64_t budget_;
+  const int read_threads_;
+  const Reader reader_;
+  std::atomic<int64_t> loads_ = 0;
+
+  mutable absl::Mutex mutex_;
+  absl::CondVar changed_;
+  absl::flat_hash_map<Key, std::shared_ptr<Entry>> entries_
+      ABSL_GUARDED_BY(mutex_);
+  // The unpinned entries, least recently used first, and the pinned ones.
+  std::list<Entry*> idle_ ABSL_GUARDED_BY(mutex_);
+  std::list<Entry*> busy_ ABSL_GUARDED_BY(mutex_);
+  int64_t partition_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t pinned_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t frame_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t hits_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t misses_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Callers of Pin get room in the order they came, so that none starves.
+  int64_t next_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t now_serving_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  // Last, so that its tasks end first.
+  ThreadPool pool_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_ENGINE_PARTITION_CACHE_H_

@@ -1,0 +1,46 @@
+#ifndef CROUPIER_ENGINE_WINDOW_USAGE_H_
+#define CROUPIER_ENGINE_WINDOW_USAGE_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "engine/partition_cache.h"
+
+namespace croupier {
+
+// Adds up the windows that streams are dealing from. One that several streams
+// share counts once, and one whose streams have all stalled does not count.
+// Thread-safe.
+class Demand {
+ public:
+  struct Total {
+    int64_t bytes = 0;
+    int64_t windows = 0;
+  };
+
+  // A window counts while one of these lives and is passed to Renew.
+  struct Claim;
+
+  std::shared_ptr<Claim> Enter(const Fingerprint& window, int64_t bytes,
+                               const DatasetView& view);
+
+  // The claim's window is still in use. Returns the total, with it.
+  Total Renew(Claim& claim);
+
+  Total Count();
+
+ private:
+  absl::Mutex mutex_;
+  absl::flat_hash_map<Fingerprint, std::weak_ptr<Claim>> claims_
+      ABSL_GUARDED_BY(mutex_);
+  Total total_ ABSL_GUARDED_BY(mutex_);
+  absl::Time counted_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_ENGINE_WINDOW_USAGE_H_

@@ -1,0 +1,23 @@
+#ifndef CROUPIER_FORMATS_COLUMN_NAMES_H_
+#define CROUPIER_FORMATS_COLUMN_NAMES_H_
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// A header's spelling without what people vary: letter case and outer spaces.
+std::string ColumnName(std::string_view cell);
+
+// The error for a flag that names none of the first file's columns.
+absl::Status NoSuchColumn(const Settings& settings, std::string_view flag,
+                          std::string_view name,
+                          std::span<const std::string> columns);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_COLUMN_NAMES_H_

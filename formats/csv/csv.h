@@ -1,0 +1,15 @@
+#ifndef CROUPIER_FORMATS_CSV_CSV_H_
+#define CROUPIER_FORMATS_CSV_CSV_H_
+
+#include "absl/status/statusor.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// CSV and TSV. Opening reads every row once, so that no later row can change a
+// column's type. The settings outlive the input.
+absl::StatusOr<Input> OpenCsv(const Settings& settings);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_CSV_CSV_H_

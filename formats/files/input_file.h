@@ -1,0 +1,79 @@
+#ifndef CROUPIER_FORMATS_FILES_INPUT_FILE_H_
+#define CROUPIER_FORMATS_FILES_INPUT_FILE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "formats/input.h"
+
+namespace arrow {
+namespace io {
+class InputStream;
+}
+namespace util {
+class Codec;
+}
+}  // namespace arrow
+
+namespace croupier::ingest {
+
+// The last ending of a name, in lower case, past one for compression: ".csv"
+// for "a.CSV.gz", and ".tar" for "a.tgz".
+std::string EndingOf(std::string_view name);
+
+// A file that is read once from its start, through gzip or zstd if its name
+// says so. Errors do not name it.
+class InputFile {
+ public:
+  static absl::StatusOr<InputFile> Open(const File& file);
+
+  // Appends `size` bytes to `out`, or fewer at the end. Returns how many.
+  absl::StatusOr<int64_t> Read(int64_t size, std::string& out);
+
+  // Passes over up to `size` bytes, if that is faster than reading them.
+  // Returns how many.
+  int64_t Skip(int64_t size);
+
+  // The size of the contents, where that is known without reading them.
+  std::optional<int64_t> size() const;
+
+  // The bytes on disk that have been read so far.
+  int64_t position() const;
+
+  const std::shared_ptr<arrow::io::InputStream>& stream() const {
+    return contents_;
+  }
+
+  // Called with the position after each read.
+  std::function<void(int64_t)> on_progress = [](int64_t) {};
+
+ private:
+  File file_;
+  std::shared_ptr<arrow::util::Codec> codec_;
+  std::shared_ptr<arrow::io::RandomAccessFile> opened_;
+  std::shared_ptr<arrow::io::InputStream> stored_;
+  std::shared_ptr<arrow::io::InputStream> contents_;
+  // Where `stored_` starts.
+  int64_t start_ = 0;
+};
+
+// Visits each of the settings' files in turn, and puts its name before an
+// error. `report` takes the bytes of it that are done, and shows them as the
+// progress of `pass`.
+using Report = std::function<void(int64_t bytes)>;
+absl::Status ForEachFile(
+    const Settings& settings, std::string_view pass,
+    absl::FunctionRef<absl::Status(size_t index, const Report& report)> visit);
+
+// The same, with the file open.
+absl::Status ForEachFile(
+    const Settings& settings, std::string_view pass,
+    absl::FunctionRef<absl::Status(size_t index, InputFile& file)> visit);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_FILES_INPUT_FILE_H_

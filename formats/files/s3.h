@@ -1,0 +1,41 @@
+#ifndef CROUPIER_FORMATS_FILES_S3_H_
+#define CROUPIER_FORMATS_FILES_S3_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "formats/files/file.h"
+
+namespace arrow::fs {
+class FileSystem;
+}
+
+namespace croupier::ingest {
+
+// The part of file.h that is in S3. The endpoint and the credentials come from
+// AWS's variables and files. Not thread-safe.
+class Bucket {
+ public:
+  static constexpr std::string_view kScheme = "s3://";
+
+  // The key is taken as it is written, with no escapes. Files of one bucket
+  // share a connection.
+  static absl::StatusOr<File> Find(const std::string& address);
+
+  absl::StatusOr<std::vector<File>> List(const File& folder) const;
+  absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> Open(
+      const File& file) const;
+
+ private:
+  static absl::StatusOr<std::shared_ptr<const Bucket>> Connect(
+      const std::string& name);
+
+  std::shared_ptr<arrow::fs::FileSystem> system_;
+};
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_FILES_S3_H_

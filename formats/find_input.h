@@ -1,0 +1,20 @@
+#ifndef CROUPIER_FORMATS_FIND_INPUT_H_
+#define CROUPIER_FORMATS_FIND_INPUT_H_
+
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// Fills the settings' files from what the user has named, with the files of
+// each folder in its place, and settles their format.
+absl::Status FindInput(std::span<const std::string> names,
+                       std::span<const std::string> labels_names,
+                       Settings& settings);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_FIND_INPUT_H_

@@ -1,0 +1,118 @@
+// Files as samples: what every format has in common.
+
+#ifndef CROUPIER_FORMATS_INPUT_H_
+#define CROUPIER_FORMATS_INPUT_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "formats/files/file.h"
+#include "proto/samples.pb.h"
+
+namespace croupier::ingest {
+
+// The fields below are the flags of `croupier ingest`: see docs/ingest.md.
+
+// What the columns of any table become.
+struct ColumnSettings {
+  std::string key_column;
+  std::string label_column;
+  std::string timestamp_column;
+  std::string weight_column;
+  std::vector<std::string> text_columns;
+  std::vector<std::string> tensor_columns;
+  std::vector<std::string> drop_columns;
+  std::string pack;
+  bool keys_only = false;
+  bool nullable = false;
+  std::string timestamp_format;
+  std::string timestamp_unit = "s";
+
+  friend bool operator==(const ColumnSettings&,
+                         const ColumnSettings&) = default;
+};
+
+struct CsvSettings {
+  bool no_quotes = false;
+  std::optional<char> delimiter;
+  std::optional<char> decimal_mark;
+  // Counted from 1; 0 means that there is no header.
+  std::optional<int64_t> header_row;
+
+  friend bool operator==(const CsvSettings&, const CsvSettings&) = default;
+};
+
+struct TokenSettings {
+  std::optional<int64_t> sequence_length;
+  std::optional<v1::DType> type;
+
+  friend bool operator==(const TokenSettings&, const TokenSettings&) = default;
+};
+
+struct RecordSettings {
+  std::optional<int64_t> record_size;
+  int64_t label_size = 0;
+  bool big_endian = false;
+  bool unsigned_labels = false;
+
+  friend bool operator==(const RecordSettings&,
+                         const RecordSettings&) = default;
+};
+
+enum class Format : uint8_t {
+  kArrow,
+  kCsv,
+  kIdx,
+  kImages,
+  kJsonLines,
+  kNumpy,
+  kParquet,
+  kRecords,
+  kTokens,
+  kWebDataset,
+};
+
+struct Settings {
+  std::vector<File> files;
+  std::optional<Format> format;
+  ColumnSettings columns;
+  CsvSettings csv;
+  RecordSettings records;
+  TokenSettings tokens;
+  // IDX and NumPy: one for each of `files`, or none.
+  std::vector<File> labels_files;
+
+  // The schema of the dataset, if it exists. Loosely typed formats adopt it.
+  std::optional<v1::Schema> existing;
+  std::vector<std::string> existing_labels;
+  // How far a pass over the files has got, from 0 to 1.
+  std::function<void(std::string_view pass, double done)> progress =
+      [](std::string_view, double) {};
+  // Something that the user should know, and that is no error.
+  std::function<void(std::string_view)> note = [](std::string_view) {};
+};
+
+struct Sink {
+  std::function<absl::Status(const v1::Samples&)> write;
+  std::function<absl::Status(std::span<const std::string>)> name_labels =
+      [](std::span<const std::string>) { return absl::OkStatus(); };
+};
+
+// The samples of some files, in order.
+struct Input {
+  v1::Schema schema;
+  // Reads them from the start on each call, in bounded memory.
+  std::function<absl::Status(const Sink&)> read;
+  // That of the source which the files were exported from.
+  v1::PartitionRule partition_rule;
+};
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_INPUT_H_

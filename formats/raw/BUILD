@@ -1,0 +1,29 @@
+load("//tools:cc.bzl", "cc_unit")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_unit(
+    name = "idx",
+    deps = [":records"],
+)
+
+cc_unit(
+    name = "npy_header",
+    deps = [":records"],
+)
+
+cc_unit(
+    name = "records",
+    deps = [
+        "//formats/files:input_file",
+        "//samples:schema",
+    ],
+)
+
+cc_unit(
+    name = "tokens",
+    deps = [
+        ":npy_header",
+        "//base:bytes",
+    ],
+)

@@ -1,0 +1,20 @@
+#ifndef CROUPIER_FORMATS_RAW_IDX_H_
+#define CROUPIER_FORMATS_RAW_IDX_H_
+
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// Whether a file's first four bytes are those of an IDX file.
+bool IsIdxMagic(std::string_view magic);
+
+// IDX, the format of MNIST: each item is the field "image". The settings
+// outlive the input.
+absl::StatusOr<Input> OpenIdx(const Settings& settings);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_RAW_IDX_H_

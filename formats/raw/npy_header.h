@@ -1,0 +1,34 @@
+#ifndef CROUPIER_FORMATS_RAW_NPY_HEADER_H_
+#define CROUPIER_FORMATS_RAW_NPY_HEADER_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "formats/files/input_file.h"
+
+namespace croupier::ingest {
+
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+struct NpyHeader {
+  // Unspecified for text, which is padded with zeros: UTF-32 if `wide`.
+  v1::DType dtype = v1::DTYPE_UNSPECIFIED;
+  bool wide = false;
+  int64_t element_bytes = 0;
+  // Whether it is big-endian.
+  bool swapped = false;
+  // Whether the first index varies fastest.
+  bool fortran = false;
+  std::vector<int64_t> shape;
+  // Of the header itself.
+  int64_t size = 0;
+};
+
+// Reads the start of a .npy file, up to its first element.
+absl::StatusOr<NpyHeader> ReadNpyHeader(InputFile& file);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_RAW_NPY_HEADER_H_

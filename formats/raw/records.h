@@ -1,0 +1,24 @@
+#ifndef CROUPIER_FORMATS_RAW_RECORDS_H_
+#define CROUPIER_FORMATS_RAW_RECORDS_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// Fixed-size records, each a label and then the uint8 field "data". The
+// settings outlive the input.
+absl::StatusOr<Input> OpenRecords(const Settings& settings);
+
+// An integer of 1 to 8 bytes.
+int64_t DecodeInteger(std::string_view bytes, bool big_endian, bool is_signed);
+
+// How many records of `size` bytes to read at a time.
+int64_t RecordsAtOnce(int64_t size);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_RAW_RECORDS_H_

@@ -1,0 +1,15 @@
+#ifndef CROUPIER_FORMATS_RAW_TOKENS_H_
+#define CROUPIER_FORMATS_RAW_TOKENS_H_
+
+#include "absl/status/statusor.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// Flat files of tokens, raw or NumPy's, cut into the tensor field "tokens". No
+// sequence spans two files. The settings outlive the input.
+absl::StatusOr<Input> OpenTokens(const Settings& settings);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_RAW_TOKENS_H_

@@ -1,0 +1,212 @@
+#include "formats/readers/json_lines.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "formats/arrow_status.h"
+#include "formats/column_names.h"
+#include "formats/readers/json_rows.h"
+#include "formats/readers/json_type.h"
+#include "formats/table/row_builder.h"
+#include "formats/table/tables.h"
+
+namespace croupier::ingest {
+namespace {
+
+using simdjson::dom::object;
+
+// A key of the lines' objects, or of an object inside them.
+struct Key {
+  // With the keys that it is inside.
+  std::string name;
+  bool dropped = false;
+  bool as_text = false;
+  // By each spelling that has been seen.
+  absl::flat_hash_map<std::string, Key*> inner;
+  bool is_object = false;
+  JsonType type;
+  // The rows in which it is not null, and the last that has it.
+  int64_t values = 0;
+  int64_t last_row = -1;
+  // -1 for an object, whose own keys are the columns.
+  int column = -1;
+};
+
+class Keys {
+ public:
+  explicit Keys(const ColumnSettings& flags) : flags_(flags) {}
+
+  absl::Status Scan(object row, int64_t line) {
+    ++rows_;
+    return Scan(row, root_, line, 1);
+  }
+
+  // Once every line is scanned.
+  absl::Status MakeSchema(const Settings& settings) {
+    if (keys_.empty())
+      return Invalid(Quote(settings.files[0].name),
+                     " has no keys, so the columns are unknown");
+    if (rows_ == 1 && std::ranges::all_of(root_.inner, [](const auto& key) {
+          return key.second->is_object;
+        }))
+      settings.note(
+          "the input is one object, and so one sample; in pandas, write it "
+          "with orient=\"records\", lines=True");
+    arrow::FieldVector fields;
+    for (Key& key : keys_) {
+      if (key.is_object && !key.inner.empty()) continue;
+      key.column = static_cast<int>(fields.size());
+      fields.push_back(arrow::field(key.name, key.type.type()));
+      if (key.type.falls_back() && !flags_.keys_only)
+        settings.note(absl::StrCat(
+            "column ", Quote(key.name),
+            " holds more than rows of numbers, and is stored as JSON text"));
+    }
+    // What a file of an append happens to lack is null in it.
+    for (int i = 0; settings.existing && i < settings.existing->fields_size();
+         ++i) {
+      const v1::Field& field = settings.existing->fields(i);
+      const auto found = by_name_.find(ColumnName(field.name()));
+      if (field.nullable() && found == by_name_.end())
+        fields.push_back(arrow::field(field.name(), arrow::null()));
+    }
+    schema_ = arrow::schema(fields);
+    return absl::OkStatus();
+  }
+
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
+  std::optional<bool> HasNulls(const Column& column) const {
+    const auto found = by_name_.find(column.top);
+    return found == by_name_.end()
+               ? std::nullopt
+               : std::optional(found->second->values < rows_);
+  }
+
+  absl::Status Append(object row, RowBuilder& rows) const {
+    return Append(row, root_, rows);
+  }
+
+ private:
+  absl::StatusOr<Key*> Find(Key& outer, std::string_view spelling) {
+    if (const auto found = outer.inner.find(spelling);
+        found != outer.inner.end())
+      return found->second;
+    std::string name = absl::StrCat(outer.name, &outer == &root_ ? "" : ".",
+                                    ColumnName(spelling));
+    if (std::ssize(keys_) >= kMaxFields) {
+      return OverLimit("there are more keys than the limit of ", kMaxFields,
+                       " fields, such as ", Quote(name),
+                       "; --text-column keeps an object whole");
+    }
+    Key*& key = by_name_[name];
+    if (key == nullptr) {
+      key = &keys_.emplace_back();
+      key->dropped = IsListed(flags_.drop_columns, name);
+      key->as_text = IsListed(flags_.text_columns, name);
+      if (key->as_text) key->type.KeepAsText();
+      key->name = std::move(name);
+    }
+    return outer.inner[spelling] = key;
+  }
+
+  absl::Status Scan(object values, Key& outer, int64_t line, int depth) {
+    if (depth > kMaxDepth)
+      return OverLimit("line ", line, " has objects more than ", kMaxDepth,
+                       " deep");
+    for (const auto [spelling, value] : values) {
+      CROUPIER_ASSIGN_OR_RETURN(Key * key, Find(outer, spelling));
+      if (key->dropped) continue;
+      if (std::exchange(key->last_row, rows_) == rows_)
+        return Invalid("line ", line, " has the key ", Quote(key->name),
+                       " twice, in some letter case");
+      if (value.is_null()) continue;
+      absl::Status status;
+      if (value.is_object() && !key->as_text && key->type.unseen()) {
+        key->is_object = true;
+        CROUPIER_RETURN_IF_ERROR(
+            Scan(value.get_object().value_unsafe(), *key, line, depth + 1));
+      } else {
+        status = key->is_object ? Invalid("earlier lines have objects")
+                                : key->type.Add(value);
+        ++key->values;
+      }
+      if (status.ok()) continue;
+      return Invalid(
+          "line ", line, ", column ", Quote(key->name), " has ",
+          Quote(simdjson::minify(value).substr(0, 60)), ", but ",
+          status.message(),
+          ": correct it, or keep the column as text with --text-column");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Append(object values, const Key& outer, RowBuilder& rows) const {
+    for (const auto [spelling, value] : values) {
+      const auto found = outer.inner.find(spelling);
+      if (found == outer.inner.end())
+        return Invalid("it has changed while it was read");
+      const Key& key = *found->second;
+      if (key.dropped) continue;
+      if (key.is_object && value.is_object()) {
+        CROUPIER_RETURN_IF_ERROR(
+            Append(value.get_object().value_unsafe(), key, rows));
+      } else if (!key.is_object) {
+        CROUPIER_RETURN_IF_ERROR(
+            FromArrow(key.type.Append(value, rows.column(key.column))));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const ColumnSettings& flags_;
+  Key root_;
+  // In the order in which they first appear.
+  std::deque<Key> keys_;
+  absl::flat_hash_map<std::string, Key*> by_name_;
+  int64_t rows_ = 0;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+absl::Status Read(const File& file, const Keys& keys, const RowVisitor& visit) {
+  CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
+  CROUPIER_ASSIGN_OR_RETURN(RowBuilder rows,
+                            RowBuilder::Make(keys.schema(), visit));
+  CROUPIER_RETURN_IF_ERROR(ForEachObject(
+      input,
+      [&](object row, int64_t line, int64_t bytes) -> absl::StatusOr<bool> {
+        CROUPIER_RETURN_IF_ERROR(keys.Append(row, rows));
+        return rows.EndRow(absl::StrCat("line ", line), bytes,
+                           input.position());
+      }));
+  return rows.Flush().status();
+}
+
+}  // namespace
+
+absl::StatusOr<Input> OpenJsonLines(const Settings& settings) {
+  auto keys = std::make_shared<Keys>(settings.columns);
+  CROUPIER_RETURN_IF_ERROR(
+      ForEachFile(settings, "scanning", [&](size_t, InputFile& file) {
+        return ForEachObject(
+            file,
+            [&](object row, int64_t line, int64_t) -> absl::StatusOr<bool> {
+              CROUPIER_RETURN_IF_ERROR(keys->Scan(row, line));
+              return true;
+            });
+      }));
+  CROUPIER_RETURN_IF_ERROR(keys->MakeSchema(settings));
+  return OpenTables(settings, [&settings, keys](size_t index) {
+    return Table{
+        keys->schema(),
+        [&settings, keys, index](const std::set<std::string>&,
+                                 const RowVisitor& visit) {
+          return Read(settings.files[index], *keys, visit);
+        },
+        [keys](const Column& column) { return keys->HasNulls(column); }};
+  });
+}
+
+}  // namespace croupier::ingest

@@ -1,0 +1,15 @@
+#ifndef CROUPIER_FORMATS_READERS_JSON_LINES_H_
+#define CROUPIER_FORMATS_READERS_JSON_LINES_H_
+
+#include "absl/status/statusor.h"
+#include "formats/input.h"
+
+namespace croupier::ingest {
+
+// A JSON object on each line. Opening reads every line once, so that no later
+// one can change a column's type. The settings outlive the input.
+absl::StatusOr<Input> OpenJsonLines(const Settings& settings);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_READERS_JSON_LINES_H_

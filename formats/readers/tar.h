@@ -1,0 +1,29 @@
+#ifndef CROUPIER_FORMATS_READERS_TAR_H_
+#define CROUPIER_FORMATS_READERS_TAR_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "formats/files/input_file.h"
+
+namespace croupier::ingest {
+
+struct TarEntry {
+  std::string name;
+  int64_t size = 0;
+  // Reads the contents, at most once.
+  std::function<absl::StatusOr<std::string>()> read;
+};
+
+// Visits the regular files of a tar archive, while `visit` returns true. It
+// refuses links, files past the limit for a sample, and an archive with no end.
+absl::Status ReadTar(
+    InputFile& file,
+    absl::FunctionRef<absl::StatusOr<bool>(const TarEntry&)> visit);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_READERS_TAR_H_

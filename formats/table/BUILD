@@ -1,0 +1,86 @@
+load("//tools:cc.bzl", "cc_unit")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_unit(
+    name = "as_text",
+    pch = "arrow",
+    deps = [":types"],
+)
+
+cc_unit(
+    name = "columns",
+    pch = "arrow",
+    deps = [
+        "//formats:column_names",
+        "//proto:export",
+    ],
+)
+
+cc_unit(
+    name = "hive",
+    pch = "arrow",
+    deps = [":table"],
+)
+
+cc_unit(
+    name = "lists",
+    pch = "arrow",
+    deps = [":columns"],
+)
+
+cc_unit(
+    name = "plan",
+    pch = "arrow",
+    deps = [":survey"],
+)
+
+cc_unit(
+    name = "row_builder",
+    pch = "arrow",
+    deps = [":table"],
+)
+
+cc_unit(
+    name = "survey",
+    pch = "arrow",
+    deps = [
+        ":table",
+        ":types",
+        "//formats/files:input_file",
+    ],
+)
+
+cc_unit(
+    name = "table",
+    deps = [":columns"],
+)
+
+cc_unit(
+    name = "tables",
+    pch = "arrow",
+    deps = [
+        ":hive",
+        ":plan",
+        ":values",
+        "//formats:vocabulary",
+    ],
+)
+
+cc_unit(
+    name = "types",
+    pch = "arrow",
+    deps = [
+        ":lists",
+        "//samples:schema",
+    ],
+)
+
+cc_unit(
+    name = "values",
+    pch = "arrow",
+    deps = [
+        ":as_text",
+        "//base:bytes",
+    ],
+)

@@ -1,0 +1,234 @@
+#include "formats/table/columns.h"
+
+#include <arrow/array.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
+#include <arrow/extension_type.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/base/no_destructor.h"
+#include "absl/container/flat_hash_set.h"
+#include "formats/arrow_status.h"
+#include "formats/column_names.h"
+#include "google/protobuf/struct.pb.h"
+#include "google/protobuf/util/json_util.h"
+
+namespace croupier::ingest {
+namespace {
+
+constexpr char kHintKey[] = "croupier";
+constexpr int kHintVersion = 1;
+
+std::string Metadata(
+    const std::shared_ptr<const arrow::KeyValueMetadata>& metadata,
+    std::string_view key) {
+  return metadata ? metadata->Get(key).ValueOr("") : "";
+}
+
+absl::StatusOr<v1::ExportedColumn> HintOf(const arrow::Field& field) {
+  v1::ExportedColumn hint;
+  const std::string json = Metadata(field.metadata(), kHintKey);
+  if (json.empty()) return hint;
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  if (google::protobuf::util::JsonStringToMessage(json, &hint, options).ok() &&
+      hint.version() == kHintVersion)
+    return hint;
+  return Invalid("column ", Quote(field.name()),
+                 " was exported by a later release, or is damaged");
+}
+
+using Json = google::protobuf::Value;
+
+// What another library has put into the schema's metadata, or nothing.
+Json NotesOf(const arrow::Schema& schema, std::string_view library) {
+  Json notes;
+  if (!google::protobuf::util::JsonStringToMessage(
+           Metadata(schema.metadata(), library), &notes)
+           .ok())
+    notes.Clear();
+  return notes;
+}
+
+const Json& Inside(const Json& root, std::initializer_list<const char*> keys) {
+  const Json* value = &root;
+  for (const char* key : keys) {
+    const auto& fields = value->struct_value().fields();
+    const auto found = fields.find(key);
+    value = found == fields.end() ? &Json::default_instance() : &found->second;
+  }
+  return *value;
+}
+
+// The names of Hugging Face's ClassLabel, and the columns of pandas' index.
+void AddNotes(const arrow::Schema& schema, std::vector<Column>& columns) {
+  const Json features = NotesOf(schema, "huggingface");
+  const Json pandas = NotesOf(schema, "pandas");
+  for (Column& column : columns) {
+    for (const Json& name :
+         Inside(features, {"info", "features", column.name.c_str(), "names"})
+             .list_value()
+             .values())
+      column.hint.add_label_names(name.string_value());
+    column.is_index = column.name.starts_with("__index_level_");
+    for (const Json& index :
+         Inside(pandas, {"index_columns"}).list_value().values())
+      column.is_index |= index.string_value() == column.top;
+  }
+}
+
+// Hugging Face's Array2D to Array5D are nested lists, and their shape is JSON.
+bool IsFixedArray(const arrow::Field& field) {
+  return Metadata(field.metadata(), "ARROW:extension:name")
+             .starts_with("datasets.features.features.Array") &&
+         !Metadata(field.metadata(), "ARROW:extension:metadata")
+              .starts_with("[[null");
+}
+
+// `column` has its name and place.
+absl::Status Add(const arrow::Field& field, Column column,
+                 const ColumnSettings& settings, std::vector<Column>& columns) {
+  const arrow::DataType& type = *Bare(field.type());
+  column.as_text = IsListed(settings.text_columns, column.name);
+  if (type.id() != arrow::Type::STRUCT || type.num_fields() == 0 ||
+      column.as_text) {
+    column.type = field.type();
+    column.as_tensor =
+        IsFixedArray(field) || IsListed(settings.tensor_columns, column.name);
+    CROUPIER_ASSIGN_OR_RETURN(column.hint, HintOf(field));
+    if (!IsListed(settings.drop_columns, column.name))
+      columns.push_back(std::move(column));
+    return absl::OkStatus();
+  }
+  if (IsListed(settings.drop_columns, column.name)) return absl::OkStatus();
+  const auto& parts = static_cast<const arrow::StructType&>(type);
+  const bool file = parts.num_fields() == 2 && parts.GetFieldByName("bytes") &&
+                    parts.GetFieldByName("path");
+  for (int i = 0; i < parts.num_fields(); ++i) {
+    const arrow::Field& inner = *parts.field(i);
+    Column part = column;
+    part.is_file = file && inner.name() == "bytes";
+    part.is_file_path = file && !part.is_file;
+    if (!part.is_file) absl::StrAppend(&part.name, ".", inner.name());
+    part.path.push_back(i);
+    CROUPIER_RETURN_IF_ERROR(Add(inner, std::move(part), settings, columns));
+    column.leaf += CountLeaves(*inner.type());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+arrow::MemoryPool* Pool() {
+  static absl::NoDestructor<arrow::CappedMemoryPool> pool(
+      arrow::default_memory_pool(), kMaxDecodedBytes);
+  return pool.get();
+}
+
+absl::StatusOr<std::vector<Column>> ColumnsOf(const arrow::Schema& schema,
+                                              const ColumnSettings& settings) {
+  std::vector<Column> columns;
+  int leaf = 0;
+  for (const auto& field : schema.fields()) {
+    CROUPIER_RETURN_IF_ERROR(
+        Add(*field,
+            {.name = field->name().empty() ? absl::StrCat("column_", leaf + 1)
+                                           : field->name(),
+             .top = field->name(),
+             .leaf = leaf},
+            settings, columns));
+    leaf += CountLeaves(*field->type());
+  }
+  absl::flat_hash_set<std::string_view> names;
+  for (const Column& column : columns) {
+    if (!names.insert(column.name).second ||
+        schema.GetFieldIndex(column.top) < 0)
+      return Invalid("two columns are named ", Quote(column.name));
+  }
+  AddNotes(schema, columns);
+  return columns;
+}
+
+std::string UnstoredIndex(const arrow::Schema& schema) {
+  const Json pandas = NotesOf(schema, "pandas");
+  const auto& indices = Inside(pandas, {"index_columns"}).list_value().values();
+  return indices.empty() ? "" : Inside(indices[0], {"name"}).string_value();
+}
+
+bool IsListed(const std::vector<std::string>& list, std::string_view name) {
+  return !list.empty() &&
+         std::ranges::count(list, ColumnName(name), ColumnName) > 0;
+}
+
+int CountLeaves(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::EXTENSION)
+    return CountLeaves(
+        *static_cast<const arrow::ExtensionType&>(type).storage_type());
+  int leaves = 0;
+  for (const auto& field : type.fields()) leaves += CountLeaves(*field->type());
+  return std::max(leaves, 1);
+}
+
+const std::shared_ptr<arrow::DataType>& Bare(
+    const std::shared_ptr<arrow::DataType>& type) {
+  const std::shared_ptr<arrow::DataType>* bare = &type;
+  while (true) {
+    if ((*bare)->id() == arrow::Type::DICTIONARY) {
+      bare = &static_cast<const arrow::DictionaryType&>(**bare).value_type();
+    } else if ((*bare)->id() == arrow::Type::EXTENSION) {
+      bare = &static_cast<const arrow::ExtensionType&>(**bare).storage_type();
+    } else {
+      return *bare;
+    }
+  }
+}
+
+absl::StatusOr<ArrayPtr> Bare(const ArrayPtr& array) {
+  if (array->type_id() == arrow::Type::EXTENSION)
+    return Bare(static_cast<const arrow::ExtensionArray&>(*array).storage());
+  if (array->type_id() != arrow::Type::DICTIONARY) return array;
+  const auto& coded = static_cast<const arrow::DictionaryArray&>(*array);
+  CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr values, Bare(coded.dictionary()));
+  arrow::compute::ExecContext context(Pool());
+  return Unwrap(arrow::compute::Take(*values, *coded.indices(),
+                                     arrow::compute::TakeOptions::Defaults(),
+                                     &context));
+}
+
+absl::StatusOr<ArrayPtr> ValuesOf(const arrow::RecordBatch& batch,
+                                  const Column& column) {
+  ArrayPtr array = batch.GetColumnByName(column.top);
+  if (!array) return Invalid("it has changed while it was read");
+  for (int part : column.path) {
+    CROUPIER_ASSIGN_OR_RETURN(array, Bare(array));
+    CROUPIER_ASSIGN_OR_RETURN(
+        array,
+        Unwrap(static_cast<const arrow::StructArray&>(*array).GetFlattenedField(
+            part, Pool())));
+  }
+  return array;
+}
+
+absl::StatusOr<ArrayPtr> Cast(const ArrayPtr& array,
+                              const std::shared_ptr<arrow::DataType>& type,
+                              bool round) {
+  if (array->type()->Equals(type)) return array;
+  arrow::compute::ExecContext context(Pool());
+  return Unwrap(arrow::compute::Cast(
+      *array, type, arrow::compute::CastOptions(/*safe=*/!round), &context));
+}
+
+std::shared_ptr<arrow::Field> WithHint(
+    const std::shared_ptr<arrow::Field>& field, v1::ExportedColumn hint) {
+  hint.set_version(kHintVersion);
+  std::string json;
+  std::ignore = google::protobuf::util::MessageToJsonString(hint, &json);
+  return field->WithMetadata(arrow::key_value_metadata({kHintKey}, {json}));
+}
+
+}  // namespace croupier::ingest

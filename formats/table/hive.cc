@@ -1,0 +1,104 @@
+#include "formats/table/hive.h"
+
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+#include <arrow/scalar.h>
+#include <arrow/util/uri.h>
+
+#include <map>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "formats/arrow_status.h"
+
+namespace croupier::ingest {
+namespace {
+
+// A null has no value.
+std::map<std::string, std::optional<std::string>> PartsOf(const File& file) {
+  std::map<std::string, std::optional<std::string>> parts;
+  std::vector<std::string_view> folders = absl::StrSplit(file.inner, '/');
+  folders.pop_back();
+  for (std::string_view folder : folders) {
+    const size_t equals = folder.find('=');
+    if (equals == std::string_view::npos) continue;
+    auto& value = parts[arrow::util::UriUnescape(folder.substr(0, equals))];
+    if (!folder.ends_with("=__HIVE_DEFAULT_PARTITION__"))
+      value = arrow::util::UriUnescape(folder.substr(equals + 1));
+  }
+  return parts;
+}
+
+std::optional<int64_t> PlainInteger(const std::string& text) {
+  int64_t number = 0;
+  if (absl::SimpleAtoi(text, &number) && absl::StrCat(number) == text)
+    return number;
+  return std::nullopt;
+}
+
+// A file's own values come first. A column of nulls may only stand for a key or
+// an ending that other files have.
+absl::Status AddConstant(const std::string& name,
+                         const std::shared_ptr<arrow::Scalar>& value,
+                         Table& table) {
+  const int own = table.schema->GetFieldIndex(name);
+  auto field = own < 0 ? nullptr : table.schema->field(own);
+  if (!field || field->type()->id() == arrow::Type::NA) {
+    field = arrow::field(name, value->type);
+    CROUPIER_ASSIGN_OR_RETURN(
+        table.schema, Unwrap(own < 0 ? table.schema->AddField(
+                                           table.schema->num_fields(), field)
+                                     : table.schema->SetField(own, field)));
+    table.has_nulls = [name, value,
+                       others = table.has_nulls](const Column& column) {
+      return column.top == name ? !value->is_valid : others(column);
+    };
+  }
+  table.read = [field, value, others = table.read](
+                   const std::set<std::string>& wanted,
+                   const RowVisitor& visit) {
+    return others(wanted, [&](Rows rows) -> absl::StatusOr<bool> {
+      const arrow::RecordBatch& batch = *rows.batch;
+      const int at = batch.schema()->GetFieldIndex(field->name());
+      if (!wanted.contains(field->name()) ||
+          (at >= 0 && batch.column(at)->null_count() < batch.num_rows()))
+        return visit(rows);
+      CROUPIER_ASSIGN_OR_RETURN(
+          ArrayPtr values,
+          Unwrap(arrow::MakeArrayFromScalar(*value, batch.num_rows())));
+      CROUPIER_ASSIGN_OR_RETURN(values, Cast(values, field->type()));
+      CROUPIER_ASSIGN_OR_RETURN(
+          rows.batch, Unwrap(at < 0 ? batch.AddColumn(0, field, values)
+                                    : batch.SetColumn(at, field, values)));
+      return visit(rows);
+    });
+  };
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+TableOpener WithFolderColumns(const Settings& settings, TableOpener open) {
+  std::set<std::string> texts;
+  for (const File& file : settings.files) {
+    for (const auto& [name, value] : PartsOf(file)) {
+      if (value && !PlainInteger(*value)) texts.insert(name);
+    }
+  }
+  return [&settings, open = std::move(open),
+          texts](size_t index) -> absl::StatusOr<Table> {
+    CROUPIER_ASSIGN_OR_RETURN(Table table, open(index));
+    for (const auto& [name, value] : PartsOf(settings.files[index])) {
+      CROUPIER_RETURN_IF_ERROR(AddConstant(
+          name,
+          !value                 ? arrow::MakeNullScalar(arrow::null())
+          : texts.contains(name) ? arrow::MakeScalar(*value)
+                                 : arrow::MakeScalar(*PlainInteger(*value)),
+          table));
+    }
+    return table;
+  };
+}
+
+}  // namespace croupier::ingest

@@ -1,0 +1,15 @@
+#ifndef CROUPIER_FORMATS_TABLE_HIVE_H_
+#define CROUPIER_FORMATS_TABLE_HIVE_H_
+
+#include "formats/table/table.h"
+
+namespace croupier::ingest {
+
+// Spark and pandas move a column into the names of folders, as in
+// "year=2024/part-0.parquet". This gives it back to each table that lacks it.
+// The settings outlive the result.
+TableOpener WithFolderColumns(const Settings& settings, TableOpener open);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_TABLE_HIVE_H_

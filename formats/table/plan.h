@@ -1,0 +1,33 @@
+// What each typed column becomes.
+
+#ifndef CROUPIER_FORMATS_TABLE_PLAN_H_
+#define CROUPIER_FORMATS_TABLE_PLAN_H_
+
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "formats/table/survey.h"
+
+namespace croupier::ingest {
+
+// Columns are given by their index in the survey.
+struct Plan {
+  v1::Schema schema;
+  v1::PartitionRule partition_rule;
+  std::optional<size_t> key;
+  std::optional<size_t> label;
+  std::optional<size_t> timestamp;
+  std::optional<size_t> weight;
+  // For each of the schema's fields, its column; or none, if it is the vector
+  // of those that are `packed`.
+  std::vector<std::optional<size_t>> fields;
+  std::vector<size_t> packed;
+};
+
+absl::StatusOr<Plan> MakePlan(const Settings& settings,
+                              const std::vector<Surveyed>& survey);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_TABLE_PLAN_H_

@@ -1,0 +1,56 @@
+// What every format with typed columns is read as.
+
+#ifndef CROUPIER_FORMATS_TABLE_TABLE_H_
+#define CROUPIER_FORMATS_TABLE_TABLE_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "formats/table/columns.h"
+
+namespace croupier::ingest {
+
+struct Rows {
+  std::shared_ptr<arrow::RecordBatch> batch;
+  // Where a row of the batch is in its file, as in "line 7".
+  std::function<std::string(int64_t row)> place;
+  // The file's bytes that have been read.
+  int64_t done = 0;
+};
+
+// Returns whether to go on.
+using RowVisitor = std::function<absl::StatusOr<bool>(const Rows&)>;
+
+// One file, as Arrow's batches of a few MiB.
+struct Table {
+  std::shared_ptr<arrow::Schema> schema;
+  // The batches have at least the top-level columns that are `wanted`.
+  std::function<absl::Status(const std::set<std::string>& wanted,
+                             const RowVisitor& visit)>
+      read;
+  // Where that is known without reading the column.
+  std::function<std::optional<bool>(const Column&)> has_nulls =
+      [](const Column&) { return std::nullopt; };
+};
+
+// Opens the settings' file with that index.
+using TableOpener = std::function<absl::StatusOr<Table>(size_t index)>;
+
+// For a file whose rows are counted from 1, `before` of them before the batch.
+inline std::function<std::string(int64_t)> NumberedRows(int64_t before) {
+  return
+      [before](int64_t row) { return absl::StrCat("row ", before + row + 1); };
+}
+
+// The most rows in a batch.
+inline constexpr int64_t kBatchRows = 65'536;
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_TABLE_TABLE_H_

@@ -1,0 +1,41 @@
+// Arrow's types as those of fields.
+
+#ifndef CROUPIER_FORMATS_TABLE_TYPES_H_
+#define CROUPIER_FORMATS_TABLE_TYPES_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "formats/table/columns.h"
+
+namespace croupier::ingest {
+
+// That of float32 for bfloat16, which Arrow lacks.
+std::shared_ptr<arrow::DataType> ArrowType(v1::DType dtype);
+
+// Strings of any layout.
+bool IsText(const arrow::DataType& type);
+bool IsBytes(const arrow::DataType& type);
+// Dates, times and durations: the nanoseconds in one of its units. Otherwise 0.
+int64_t TickNanos(const arrow::DataType& type);
+
+// The field that a column would be on its own. What only the values can tell is
+// left at 0: the kind of a column of nulls, the dtype of empty lists, and the
+// extents of lists that do not state them. For ROWS the shape starts with a 1,
+// which stands for the outer list.
+struct Guess {
+  v1::Field field;
+  // What the user should be told of the conversion, if anything.
+  std::string note;
+};
+absl::StatusOr<Guess> GuessField(const Column& column,
+                                 const ColumnSettings& settings);
+
+// Widens `field` to hold the values of `other` too.
+absl::Status Widen(const v1::Field& other, v1::Field& field);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_TABLE_TYPES_H_

@@ -1,0 +1,41 @@
+// Arrow's arrays as the columns of samples. An error says what is wrong with a
+// value, and not where it is.
+
+#ifndef CROUPIER_FORMATS_TABLE_VALUES_H_
+#define CROUPIER_FORMATS_TABLE_VALUES_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "formats/table/columns.h"
+
+namespace croupier::ingest {
+
+// In the field's type. Where it can, the column shares the array's memory.
+absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array,
+                                    const v1::Field& field,
+                                    const ColumnSettings& settings);
+
+// These refuse nulls, and take numbers that are written as text.
+using Integers = google::protobuf::RepeatedField<int64_t>;
+absl::StatusOr<Integers> ToIntegers(const ArrayPtr& array);
+absl::StatusOr<Integers> ToTimestamps(const ArrayPtr& array,
+                                      const ColumnSettings& settings);
+absl::StatusOr<google::protobuf::RepeatedField<float>> ToWeights(
+    const ArrayPtr& array);
+
+// Sets element `index` of each of the vectors, which have `width` elements.
+absl::Status Pack(const ArrayPtr& array, const ColumnSettings& settings,
+                  size_t index, size_t width, std::span<float> vectors);
+
+// Calls `take` with each value's text.
+absl::Status ForEachText(
+    const ArrayPtr& array,
+    absl::FunctionRef<absl::Status(std::string_view)> take);
+
+}  // namespace croupier::ingest
+
+#endif  // CROUPIER_FORMATS_TABLE_VALUES_H_

@@ -1,0 +1,19 @@
+// The parts of the module croupier._native.
+
+#ifndef CROUPIER_PYTHON_NATIVE_BINDINGS_H_
+#define CROUPIER_PYTHON_NATIVE_BINDINGS_H_
+
+#include "python/native/calls.h"
+
+namespace croupier::python {
+
+// Cursors, seats, deals and seeds: what needs no server.
+void BindOrder(nb::module_& module);
+
+void BindClient(nb::module_& module);
+void BindSelector(nb::module_& module);
+void BindHistory(nb::module_& module);
+
+}  // namespace croupier::python
+
+#endif  // CROUPIER_PYTHON_NATIVE_BINDINGS_H_

@@ -1,0 +1,205 @@
+#include "python/native/convert.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "google/protobuf/json/json.h"
+#include "samples/schema.h"
+
+namespace croupier::python {
+namespace {
+
+template <typename T>
+nb::capsule Own(T* value) {
+  return {value, [](void* owned) noexcept { delete static_cast<T*>(owned); }};
+}
+
+// It is writable, since no other batch has a byte of it and torch warns of
+// read-only arrays.
+nb::object View(const void* data, std::span<const size_t> shape,
+                nb::dlpack::dtype dtype, nb::handle owner) {
+  static int64_t nothing = 0;
+  nb::object array =
+      nb::ndarray<nb::numpy>(data ? const_cast<void*>(data) : &nothing,
+                             shape.size(), shape.data(), owner, nullptr, dtype)
+          .cast(nb::rv_policy::reference);
+  // Those come as C's long long, whose scalars are no instances of numpy.int64.
+  if (dtype == nb::dtype<int64_t>()) return array.attr("view")("l");
+  if (dtype == nb::dtype<uint64_t>()) return array.attr("view")("L");
+  return array;
+}
+
+template <typename T>
+nb::object ViewIf(bool present, std::span<const T> values, nb::handle owner,
+                  nb::dlpack::dtype dtype = nb::dtype<T>()) {
+  const size_t size = values.size();
+  return present ? View(values.data(), {&size, 1}, dtype, owner) : nb::none();
+}
+
+// NumPy has no bfloat16, which therefore comes as uint16.
+nb::dlpack::dtype ElementType(v1::DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  if (dtype == v1::DTYPE_UNSPECIFIED) return nb::dtype<uint8_t>();
+  const std::string& name = v1::DType_Name(dtype);
+  const Code code = dtype == v1::DTYPE_BOOL           ? Code::Bool
+                    : name.starts_with("DTYPE_INT")   ? Code::Int
+                    : name.starts_with("DTYPE_FLOAT") ? Code::Float
+                                                      : Code::UInt;
+  return {static_cast<uint8_t>(code),
+          static_cast<uint8_t>(8 * DTypeBytes(dtype)), 1};
+}
+
+nb::tuple FieldViews(const FieldView& view, nb::handle owner) {
+  const v1::Field& field = view.field();
+  std::vector<size_t> shape = {view.bytes().size() / RowBytes(field)};
+  shape.insert(shape.end(), field.shape().begin(), field.shape().end());
+  return nb::make_tuple(
+      View(view.bytes().data(), shape, ElementType(field.dtype()), owner),
+      ViewIf(IsVariable(field), view.offsets(), owner),
+      ViewIf(field.nullable(), view.nulls(), owner, nb::dtype<bool>()));
+}
+
+// The span lives as long as the array does.
+template <typename T>
+std::span<const T> Elements(nb::handle array) {
+  if (array.is_none()) return {};
+  const auto view =
+      nb::cast<nb::ndarray<const T, nb::c_contig, nb::device::cpu>>(
+          array, /*convert=*/false);
+  return {view.data(), view.size()};
+}
+
+std::string_view Bytes(nb::handle array) {
+  const std::span<const uint8_t> bytes = Elements<uint8_t>(array);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+template <typename T>
+void Copy(nb::handle array, google::protobuf::RepeatedField<T>* out) {
+  const std::span<const T> values = Elements<T>(array);
+  out->Add(values.data(), values.data() + values.size());
+}
+
+}  // namespace
+
+nb::tuple ToPython(const v1::Schema& schema) {
+  nb::list fields;
+  for (const v1::Field& field : schema.fields()) {
+    nb::list shape;
+    if (field.kind() == v1::Field::ROWS) shape.append(nb::none());
+    for (int64_t extent : field.shape()) shape.append(extent);
+    const std::string dtype = field.kind() == v1::Field::BYTES ? "bytes"
+                              : field.kind() == v1::Field::TEXT
+                                  ? "text"
+                                  : DTypeName(field.dtype());
+    fields.append(nb::make_tuple(field.name(), dtype, nb::tuple(shape),
+                                 field.nullable()));
+  }
+  return nb::make_tuple(static_cast<int>(schema.labels()), schema.timestamps(),
+                        schema.weights(), schema.range(), fields);
+}
+
+v1::Schema SchemaFromPython(nb::handle given) {
+  v1::Schema schema;
+  schema.set_labels(static_cast<v1::Schema::Labels>(nb::cast<int>(given[0])));
+  schema.set_timestamps(nb::cast<bool>(given[1]));
+  schema.set_weights(nb::cast<bool>(given[2]));
+  schema.set_range(nb::cast<bool>(given[3]));
+  for (const nb::handle parts : nb::cast<nb::list>(given[4])) {
+    v1::Field& field = *schema.add_fields();
+    field.set_name(nb::cast<std::string>(parts[0]));
+    const auto name = nb::cast<std::string>(parts[1]);
+    v1::DType dtype = v1::DTYPE_UNSPECIFIED;
+    (void)v1::DType_Parse("DTYPE_" + absl::AsciiStrToUpper(name), &dtype);
+    field.set_dtype(dtype);
+    field.set_kind(name == "bytes"  ? v1::Field::BYTES
+                   : name == "text" ? v1::Field::TEXT
+                                    : v1::Field::TENSOR);
+    for (const nb::handle extent : nb::cast<nb::tuple>(parts[2])) {
+      if (extent.is_none()) {
+        field.set_kind(v1::Field::ROWS);
+      } else {
+        field.add_shape(nb::cast<int64_t>(extent));
+      }
+    }
+    field.set_nullable(nb::cast<bool>(parts[3]));
+  }
+  return schema;
+}
+
+nb::tuple ToPython(const SampleSet& samples) {
+  const nb::capsule owner = Own(new SampleSet(samples));
+  const v1::Schema& schema = samples.schema();
+  nb::list fields;
+  for (int i = 0; i < schema.fields_size(); ++i) {
+    fields.append(FieldViews(samples.field(i), owner));
+  }
+  return nb::make_tuple(
+      ViewIf(true, samples.keys(), owner),
+      ViewIf(HasLabels(schema), samples.labels(), owner),
+      ViewIf(schema.timestamps(), samples.timestamps(), owner),
+      ViewIf(schema.weights(), samples.weights(), owner), fields,
+      ViewIf(schema.sources(), samples.sources(), owner));
+}
+
+nb::tuple ToPython(const Batch& batch) {
+  return nb::make_tuple(ToPython(static_cast<const SampleSet&>(batch)),
+                        batch.step(), batch.global_step(), batch.position(),
+                        batch.padding(), batch.global_real_samples(),
+                        batch.cursor());
+}
+
+v1::Samples SamplesFromPython(nb::handle given) {
+  v1::Samples samples;
+  samples.set_count(nb::cast<int64_t>(given[0]));
+  Copy(given[1], samples.mutable_keys());
+  Copy(given[2], samples.mutable_labels());
+  Copy(given[3], samples.mutable_timestamps());
+  Copy(given[4], samples.mutable_weights());
+  for (const nb::handle parts : nb::cast<nb::list>(given[5])) {
+    v1::Column& column = *samples.add_fields();
+    column.set_values(absl::Cord(std::string(Bytes(parts[0]))));
+    Copy(parts[1], column.mutable_lengths());
+    column.set_nulls(Bytes(parts[2]));
+  }
+  return samples;
+}
+
+nb::object ToPython(std::vector<int64_t> numbers) {
+  auto* owned = new std::vector<int64_t>(std::move(numbers));
+  return ViewIf<int64_t>(true, *owned, Own(owned));
+}
+
+nb::object ToPython(std::vector<float> numbers) {
+  auto* owned = new std::vector<float>(std::move(numbers));
+  return ViewIf<float>(true, *owned, Own(owned));
+}
+
+std::string ToJson(const google::protobuf::Message& message) {
+  std::string json;
+  Check(google::protobuf::json::MessageToJsonString(
+      message, &json,
+      {.always_print_fields_with_no_presence = true,
+       .preserve_proto_field_names = true}));
+  return json;
+}
+
+v1::Columns ColumnsOf(const FieldNames& fields, bool keys_only) {
+  v1::Columns columns;
+  if (keys_only) return columns;
+  columns.set_labels(true);
+  columns.set_timestamps(true);
+  columns.set_weights(true);
+  columns.set_all_fields(!fields);
+  if (fields) columns.mutable_fields()->Add(fields->begin(), fields->end());
+  return columns;
+}
+
+}  // namespace croupier::python

@@ -1,0 +1,39 @@
+// Schemas and samples as plain Python values. croupier/_native.pyi has their
+// shapes.
+
+#ifndef CROUPIER_PYTHON_NATIVE_CONVERT_H_
+#define CROUPIER_PYTHON_NATIVE_CONVERT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/batch.h"
+#include "proto/croupier.pb.h"
+#include "python/native/calls.h"
+
+namespace croupier::python {
+
+nb::tuple ToPython(const v1::Schema& schema);
+v1::Schema SchemaFromPython(nb::handle schema);
+
+// NumPy arrays that share the samples' memory, and keep it alive.
+nb::tuple ToPython(const SampleSet& samples);
+nb::tuple ToPython(const Batch& batch);
+// Copies the arrays.
+v1::Samples SamplesFromPython(nb::handle samples);
+
+// A NumPy array that owns the numbers.
+nb::object ToPython(std::vector<int64_t> numbers);
+nb::object ToPython(std::vector<float> numbers);
+
+std::string ToJson(const google::protobuf::Message& message);
+
+// Nothing means all of them.
+using FieldNames = std::optional<std::vector<std::string>>;
+v1::Columns ColumnsOf(const FieldNames& fields, bool keys_only = false);
+
+}  // namespace croupier::python
+
+#endif  // CROUPIER_PYTHON_NATIVE_CONVERT_H_

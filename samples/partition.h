@@ -1,0 +1,65 @@
+// A partition in memory, and the stored form of its columns (docs/format.md).
+
+#ifndef CROUPIER_SAMPLES_PARTITION_H_
+#define CROUPIER_SAMPLES_PARTITION_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/bytes.h"
+#include "base/fingerprint.h"
+#include "samples/column_set.h"
+
+namespace croupier {
+
+// A view of one column of one partition. Nothing in it is aligned.
+struct Chunk {
+  // Null for keys that count up from `first_key`.
+  const char* values = nullptr;
+  int64_t first_key = 0;
+  // Where each sample's value ends, as uint32. Variable columns only.
+  const char* ends = nullptr;
+  // A byte for each sample. Nullable columns only.
+  const char* nulls = nullptr;
+
+  // Where the value of `row` starts, and so where that of the row before ends.
+  int64_t Offset(const ColumnSpec& spec, int64_t row) const {
+    if (!spec.variable) return row * spec.row_bytes;
+    return row == 0 ? 0 : Load<uint32_t>(ends, row - 1);
+  }
+
+  int64_t Key(int64_t row) const {
+    return values == nullptr ? first_key + row : Load<int64_t>(values, row);
+  }
+};
+
+// Turns `values` into the stored form of a chunk of `samples` samples.
+void EncodeChunk(const ColumnSpec& spec, int64_t samples, std::string_view ends,
+                 std::string_view nulls, std::string& values);
+
+// DATA_LOSS unless `stored` is sound and holds at least `samples` samples. It
+// may hold more, since an append can extend the last partition.
+absl::StatusOr<Chunk> DecodeChunk(const ColumnSpec& spec, int64_t samples,
+                                  std::string_view stored);
+
+// A chunk for each column of a ColumnSet, with the memory that they view.
+struct Partition {
+  std::vector<Chunk> chunks;
+  std::vector<std::shared_ptr<const void>> memory;
+  int64_t bytes = 0;
+};
+
+// Hashes a partition's first `samples` samples, whatever follows them. Named
+// labels count by their names too.
+Fingerprint HashSamples(const ColumnSet& columns, std::span<const Chunk> chunks,
+                        int64_t samples,
+                        std::span<const std::string> label_names);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SAMPLES_PARTITION_H_

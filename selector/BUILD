@@ -1,0 +1,104 @@
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_unit(
+    name = "draw",
+    deps = [
+        ":scan",
+        "//storage/selections:selection_writer",
+    ],
+)
+
+cc_unit_test(
+    name = "draw_test",
+    deps = [
+        ":draw",
+        "//samples:testing",
+    ],
+)
+
+cc_unit(
+    name = "follow",
+    deps = [
+        "//base:grpc_status",
+        "//order:cursor",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "make_mixture",
+    deps = [
+        "//order:interleave",
+        "//proto:selector",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "pending_trigger",
+    deps = [":scan"],
+)
+
+cc_unit(
+    name = "pipelines",
+    deps = [
+        ":pending_trigger",
+        ":select_call",
+        ":strategy_config",
+        "//engine:partition_cache",
+    ],
+)
+
+cc_unit(
+    name = "proportional",
+    deps = [
+        ":scan",
+        "//storage/selections:selection_writer",
+    ],
+)
+
+cc_unit(
+    name = "scan",
+    deps = [
+        "//order:permutation",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "score_calls",
+    deps = [
+        "//proto:selector",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "select_call",
+    deps = [
+        ":draw",
+        ":proportional",
+        "//proto:selector",
+    ],
+)
+
+cc_unit(
+    name = "settings",
+    deps = ["//base:text"],
+)
+
+cc_unit(
+    name = "strategy",
+    srcs = glob(["strategies/*.cc"]),
+    deps = [
+        ":draw",
+        ":settings",
+    ],
+)
+
+cc_unit(
+    name = "strategy_config",
+    deps = [":strategy"],
+)

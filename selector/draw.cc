@@ -1,0 +1,194 @@
+#include "selector/draw.h"
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+#include <numeric>
+#include <random>
+#include <ranges>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/numeric/int128.h"
+#include "base/status.h"
+#include "order/permutation.h"
+
+namespace croupier {
+namespace {
+
+// These keep the keys of the two generators apart, and from the order's.
+constexpr uint64_t kSample = 5;
+constexpr uint64_t kTopUp = 6;
+
+// Decides on the share's next sample. Taking it with the chance take/have makes
+// every subset equally likely. The engine's output is fixed by the standard.
+inline bool Takes(Draw::Share& share, std::mt19937_64& random) {
+  bool taken = share.pick == Draw::Pick::kFirst ? share.take > 0
+                                                : share.take >= share.have;
+  if (share.pick == Draw::Pick::kUniform) {
+    taken = std::cmp_less(
+        absl::Uint128High64(absl::uint128(random()) * share.have), share.take);
+  }
+  --share.have;
+  share.take -= taken ? 1 : 0;
+  return taken;
+}
+
+// Finds the value of a rank by narrowing its range, 16 bits in each pass.
+absl::StatusOr<Draw> DrawByRank(const Pool& pool, By by, int64_t size,
+                                bool highest) {
+  if (size >= pool.end - pool.first) return Draw();
+  int64_t total = 0;
+  int64_t low = INT64_MAX;
+  int64_t high = INT64_MIN;
+  CROUPIER_RETURN_IF_ERROR(ForEach(pool, by, [&](const Scan& scan) {
+    total += std::ssize(scan.values());
+    for (const int64_t value : scan.values()) {
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    return absl::OkStatus();
+  }));
+  if (size >= total) return Draw();
+
+  // So many of the lowest are on one side, and the rest on the other.
+  const int64_t cut = highest ? total - size : size;
+  int64_t below = 0;
+  int64_t at = total;
+  auto base = static_cast<uint64_t>(low);
+  for (int bits = std::bit_width(static_cast<uint64_t>(high) - base);
+       bits > 0;) {
+    const int shift = std::max(bits - 16, 0);
+    std::vector<int64_t> buckets(size_t{1} << (bits - shift));
+    const uint64_t reach = static_cast<uint64_t>(high) - base;
+    CROUPIER_RETURN_IF_ERROR(ForEach(pool, by, [&](const Scan& scan) {
+      for (const int64_t value : scan.values()) {
+        const uint64_t offset = static_cast<uint64_t>(value) - base;
+        if (offset <= reach && offset >> shift < buckets.size())
+          ++buckets[offset >> shift];
+      }
+      return absl::OkStatus();
+    }));
+    uint64_t bucket = 0;
+    while (below + buckets[bucket] <= std::min(cut, total - 1))
+      below += buckets[bucket++];
+    at = buckets[bucket];
+    base += bucket << shift;
+    bits = shift;
+  }
+  const int64_t above = total - below - at;
+  using Share = Draw::Share;
+  return Draw{.by = by,
+              .pivot = static_cast<int64_t>(base),
+              .shares = Shares{
+                  {-1, {below, highest ? 0 : below, Draw::Pick::kFirst}},
+                  {0, highest ? Share{at, size - above, Draw::Pick::kLast}
+                              : Share{at, size - below, Draw::Pick::kFirst}},
+                  {1, {above, highest ? above : 0, Draw::Pick::kFirst}}}};
+}
+
+}  // namespace
+
+absl::StatusOr<Counts> Count(const Pool& pool, By by, int64_t most) {
+  if (by == By::kNothing && !pool.filtered())
+    return Counts{{0, pool.end - pool.first}};
+  absl::flat_hash_map<int64_t, int64_t> counts;
+  CROUPIER_RETURN_IF_ERROR(ForEach(pool, by, [&](const Scan& scan) {
+    for (const int64_t value : scan.values()) ++counts[value];
+    if (std::ssize(counts) <= most) return absl::OkStatus();
+    return OverLimit(pool.dataset->Label(), " has more than ", most,
+                     " different labels");
+  }));
+  return Counts(counts.begin(), counts.end());
+}
+
+int64_t Total(const Counts& counts) {
+  const auto values = std::views::values(counts);
+  return std::accumulate(values.begin(), values.end(), int64_t{0});
+}
+
+absl::StatusOr<Draw> DrawUniform(const Pool& pool, int64_t size) {
+  if (size >= pool.end - pool.first) return Draw();
+  CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(pool, By::kNothing));
+  return DrawFair(By::kNothing, counts, size, Fairness::kLevel, 0);
+}
+
+absl::StatusOr<Draw> DrawOldest(const Pool& pool, int64_t size) {
+  return DrawByRank(pool, By::kTimestamp, size, /*highest=*/false);
+}
+
+absl::StatusOr<Draw> DrawNewest(const Pool& pool, int64_t size) {
+  return DrawByRank(pool, By::kTimestamp, size, /*highest=*/true);
+}
+
+absl::StatusOr<Draw> DrawTop(const Pool& pool, int64_t size) {
+  return DrawByRank(pool, By::kScore, size, /*highest=*/true);
+}
+
+Draw DrawFair(By by, const Counts& counts, int64_t size, Fairness fairness,
+              uint64_t seed) {
+  const auto values = std::views::values(counts);
+  std::vector<int64_t> sorted(values.begin(), values.end());
+  std::ranges::sort(sorted);
+  // The rarest are taken whole, for as long as that is no more than their
+  // share.
+  int64_t level = INT64_MAX;
+  int64_t spare = 0;
+  for (size_t i = 0; i < sorted.size(); size -= sorted[i++]) {
+    const auto rest = static_cast<int64_t>(sorted.size() - i);
+    if (sorted[i] <= size / rest) continue;
+    level = size / rest;
+    spare = fairness == Fairness::kToppedUp ? size % rest : 0;
+    break;
+  }
+  if (fairness == Fairness::kEqual && !sorted.empty())
+    level = std::min(level, sorted[0]);
+
+  Draw draw = {.by = by, .shares = Shares()};
+  std::mt19937_64 random(HashKey({kTopUp, seed}));
+  Draw::Share extra = {
+      std::ranges::count_if(sorted, [&](int64_t have) { return have > level; }),
+      spare};
+  for (const auto& [value, have] : counts) {
+    (*draw.shares)[value] = {
+        have, have <= level ? have : level + (Takes(extra, random) ? 1 : 0)};
+  }
+  return draw;
+}
+
+absl::Status Take(const Pool& pool, const Draw& draw, uint64_t seed,
+                  SelectionWriter& writer) {
+  if (!draw.shares && !pool.filtered() && pool.first == 0) {
+    writer.TakePrefix(pool.end);
+    return absl::OkStatus();
+  }
+  absl::flat_hash_map<int64_t, Draw::Share> shares;
+  if (draw.shares) shares.insert(draw.shares->begin(), draw.shares->end());
+  std::mt19937_64 random(HashKey({kSample, seed}));
+  return ForEach(pool, draw.by, [&](const Scan& scan) {
+    RowList rows = scan.rows();
+    if (draw.shares) {
+      size_t kept = 0;
+      for (size_t i = 0; i < rows.size(); ++i) {
+        int64_t value = scan.values()[i];
+        if (draw.pivot)
+          value = value < *draw.pivot ? -1 : value > *draw.pivot ? 1 : 0;
+        rows[kept] = rows[i];
+        kept += Takes(shares[value], random) ? 1 : 0;
+      }
+      rows.resize(kept);
+    }
+    std::vector<float> weights(pool.only_has_weights ? rows.size() : 0);
+    for (size_t i = 0; i < weights.size(); ++i)
+      weights[i] = scan.WeightOf(rows[i]);
+    RowList used;
+    if (draw.memory == Draw::Memory::kAdd) {
+      std::ranges::set_union(scan.used(), rows, std::back_inserter(used));
+    } else if (draw.memory == Draw::Memory::kRestart) {
+      std::ranges::set_intersection(scan.used(), rows,
+                                    std::back_inserter(used));
+    }
+    return writer.Add(scan.partition(), rows, weights, used);
+  });
+}
+
+}  // namespace croupier

@@ -1,0 +1,226 @@
+#include "selector/make_mixture.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/numeric/int128.h"
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "base/names.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "order/interleave.h"
+#include "samples/schema.h"
+
+namespace croupier {
+namespace {
+
+using Sources = std::vector<std::shared_ptr<const Dataset>>;
+
+absl::Status CheckSettings(const v1::MixRequest& request) {
+  CROUPIER_RETURN_IF_ERROR(CheckName("mixture name", request.name()));
+  if (request.name().starts_with(kPipelinePrefix))
+    return Invalid("names that start with ", Quote(kPipelinePrefix),
+                   " are for pipelines");
+  if (!request.request_id().empty())
+    CROUPIER_RETURN_IF_ERROR(CheckName("request id", request.request_id()));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of samples", request.samples(), 1, kMaxMixedSamples));
+  CROUPIER_RETURN_IF_ERROR(CheckRange(
+      "number of sources", request.sources_size(), 1, kMaxMixedSources));
+  return CheckRange("number of sets of weights", request.weightings_size(), 1,
+                    kMaxMixedWeights / request.sources_size());
+}
+
+absl::StatusOr<std::vector<Weighting>> WeightingsOf(
+    const v1::MixRequest& request) {
+  std::vector<Weighting> all;
+  for (const v1::Weighting& given : request.weightings()) {
+    const int64_t from = given.position();
+    if (all.empty() ? from != 0
+                    : from <= all.back().from || from >= request.samples()) {
+      return Invalid("weights cannot change at position ", from,
+                     ": the first are for position 0, and the others ascend "
+                     "within the epoch's ",
+                     request.samples(), " samples");
+    }
+    const std::string where =
+        all.empty() ? "" : absl::StrCat(" from position ", from);
+    if (given.weights_size() != request.sources_size()) {
+      return Invalid("there are ", given.weights_size(), " weights for ",
+                     request.sources_size(), " sources", where);
+    }
+    long double sum = 0;
+    for (int i = 0; i < given.weights_size(); ++i) {
+      sum += given.weights(i);
+      if (std::isfinite(given.weights(i)) && given.weights(i) >= 0) continue;
+      return Invalid(Quote(request.sources(i)), " has the weight ",
+                     given.weights(i), where,
+                     ": weights must be finite and not negative");
+    }
+    if (sum == 0) return Invalid("every weight is 0", where);
+    all.push_back({from});
+    for (const double weight : given.weights())
+      all.back().weights.push_back(static_cast<double>(weight / sum));
+  }
+  return all;
+}
+
+absl::StatusOr<Sources> FindSources(const Catalog& catalog,
+                                    const v1::MixRequest& request) {
+  Sources sources;
+  absl::flat_hash_set<std::string_view> names;
+  for (const std::string& name : request.sources()) {
+    if (!names.insert(name).second)
+      return Invalid("the source ", Quote(name), " is given twice");
+    if (NamesPipeline(name) && !catalog.Find(name).ok())
+      return Conflict(Quote(name),
+                      " is a pipeline: name one of its selections");
+    CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.Find(name));
+    CROUPIER_RETURN_IF_ERROR(source->CheckNotMixture());
+    if (source->samples == 0) return Conflict(source->Label(), " is empty");
+    if (source->selection) {
+      const auto pipeline =
+          catalog.FindPipeline(source->selection->record.pipeline());
+      if (pipeline.ok() && (*pipeline)->record.keep() > 0)
+        return Conflict(source->Label(),
+                        " will expire: mix those of a pipeline with no --keep");
+    }
+    sources.push_back(source);
+  }
+  return sources;
+}
+
+// Widens the schema, which started as that of `first`, to hold `other` too.
+absl::Status Merge(const Dataset& first, const Dataset& other,
+                   v1::Schema& schema) {
+  auto mismatch = [&](const auto&... what) {
+    return Conflict("schema mismatch between ", first.Label(), " and ",
+                    other.Label(), ": ", what...);
+  };
+  for (const auto& [has, lacks] :
+       {std::pair(&first, &other), {&other, &first}}) {
+    for (const v1::Field& field : has->schema.fields()) {
+      if (!FindField(lacks->schema, field.name()).ok())
+        return mismatch(Quote(lacks->name), " has no field ",
+                        Quote(field.name()));
+    }
+  }
+  for (v1::Field& field : *schema.mutable_fields()) {
+    v1::Field theirs =
+        other.schema.fields(FindField(other.schema, field.name()).value_or(0));
+    field.set_nullable(field.nullable() || theirs.nullable());
+    theirs.set_nullable(field.nullable());
+    if (DescribeType(field) != DescribeType(theirs)) {
+      return mismatch("the field ", Quote(field.name()), " is ",
+                      DescribeType(field), " and ", DescribeType(theirs));
+    }
+  }
+  if (!HasLabels(other.schema)) schema.clear_labels();
+  if (HasLabels(schema) && schema.labels() != other.schema.labels())
+    return mismatch("one has labels with names, and the other plain numbers");
+  schema.set_timestamps(schema.timestamps() && other.schema.timestamps());
+  schema.set_weights(schema.weights() || other.schema.weights());
+  return absl::OkStatus();
+}
+
+absl::Status SetSchema(const Catalog& catalog, const Sources& sources,
+                       storage::MixtureRecord& record) {
+  v1::Schema& schema = *record.mutable_schema() = sources[0]->schema;
+  schema.clear_range();
+  schema.set_sources(true);
+  for (const auto& source : sources)
+    CROUPIER_RETURN_IF_ERROR(Merge(*sources[0], *source, schema));
+  if (schema.labels() != v1::Schema::NAMED_LABELS) return absl::OkStatus();
+  absl::flat_hash_set<std::string> names;
+  for (const auto& source : sources) {
+    // A selection's own copy of them depends on when the server started.
+    CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
+                              catalog.Find(source->base().name));
+    for (const std::string& name : dataset->label_names) {
+      if (names.insert(name).second) record.add_label_names(name);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetSizes(const Sources& sources, storage::MixtureRecord& record) {
+  absl::int128 total =
+      absl::int128(record.samples()) * FixedSampleBytes(record.schema());
+  for (const v1::Field& field : record.schema().fields()) {
+    absl::int128 bytes = 0;
+    for (int i = 0; i < record.parts_size(); ++i) {
+      const Dataset& source = *sources[i];
+      bytes +=
+          absl::int128(source.field_bytes[FindField(source.schema, field.name())
+                                              .value_or(0)]) *
+          record.parts(i).epoch_samples() / source.samples;
+    }
+    record.add_field_bytes(static_cast<int64_t>(bytes));
+    total += bytes;
+  }
+  if (total > INT64_MAX)
+    return OverLimit("an epoch of the mixture would pass 2^63 bytes");
+  return absl::OkStatus();
+}
+
+Fingerprint IdentityOf(const Sources& sources,
+                       const storage::MixtureRecord& record) {
+  Fingerprint identity =
+      Fingerprint::Of("croupier mixture 1").Then(record.samples());
+  for (const auto& source : sources)
+    identity = identity.Then(source->identity());
+  for (const auto& phase : record.phases())
+    identity = identity.Then(phase.from()).Then(AsBytes(phase.shares()));
+  for (const std::string& name : record.label_names())
+    identity = identity.Then(name);
+  return identity;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const Dataset>> MakeMixture(
+    Store& store, const v1::MixRequest& request) {
+  CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
+  auto made = store.catalog().Find(request.name());
+  if (made.ok() && (*made)->mixture && !request.request_id().empty() &&
+      (*made)->mixture->record.request_id() == request.request_id())
+    return made;
+  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Weighting> weightings,
+                            WeightingsOf(request));
+  CROUPIER_ASSIGN_OR_RETURN(Sources sources,
+                            FindSources(store.catalog(), request));
+
+  storage::MixtureRecord record;
+  record.set_name(request.name());
+  record.set_request_id(request.request_id());
+  record.set_samples(request.samples());
+  CROUPIER_RETURN_IF_ERROR(SetSchema(store.catalog(), sources, record));
+  const std::vector<Phase> phases = MakePhases(weightings, request.samples());
+  for (size_t i = 0; i < phases.size(); ++i) {
+    storage::MixtureRecord::Phase& phase = *record.add_phases();
+    phase.set_from(phases[i].from);
+    phase.mutable_shares()->Add(phases[i].shares.begin(),
+                                phases[i].shares.end());
+    phase.mutable_weights()->Add(weightings[i].weights.begin(),
+                                 weightings[i].weights.end());
+  }
+  const Interleave interleave(phases, request.samples());
+  for (int i = 0; i < request.sources_size(); ++i) {
+    storage::MixtureRecord::Part& part = *record.add_parts();
+    part.set_samples(sources[i]->samples);
+    part.set_epoch_samples(interleave.Count(i));
+  }
+  CROUPIER_RETURN_IF_ERROR(SetSizes(sources, record));
+  // So that its description fits one message.
+  if (record.ByteSizeLong() + request.ByteSizeLong() > size_t{4 * kMiB})
+    return OverLimit(
+        "the mixture's names, weights and label names pass the limit of 4 MiB");
+  record.set_identity(IdentityOf(sources, record).bytes());
+  return store.CreateMixture(std::move(record), std::move(sources));
+}
+
+}  // namespace croupier

@@ -1,0 +1,26 @@
+#ifndef CROUPIER_SELECTOR_PENDING_TRIGGER_H_
+#define CROUPIER_SELECTOR_PENDING_TRIGGER_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "selector/scan.h"
+
+namespace croupier {
+
+struct Due {
+  // How many of the dataset's samples the trigger sees.
+  int64_t arrived;
+  // For a timed one: where the next interval ends.
+  std::optional<int64_t> interval_end;
+};
+
+// The next trigger that the pipeline's rule fires, if its samples have arrived.
+// `fresh` has the samples that have not yet been found to fire none.
+absl::StatusOr<std::optional<Due>> NextDue(const Pipeline& pipeline,
+                                           const Pool& fresh);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SELECTOR_PENDING_TRIGGER_H_

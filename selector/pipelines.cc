@@ -1,0 +1,293 @@
+#include "selector/pipelines.h"
+
+#include <utility>
+
+#include "base/names.h"
+#include "base/status.h"
+#include "order/permutation.h"
+#include "samples/schema.h"
+#include "selector/pending_trigger.h"
+#include "selector/select_call.h"
+
+namespace croupier {
+namespace {
+
+// Then the other pipelines, and the calls that wait for this one, have a turn.
+constexpr int64_t kTriggersInTurn = 4;
+
+absl::Status CheckSettings(const storage::PipelineRecord& record) {
+  CROUPIER_RETURN_IF_ERROR(CheckName("pipeline id", record.name()));
+  if (std::ssize(record.name()) > kMaxPipelineIdBytes ||
+      record.name().find('/') != std::string::npos) {
+    return Invalid("a pipeline's id has at most ", kMaxPipelineIdBytes,
+                   " bytes, and no slash");
+  }
+  if (record.every_samples() != 0 && record.every_interval() != 0) {
+    return Invalid("triggers fire by samples or by an interval, not both");
+  }
+  for (const absl::Status& status :
+       {CheckName("dataset name", record.dataset()),
+        CheckRange("workers", record.workers(), 1, kMaxWorldSize),
+        CheckRange("every samples", record.every_samples(), 0, INT64_MAX),
+        CheckRange("every interval", record.every_interval(), 0, INT64_MAX),
+        CheckRange("keep", record.keep(), 0, INT64_MAX),
+        CheckRange("epochs", record.epochs(), 1, kMaxEpochsOfSelection)}) {
+    CROUPIER_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+bool SameSettings(storage::PipelineRecord stored,
+                  const storage::PipelineRecord& given) {
+  stored.clear_interval_end();
+  stored.clear_informed();
+  stored.clear_last_call();
+  stored.clear_triggers_after_last_call();
+  return stored.SerializeAsString() == given.SerializeAsString();
+}
+
+}  // namespace
+
+absl::StatusOr<Pool> WindowOf(const Store& store, const Pipeline& pipeline,
+                              const Recipe& recipe, int64_t trigger,
+                              int64_t arrived) {
+  Pool window = {.store = &store,
+                 .first = pipeline.Start(recipe.WindowStart(trigger)),
+                 .end = arrived};
+  CROUPIER_ASSIGN_OR_RETURN(window.dataset,
+                            store.catalog().Find(pipeline.record.dataset()));
+  // The two were deleted together, and another dataset has taken the name.
+  if (window.dataset->samples < arrived)
+    return Error(absl::StatusCode::kNotFound, pipeline.Label(),
+                 " has been deleted");
+  window.pipeline = std::make_shared<const Pipeline>(pipeline);
+  return window;
+}
+
+Pipelines::Turn::Turn(Pipelines& pipelines, std::string name)
+    : pipelines_(pipelines), name_(std::move(name)) {
+  auto free = [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    return !pipelines_.busy_.contains(name_);
+  };
+  absl::MutexLock lock(pipelines_.mutex_, absl::Condition(&free));
+  pipelines_.busy_.insert(name_);
+}
+
+Pipelines::Turn::~Turn() {
+  absl::MutexLock lock(pipelines_.mutex_);
+  pipelines_.busy_.erase(name_);
+}
+
+Pipelines::Pipelines(Store& store, PartitionCache& cache)
+    : store_(store), cache_(cache) {
+  if (store.read_only()) return;
+  store.Watch([this] {
+    absl::MutexLock lock(mutex_);
+    changed_ = true;
+  });
+  watcher_ = std::jthread([this] { Watch(); });
+}
+
+Pipelines::~Pipelines() {
+  store_.Watch(nullptr);
+  absl::MutexLock lock(mutex_);
+  stopping_ = true;
+}
+
+absl::StatusOr<std::shared_ptr<const Pipeline>> Pipelines::Create(
+    storage::PipelineRecord record) {
+  if (record.workers() == 0) record.set_workers(1);
+  if (record.epochs() == 0) record.set_epochs(1);
+  CROUPIER_RETURN_IF_ERROR(CheckSettings(record));
+  CROUPIER_ASSIGN_OR_RETURN(const Recipe recipe,
+                            Recipe::Parse(record.strategy()));
+  const Turn turn(*this, record.name());
+  if (const auto existing = store_.catalog().FindPipeline(record.name());
+      existing.ok()) {
+    if (SameSettings((*existing)->record, record)) return *existing;
+    return Error(absl::StatusCode::kAlreadyExists, (*existing)->Label(),
+                 " exists already, with other settings");
+  }
+  if (const auto taken =
+          store_.catalog().Find(absl::StrCat(kPipelinePrefix, record.name()));
+      taken.ok()) {
+    return Error(absl::StatusCode::kAlreadyExists, (*taken)->Label(),
+                 " has the name that the pipeline needs");
+  }
+  if (absl::IsNotFound(store_.catalog().Find(record.dataset()).status())) {
+    v1::Schema schema;
+    schema.set_labels(v1::Schema::INTEGER_LABELS);
+    schema.set_timestamps(true);
+    CROUPIER_ASSIGN_OR_RETURN(const auto ingest,
+                              store_.BeginIngest({record.dataset(), schema}));
+    CROUPIER_RETURN_IF_ERROR(ingest->Commit().status());
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
+                            FindDataset(store_, record.dataset()));
+  if (record.every_interval() > 0 && !dataset->schema.timestamps()) {
+    return Conflict("an interval needs timestamps, and ", dataset->Label(),
+                    " has none");
+  }
+  // A dry run on no samples finds a column that the strategy lacks.
+  CROUPIER_ASSIGN_OR_RETURN(const Pool none,
+                            WindowOf(store_, {0, record}, recipe, 0, 0));
+  CROUPIER_RETURN_IF_ERROR(recipe.strategy({none, INT64_MAX, 0, 0}).status());
+  return store_.CreatePipeline(record);
+}
+
+absl::Status Pipelines::Delete(const std::string& name) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto ids, store_.DeletePipeline(name));
+  cache_.Forget(ids);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> Pipelines::Trigger(const std::string& name,
+                                           const std::string& request_id,
+                                           const Cancelled& cancelled) {
+  if (!request_id.empty())
+    CROUPIER_RETURN_IF_ERROR(CheckName("request id", request_id));
+  const Turn turn(*this, name);
+  CROUPIER_RETURN_IF_ERROR(CatchUp(turn, name, INT64_MAX, cancelled));
+  CROUPIER_ASSIGN_OR_RETURN(const auto pipeline,
+                            store_.catalog().FindPipeline(name));
+  CROUPIER_ASSIGN_OR_RETURN(const auto earlier,
+                            store_.FindTrigger(*pipeline, request_id));
+  if (earlier) return *earlier;
+  CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
+                            store_.catalog().Find(pipeline->record.dataset()));
+  CROUPIER_RETURN_IF_ERROR(
+      Fire(turn, *pipeline, dataset->samples, request_id, cancelled));
+  return pipeline->triggers.size();
+}
+
+absl::Status Pipelines::Fire(const Turn& /*turn*/, Pipeline pipeline,
+                             int64_t arrived, const std::string& request_id,
+                             const Cancelled& cancelled) {
+  const std::string name = pipeline.record.name();
+  const int64_t trigger = pipeline.triggers.size();
+  CROUPIER_ASSIGN_OR_RETURN(const Recipe recipe,
+                            Recipe::Parse(pipeline.record.strategy()));
+  CROUPIER_ASSIGN_OR_RETURN(
+      Pool window, WindowOf(store_, pipeline, recipe, trigger, arrived));
+  window.cancelled = cancelled;
+  if (trigger > 0) {
+    CROUPIER_ASSIGN_OR_RETURN(
+        window.memory, store_.catalog().Find(SelectionName(name, trigger - 1)));
+  }
+  CROUPIER_ASSIGN_OR_RETURN(uint64_t seed, pipeline.record.has_seed()
+                                               ? pipeline.record.seed()
+                                               : store_.DefaultSeed());
+  seed = HashKey({seed, static_cast<uint64_t>(trigger)});
+  CROUPIER_ASSIGN_OR_RETURN(
+      const Draw draw, recipe.strategy({window, trigger, recipe.limit, seed}));
+
+  storage::SelectionRecord record;
+  record.set_name(SelectionName(name, trigger));
+  record.set_pipeline(name);
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto writer,
+      SelectionWriter::Begin(store_, window.dataset, record));
+  CROUPIER_RETURN_IF_ERROR(Take(window, draw, seed, *writer));
+  if (const Downsampler& down = recipe.DownsamplerAt(trigger);
+      down.name == "RS2" && writer->samples() > 0) {
+    writer->record().set_epoch_samples(
+        std::max<int64_t>(down.ratio.Of(writer->samples()), 1));
+    writer->record().set_epochs_overlap(down.with_replacement);
+  }
+  CROUPIER_RETURN_IF_ERROR(
+      writer->Commit({{std::move(pipeline), arrived, request_id}}).status());
+  // The trigger has fired whatever comes of this, and the watcher tries again.
+  if (const auto after = store_.catalog().FindPipeline(name); after.ok())
+    Expire(**after).IgnoreError();
+  return absl::OkStatus();
+}
+
+// Oldest first, so that what a crash leaves is found from the newest down.
+absl::Status Pipelines::Expire(const Pipeline& pipeline) {
+  auto name = [&](int64_t trigger) {
+    return SelectionName(pipeline.record.name(), trigger);
+  };
+  int64_t trigger = pipeline.oldest_kept();
+  while (trigger > 0 && store_.catalog().Find(name(trigger - 1)).ok())
+    --trigger;
+  for (; trigger < pipeline.oldest_kept(); ++trigger) {
+    CROUPIER_ASSIGN_OR_RETURN(const auto ids, store_.Delete(name(trigger)));
+    cache_.Forget(ids);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Pipelines::CatchUp(const Turn& turn, const std::string& name,
+                                int64_t most, const Cancelled& cancelled) {
+  for (int64_t fired = 0; fired < most; ++fired) {
+    CROUPIER_ASSIGN_OR_RETURN(const auto pipeline,
+                              store_.catalog().FindPipeline(name));
+    Pool fresh = {.store = &store_, .cancelled = cancelled};
+    CROUPIER_ASSIGN_OR_RETURN(
+        fresh.dataset, store_.catalog().Find(pipeline->record.dataset()));
+    fresh.end = fresh.dataset->samples;
+    {
+      absl::MutexLock lock(mutex_);
+      fresh.first = std::max(progress_[pipeline->id].seen,
+                             pipeline->Start(pipeline->triggers.size()));
+    }
+    CROUPIER_ASSIGN_OR_RETURN(const std::optional<Due> due,
+                              NextDue(*pipeline, fresh));
+    if (!due) {
+      absl::MutexLock lock(mutex_);
+      progress_[pipeline->id].seen = fresh.end;
+      return absl::OkStatus();
+    }
+    if (cancelled()) return absl::CancelledError("the call was cancelled");
+    Pipeline next = *pipeline;
+    if (due->interval_end) next.record.set_interval_end(*due->interval_end);
+    CROUPIER_RETURN_IF_ERROR(
+        Fire(turn, std::move(next), due->arrived, "", cancelled));
+  }
+  absl::MutexLock lock(mutex_);
+  changed_ = true;
+  return absl::OkStatus();
+}
+
+void Pipelines::Watch() {
+  auto woken = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return changed_ || stopping_;
+  };
+  auto stopping = [this] {
+    absl::MutexLock lock(mutex_);
+    return stopping_;
+  };
+  for (bool failed = false; !stopping();) {
+    {
+      absl::MutexLock lock(mutex_);
+      mutex_.AwaitWithTimeout(
+          absl::Condition(&woken),
+          failed ? absl::Seconds(1) : absl::InfiniteDuration());
+      changed_ = failed = false;
+    }
+    for (const auto& pipeline : store_.catalog().ListPipelines("", SIZE_MAX)) {
+      const storage::PipelineRecord& record = pipeline->record;
+      if (record.every_samples() == 0 && record.every_interval() == 0 &&
+          record.keep() == 0)
+        continue;
+      const Turn turn(*this, record.name());
+      absl::Status fault =
+          store_.catalog().FindPipeline(record.name()).value_or(nullptr) ==
+                  pipeline
+              ? Expire(*pipeline)
+              : absl::OkStatus();
+      fault.Update(CatchUp(turn, record.name(), kTriggersInTurn, stopping));
+      failed |= !fault.ok();
+      absl::MutexLock lock(mutex_);
+      progress_[pipeline->id].fault = fault;
+    }
+  }
+}
+
+absl::Status Pipelines::Fault(const Pipeline& pipeline) const {
+  absl::MutexLock lock(mutex_);
+  const auto found = progress_.find(pipeline.id);
+  return found == progress_.end() ? absl::OkStatus() : found->second.fault;
+}
+
+}  // namespace croupier

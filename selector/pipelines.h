@@ -1,0 +1,94 @@
+#ifndef CROUPIER_SELECTOR_PIPELINES_H_
+#define CROUPIER_SELECTOR_PIPELINES_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "engine/partition_cache.h"
+#include "selector/strategy_config.h"
+#include "storage/store.h"
+
+namespace croupier {
+
+// Creates pipelines and fires their triggers: by call, and on a thread of its
+// own when samples arrive. Thread-safe. Its calls block on the disk.
+class Pipelines {
+ public:
+  using Cancelled = std::function<bool()>;
+
+  // The sole right to change one pipeline, until it is destroyed.
+  class Turn {
+   public:
+    Turn(Pipelines& pipelines, std::string name);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+   private:
+    Pipelines& pipelines_;
+    const std::string name_;
+  };
+
+  Pipelines(Store& store, PartitionCache& cache);
+  ~Pipelines();
+
+  absl::StatusOr<std::shared_ptr<const Pipeline>> Create(
+      storage::PipelineRecord record);
+  absl::Status Delete(const std::string& name);
+
+  // Fires the triggers that are due, and then one over all that has arrived.
+  // Returns its number.
+  absl::StatusOr<int64_t> Trigger(const std::string& name,
+                                  const std::string& request_id,
+                                  const Cancelled& cancelled);
+
+  // With the pipeline's Turn: stores it as given, with one more trigger.
+  absl::Status Fire(const Turn& turn, Pipeline pipeline, int64_t arrived,
+                    const std::string& request_id, const Cancelled& cancelled);
+
+  // Why its last trigger that was due did not fire, or OK.
+  absl::Status Fault(const Pipeline& pipeline) const;
+
+ private:
+  // Of the rule that fires triggers by itself.
+  struct Progress {
+    // The dataset's length when no trigger was last found due.
+    int64_t seen = -1;
+    absl::Status fault;
+  };
+
+  // Fires up to `most` of the triggers that are due.
+  absl::Status CatchUp(const Turn& turn, const std::string& name, int64_t most,
+                       const Cancelled& cancelled);
+  absl::Status Expire(const Pipeline& pipeline);
+  void Watch();
+
+  Store& store_;
+  PartitionCache& cache_;
+
+  mutable absl::Mutex mutex_;
+  std::set<std::string> busy_ ABSL_GUARDED_BY(mutex_);
+  std::map<uint64_t, Progress> progress_ ABSL_GUARDED_BY(mutex_);
+  bool changed_ ABSL_GUARDED_BY(mutex_) = true;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+
+  std::jthread watcher_;
+};
+
+// The samples in the window of a trigger that sees `arrived` of the dataset's.
+absl::StatusOr<Pool> WindowOf(const Store& store, const Pipeline& pipeline,
+                              const Recipe& recipe, int64_t trigger,
+                              int64_t arrived);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SELECTOR_PIPELINES_H_

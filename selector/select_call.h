@@ -1,0 +1,57 @@
+#ifndef CROUPIER_SELECTOR_SELECT_CALL_H_
+#define CROUPIER_SELECTOR_SELECT_CALL_H_
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "proto/selector.pb.h"
+#include "selector/scan.h"
+#include "storage/selections/selection_writer.h"
+
+namespace croupier {
+
+// The protocol of one Select call. Destroying it abandons what is unfinished.
+class SelectCall {
+ public:
+  SelectCall(Store& store, std::function<bool()> cancelled) : store_(store) {
+    pool_.cancelled = std::move(cancelled);
+  }
+
+  // Blocks on the disk. Returns the selection after the last message, and
+  // otherwise null. An error ends the call.
+  absl::StatusOr<std::shared_ptr<const Dataset>> Handle(
+      v1::SelectRequest request);
+
+  int64_t unknown_except_keys() const { return unknown_except_keys_; }
+  int64_t unscored() const { return unscored_; }
+
+ private:
+  absl::Status Begin(const v1::SelectRequest& request);
+  absl::Status AddKeys(const v1::SelectRequest& request);
+  absl::Status AddExceptKeys(const v1::SelectRequest& request);
+  absl::Status TakeByScore(const v1::SelectRequest& settings);
+  absl::StatusOr<std::shared_ptr<const Dataset>> Finish();
+
+  Store& store_;
+  // The first message, without its keys.
+  std::optional<v1::SelectRequest> settings_;
+  Pool pool_;
+  std::shared_ptr<Sorter> only_;
+  std::shared_ptr<Sorter> except_;
+  std::optional<bool> weighted_;
+  int64_t unknown_except_keys_ = 0;
+  int64_t unscored_ = 0;
+  std::unique_ptr<SelectionWriter> writer_;
+  // In its place, where an earlier call with the same id has done the work.
+  std::shared_ptr<const Dataset> earlier_;
+};
+
+// The dataset of that name. FAILED_PRECONDITION for another kind of source.
+absl::StatusOr<std::shared_ptr<const Dataset>> FindDataset(
+    const Store& store, std::string_view name);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SELECTOR_SELECT_CALL_H_

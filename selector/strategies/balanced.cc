@@ -1,0 +1,28 @@
+// A max-min fair share for each label, or for each trigger.
+
+#include "base/status.h"
+#include "selector/strategy.h"
+
+namespace croupier {
+namespace {
+
+template <By kBy>
+Strategy Make(Settings& settings) {
+  const bool topped_up = settings.Flag("force_required_target_size");
+  const Fairness fairness = settings.Flag("force_column_balancing")
+                                ? Fairness::kEqual
+                            : topped_up ? Fairness::kToppedUp
+                                        : Fairness::kLevel;
+  return [fairness](const Occasion& occasion) -> absl::StatusOr<Draw> {
+    CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(occasion.window, kBy));
+    return DrawFair(kBy, counts, occasion.limit, fairness, occasion.seed);
+  };
+}
+
+const Registration kByLabel(Role::kPresampler, "LabelBalanced",
+                            Make<By::kLabel>);
+const Registration kByTrigger(Role::kPresampler, "TriggerBalanced",
+                              Make<By::kTrigger>);
+
+}  // namespace
+}  // namespace croupier

@@ -1,0 +1,21 @@
+// The whole window or, with a limit, a uniform sample or the newest.
+
+#include "base/status.h"
+#include "selector/strategy.h"
+
+namespace croupier {
+namespace {
+
+Strategy Make(Settings& settings) {
+  const bool newest = settings.Choice("limit_reset", {"lastX", "sampleUAR"},
+                                      "lastX") == "lastX" &&
+                      !settings.Has("tail_triggers");
+  return [newest](const Occasion& occasion) {
+    return (newest ? DrawNewest : DrawUniform)(occasion.window, occasion.limit);
+  };
+}
+
+const Registration kNewData(Role::kStrategy, "NewDataStrategy", Make);
+
+}  // namespace
+}  // namespace croupier

@@ -1,0 +1,26 @@
+// A uniform sample in which no key comes again until all have come.
+
+#include <algorithm>
+
+#include "base/status.h"
+#include "selector/strategy.h"
+
+namespace croupier {
+namespace {
+
+absl::StatusOr<Draw> Choose(const Occasion& occasion) {
+  CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(occasion.window, By::kUse));
+  const int64_t fresh = std::min(counts[0], occasion.limit);
+  // What the pool lacks comes from the used keys, and starts the next round.
+  const int64_t again = occasion.limit - fresh;
+  return Draw{
+      .by = By::kUse,
+      .shares = Shares{{0, {counts[0], fresh}}, {1, {counts[1], again}}},
+      .memory = again > 0 ? Draw::Memory::kRestart : Draw::Memory::kAdd};
+}
+
+const Registration kNoReplacement(Role::kPresampler, "RandomNoReplacement",
+                                  [](Settings&) { return Strategy(Choose); });
+
+}  // namespace
+}  // namespace croupier

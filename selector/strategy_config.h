@@ -1,0 +1,52 @@
+#ifndef CROUPIER_SELECTOR_STRATEGY_CONFIG_H_
+#define CROUPIER_SELECTOR_STRATEGY_CONFIG_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "selector/strategy.h"
+
+namespace croupier {
+
+// What Modyn's trainer does to a selection. Croupier itself does only RS2.
+struct Downsampler {
+  // The first trigger that it is for.
+  int64_t from = 0;
+  // As in "Loss". Empty for none.
+  std::string name;
+  Ratio ratio;
+  bool sample_then_batch = false;
+  int64_t period = 1;
+  // For RS2.
+  bool with_replacement = false;
+  // Its other settings, as a JSON object.
+  std::string rest;
+};
+
+// All of a pipeline's strategy settings.
+struct Recipe {
+  // INVALID_ARGUMENT names a setting that is wrong or unknown.
+  static absl::StatusOr<Recipe> Parse(std::string_view json);
+
+  const Downsampler& DownsamplerAt(int64_t trigger) const;
+
+  // The first trigger whose samples are in `trigger`'s window.
+  int64_t WindowStart(int64_t trigger) const {
+    return tail_triggers ? trigger - *tail_triggers : 0;
+  }
+
+  Strategy strategy;
+  int64_t limit = INT64_MAX;
+  std::optional<int64_t> tail_triggers;
+  int64_t keys_in_partition = 0;
+  bool uses_weights = false;
+  // In order, from trigger 0 on.
+  std::vector<Downsampler> downsamplers;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SELECTOR_STRATEGY_CONFIG_H_

@@ -1,0 +1,40 @@
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_unit(
+    name = "explain",
+    deps = ["//server/streams:planner"],
+)
+
+cc_unit(
+    name = "history_service",
+    pch = "grpc",
+    deps = [
+        ":explain",
+        "//proto:history_service",
+        "//server:backend",
+    ],
+)
+
+cc_unit(
+    name = "rank_progress",
+    deps = [
+        "//order:deal",
+        "//proto:messages",
+    ],
+)
+
+cc_unit_test(
+    name = "rank_progress_test",
+    deps = [":rank_progress"],
+)
+
+cc_unit(
+    name = "run_history",
+    deps = [
+        "//order:request",
+        "//proto:history",
+        "//storage:store",
+    ],
+)

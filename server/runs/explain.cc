@@ -1,0 +1,215 @@
+#include "server/runs/explain.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "storage/selections/selection.h"
+
+namespace croupier {
+namespace {
+
+// The consecutive samples of one source that have the key.
+struct Holder {
+  int source;
+  int64_t first;
+  int64_t count;
+};
+
+// A position, and the source whose sample stands there.
+using Hit = std::pair<int64_t, int>;
+
+absl::StatusOr<std::vector<Holder>> FindHolders(const Store& store,
+                                                const StreamPlan& plan,
+                                                int64_t key) {
+  std::vector<Holder> holders;
+  const int sources = plan.mix ? static_cast<int>(plan.mix->parts().size()) : 1;
+  for (int i = 0; i < sources; ++i) {
+    const Dataset& source =
+        *(plan.mix ? plan.mix->parts()[i].source : plan.view.dataset);
+    const Layout& layout =
+        plan.mix ? plan.mix->parts()[i].layout : plan.order->layout();
+    int64_t sample = key;
+    CROUPIER_RETURN_IF_ERROR(store.TryLookUp(source, {&sample, 1}));
+    if (sample == kNoSample || sample >= layout.samples()) continue;
+    holders.push_back({i, sample, 1});
+    if (source.selection && source.selection->record.repeats()) {
+      CROUPIER_ASSIGN_OR_RETURN(holders.back().count,
+                                CountRepeats(store.database(), source, sample));
+    }
+  }
+  return holders;
+}
+
+// Adds those in [from, to), or at least the first kMaxOccurrences + 1 of them.
+void AddMixedHits(const MixOrder& mix, const Holder& holder, int64_t from,
+                  int64_t to, std::vector<Hit>& hits) {
+  const int source = holder.source;
+  const int64_t first = mix.interleave().CountBefore(source, from);
+  const int64_t end = mix.interleave().CountBefore(source, to);
+  const int64_t enough = std::ssize(hits) + kMaxOccurrences;
+  for (int64_t next = first; next < end && std::ssize(hits) <= enough;) {
+    const MixOrder::Pass pass = mix.PassOf(source, next);
+    for (const int64_t place :
+         mix.OrderOf(source, pass)->PositionsOf(holder.first, holder.count)) {
+      const int64_t draw = pass.first_draw + place;
+      if (draw >= first && draw < end)
+        hits.emplace_back(mix.interleave().PositionOf(source, draw), source);
+    }
+    next = pass.first_draw + mix.parts()[source].layout.samples();
+  }
+}
+
+// The first kMaxOccurrences + 1 among the epoch's positions [from, to), in
+// order.
+std::vector<Hit> HitsIn(const StreamPlan& plan,
+                        const std::vector<Holder>& holders, int64_t from,
+                        int64_t to) {
+  std::vector<Hit> hits;
+  for (const Holder& holder : holders) {
+    if (from >= to) break;
+    if (plan.mix) {
+      AddMixedHits(*plan.mix, holder, from, to, hits);
+    } else {
+      for (const int64_t place :
+           plan.order->PositionsOf(holder.first, holder.count)) {
+        if (place - plan.offset >= from && place - plan.offset < to)
+          hits.emplace_back(place - plan.offset, 0);
+      }
+    }
+    std::ranges::sort(hits);
+    if (std::ssize(hits) <= kMaxOccurrences) continue;
+    hits.resize(kMaxOccurrences + 1);
+    to = hits.back().first;
+  }
+  return hits;
+}
+
+v1::Occurrence OccurrenceOf(const StreamPlan& plan, const Hit& hit) {
+  const Cursor& start = plan.deal.start();
+  v1::Occurrence occurrence;
+  occurrence.set_epoch(start.epoch);
+  occurrence.set_position(hit.first);
+  occurrence.set_padding(hit.first >= start.length);
+  if (plan.mix) occurrence.set_source(hit.second);
+  if (const std::optional<Spot> spot = plan.deal.SpotOf(hit.first)) {
+    occurrence.set_step(start.step + spot->step);
+    occurrence.set_global_step(start.global_step + spot->step);
+    occurrence.set_rank(spot->rank);
+    occurrence.set_index(spot->index);
+  }
+  return occurrence;
+}
+
+// Returns false once the answer is full.
+bool Add(v1::Occurrence occurrence, v1::Explanation& answer) {
+  answer.set_more(answer.occurrences_size() == kMaxOccurrences);
+  if (!answer.more()) *answer.add_occurrences() = std::move(occurrence);
+  return !answer.more();
+}
+
+absl::StatusOr<StreamPlan> PlanKeys(Planner& planner,
+                                    v1::StreamRequest request) {
+  request.mutable_columns()->Clear();
+  return planner.Plan(request);
+}
+
+// Those of the leg's steps that have been dealt, with their padding.
+std::vector<Hit> HitsOfLeg(const StreamPlan& plan,
+                           const std::vector<Holder>& holders, int64_t steps) {
+  const Cursor& start = plan.deal.start();
+  const int64_t end = steps < plan.deal.steps()
+                          ? plan.deal.After(steps).position
+                          : plan.deal.end();
+  std::vector<Hit> hits =
+      HitsIn(plan, holders, start.position, std::min(end, start.length));
+  const std::vector<Hit> padded =
+      HitsIn(plan, holders, 0, std::min(end - start.length, start.length));
+  // With more ranks than samples, it wraps round more than once.
+  for (int64_t round = start.length; round < end && !padded.empty();
+       round += start.length) {
+    for (const auto& [position, source] : padded) {
+      if (round + position < end) hits.emplace_back(round + position, source);
+    }
+  }
+  return hits;
+}
+
+absl::Status ExplainRun(Store& store, Planner& planner,
+                        const v1::ExplainRequest& request,
+                        const std::function<bool()>& cancelled,
+                        v1::Explanation& answer) {
+  CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
+  CROUPIER_RETURN_IF_ERROR(store.runs().CheckExists(request.run()));
+  // A job that goes back to a checkpoint deals the same again.
+  absl::flat_hash_set<std::array<int64_t, 4>> listed;
+  absl::Status gone;
+  absl::Status missing;
+  bool held = false;
+  auto visit = [&](const storage::LegRecord& leg) -> absl::StatusOr<bool> {
+    if (cancelled()) return absl::CancelledError("the call was cancelled");
+    if (!leg.skipped_to().empty()) return true;
+    const absl::StatusOr<StreamPlan> plan = PlanKeys(planner, RequestOf(leg));
+    if (absl::IsNotFound(plan.status())) {
+      answer.set_unknown_legs(answer.unknown_legs() + 1);
+      gone = plan.status();
+      return true;
+    }
+    CROUPIER_RETURN_IF_ERROR(plan.status());
+    CROUPIER_ASSIGN_OR_RETURN(const auto holders,
+                              FindHolders(store, *plan, request.key()));
+    held |= !holders.empty();
+    if (holders.empty()) {
+      missing = Error(absl::StatusCode::kNotFound, "run ", Quote(request.run()),
+                      ": there is no key ", request.key(), " in its source ",
+                      Quote(leg.source()));
+    }
+    for (const Hit& hit : HitsOfLeg(
+             *plan, holders, leg.dealt() - plan->deal.start().global_step)) {
+      v1::Occurrence one = OccurrenceOf(*plan, hit);
+      one.set_leg(leg.number());
+      if (listed
+              .insert(
+                  {one.epoch(), one.position(), one.global_step(), one.rank()})
+              .second &&
+          !Add(std::move(one), answer))
+        return false;
+    }
+    return true;
+  };
+  CROUPIER_RETURN_IF_ERROR(store.runs().LegsFrom(request.run(), 0, visit));
+  // The key may have been in a selection that has expired.
+  if (held || (!gone.ok() && !missing.ok())) return absl::OkStatus();
+  return gone.ok() ? missing : gone;
+}
+
+}  // namespace
+
+absl::Status Explain(Store& store, Planner& planner,
+                     const v1::ExplainRequest& request,
+                     const std::function<bool()>& cancelled,
+                     v1::Explanation& answer) {
+  if (request.has_run())
+    return ExplainRun(store, planner, request, cancelled, answer);
+  if (!request.stream().run().empty())
+    return Invalid("give a stream's settings or a run, not both");
+  CROUPIER_ASSIGN_OR_RETURN(const StreamPlan plan,
+                            PlanKeys(planner, request.stream()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto holders,
+                            FindHolders(store, plan, request.key()));
+  if (holders.empty()) {
+    return Error(absl::StatusCode::kNotFound, plan.view.dataset->Label(),
+                 ": there is no key ", request.key());
+  }
+  for (const Hit& hit : HitsIn(plan, holders, 0, plan.deal.start().length))
+    Add(OccurrenceOf(plan, hit), answer);
+  return absl::OkStatus();
+}
+
+}  // namespace croupier

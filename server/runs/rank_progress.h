@@ -1,0 +1,68 @@
+#ifndef CROUPIER_SERVER_RUNS_RANK_PROGRESS_H_
+#define CROUPIER_SERVER_RUNS_RANK_PROGRESS_H_
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "order/cursor.h"
+#include "proto/croupier.pb.h"
+
+namespace croupier {
+
+// Where the ranks of each run say they are. What a stream has sent would not
+// do, since buffers may hold a whole epoch of keys. It is in memory alone, and
+// no order depends on it. Thread-safe.
+class RankBoard {
+ public:
+  absl::Status Report(const v1::Progress& progress, absl::Time now);
+
+  absl::Status List(const v1::ListRanksRequest& request, absl::Time now,
+                    v1::ListRanksResponse& response);
+
+  void Forget(std::string_view run);
+
+ private:
+  struct Mark {
+    absl::Time time;
+    Cursor cursor;
+  };
+
+  struct Rank {
+    int64_t batch_size = 0;
+    // The readers that have not closed, by id.
+    std::map<uint64_t, Mark> readers;
+    // Of the reader that is furthest on. Never empty.
+    std::deque<Mark> history;
+  };
+
+  struct Run {
+    std::string source;
+    int64_t world_size = 0;
+    absl::Time first_heard;
+    absl::Time last_heard;
+    std::map<int64_t, Rank> ranks;
+  };
+
+  static void Note(const v1::Progress& progress, const Mark& mark, Rank& rank);
+  static void Describe(const Rank& rank, absl::Time now, v1::RankInfo& info);
+  // The step of the rank that is furthest behind, or -1 if none surely is.
+  static int64_t StepBehind(const Run& run, absl::Time now);
+  void Sweep(absl::Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  absl::Mutex mutex_;
+  std::map<std::string, Run, std::less<>> runs_ ABSL_GUARDED_BY(mutex_);
+  // At least the number of ranks in `runs_`. Sweep makes it exact.
+  int64_t ranks_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Time swept_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SERVER_RUNS_RANK_PROGRESS_H_

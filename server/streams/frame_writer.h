@@ -1,0 +1,143 @@
+#ifndef CROUPIER_SERVER_STREAMS_FRAME_WRITER_H_
+#define CROUPIER_SERVER_STREAMS_FRAME_WRITER_H_
+
+#include <grpcpp/support/server_callback.h>
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "base/thread_pool.h"
+#include "engine/framer.h"
+#include "server/call_end.h"
+#include "server/quota.h"
+
+namespace croupier {
+
+// Sends a FrameSource's frames, making the next on a pool while one is on its
+// way. A reader that stalls holds three frames and no thread. It deletes
+// itself.
+template <typename Message>
+class FrameWriter final : public grpc::ServerWriteReactor<Message> {
+ public:
+  using Open = absl::AnyInvocable<
+      absl::StatusOr<std::unique_ptr<FrameSource<Message>>>()>;
+
+  // `open` and the first frame run on `open_pool`.
+  FrameWriter(ThreadPool& open_pool, ThreadPool& pool, Quota& quota,
+              CallEnd call_end, Open open)
+      : call_end_(call_end),
+        open_pool_(open_pool),
+        pool_(pool),
+        ticket_(quota.Take()),
+        open_(std::move(open)) {
+    Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      if (ticket_) return;
+      end_ = OverLimit("the server has reached its limit of ", quota.limit(),
+                       " open streams: close some, or raise its --max-streams");
+    });
+  }
+
+  void OnWriteDone(bool ok) override {
+    std::optional<Frame<Message>> sent;
+    Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      if (ok)
+        call_end_.metrics.Served(frames_.front().samples,
+                                 frames_.front().bytes);
+      written_ = absl::Now();
+      frames_.front().charge.reset();
+      sent = std::move(frames_.front());
+      frames_.pop_front();
+      writing_ = false;
+      cancelled_ |= !ok;
+    });
+  }
+
+  void OnCancel() override {
+    Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { cancelled_ = true; });
+  }
+
+  void OnDone() override { delete this; }
+
+ private:
+  // With two, the maker would wait for each write before it went on.
+  static constexpr size_t kMostFrames = 3;
+
+  absl::StatusOr<std::optional<Frame<Message>>> NextFrame() {
+    if (!source_) {
+      CROUPIER_ASSIGN_OR_RETURN(source_, open_());
+    }
+    return source_->Next();
+  }
+
+  void Produce() {
+    auto frame = NextFrame();
+    Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      producing_ = false;
+      if (frame.ok() && frame->has_value()) {
+        if (frames_.empty())
+          call_end_.metrics.StreamWaited(absl::Now() - written_);
+        frames_.push_back(**std::move(frame));
+      } else {
+        end_ = frame.status();
+      }
+    });
+  }
+
+  // Applies `change`, then starts whatever is due. The call cannot finish while
+  // `writing_` or `producing_` is set, so `this` lives until the last of that.
+  template <typename Change>
+  void Update(Change change) {
+    const Message* write = nullptr;
+    bool produce = false;
+    std::optional<absl::Status> finish;
+    {
+      absl::MutexLock lock(mutex_);
+      change();
+      if (!cancelled_ && !writing_ && !frames_.empty()) {
+        writing_ = true;
+        write = &frames_.front().message;
+      }
+      if (!cancelled_ && !producing_ && !end_ && frames_.size() < kMostFrames) {
+        producing_ = produce = true;
+      }
+      if (!writing_ && !producing_ && !std::exchange(finished_, true)) {
+        finish = cancelled_ ? absl::CancelledError("the call was ended")
+                            : end_.value_or(absl::OkStatus());
+      }
+    }
+    // In this order, since gRPC copies the frame to the socket on this thread.
+    if (produce) (source_ ? pool_ : open_pool_).Schedule([this] { Produce(); });
+    if (write != nullptr) this->StartWrite(write);
+    if (finish) this->Finish(call_end_(*finish));
+  }
+
+  const CallEnd call_end_;
+  ThreadPool& open_pool_;
+  ThreadPool& pool_;
+  const Quota::Ticket ticket_;
+  // These belong to whoever has set `producing_`.
+  Open open_;
+  std::unique_ptr<FrameSource<Message>> source_;
+
+  absl::Mutex mutex_;
+  // While `writing_`, gRPC has the first.
+  std::deque<Frame<Message>> frames_ ABSL_GUARDED_BY(mutex_);
+  // Set once there are no more frames to make.
+  std::optional<absl::Status> end_ ABSL_GUARDED_BY(mutex_);
+  absl::Time written_ ABSL_GUARDED_BY(mutex_) = absl::Now();
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  bool producing_ ABSL_GUARDED_BY(mutex_) = false;
+  bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
+  bool finished_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SERVER_STREAMS_FRAME_WRITER_H_

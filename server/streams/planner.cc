@@ -1,0 +1,237 @@
+#include "server/streams/planner.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/names.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "engine/admission.h"
+#include "engine/framer.h"
+#include "engine/locator.h"
+#include "order/request.h"
+#include "selector/follow.h"
+#include "server/streams/view.h"
+
+namespace croupier {
+namespace {
+
+storage::RunRecord RecordOf(const v1::StreamRequest& request,
+                            const Cursor& start) {
+  storage::RunRecord record;
+  record.set_run(request.run());
+  record.set_epoch(start.epoch);
+  record.set_source(request.source());
+  record.set_identity(start.identity.bytes());
+  record.set_length(start.length);
+  record.set_seed(start.shuffle.seed);
+  record.set_shuffle(start.shuffle.enabled);
+  record.set_window(start.shuffle.window);
+  return record;
+}
+
+}  // namespace
+
+absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
+  CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(request));
+  CROUPIER_ASSIGN_OR_RETURN(const Start asked, StartOf(request));
+  CROUPIER_ASSIGN_OR_RETURN(Cursor start, asked.Resolve());
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("max steps", request.max_steps(), 0, INT64_MAX));
+  if (!v1::StreamRequest::Record_IsValid(request.record()))
+    return Invalid("the kind of record ", request.record(), " is unknown");
+  const bool in_run = !request.run().empty();
+  if (in_run) CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
+  if (request.follow() && !in_run) {
+    return Invalid("follow needs a run (--run), through which the ranks agree");
+  }
+
+  // The dataset is looked up under the lock, or another rank could pin a length
+  // that this one has not seen.
+  const absl::MutexLockMaybe lock(in_run ? &runs_mutex_ : nullptr);
+  const std::string_view name = request.source();
+  const bool of_pipeline =
+      NamesPipeline(name) && !store_.catalog().Find(name).ok();
+  // Where the epochs of this selection start.
+  int64_t first_epoch = 0;
+  CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
+                            of_pipeline
+                                ? FollowPipeline(request, start, first_epoch)
+                                : FindSource(name, asked.cursor));
+  // A cursor holds on to its length, but for a follower between two epochs.
+  const bool bound =
+      of_pipeline ||
+      (asked.cursor && !(request.follow() && start.position == 0));
+  if (!bound) {
+    start.identity = dataset->identity();
+    start.length = dataset->length();
+  }
+  bool recorded = true;
+  if (in_run && !store_.read_only()) {
+    CROUPIER_ASSIGN_OR_RETURN(
+        recorded,
+        JoinRun(request, of_pipeline ? nullptr : dataset.get(), bound, start));
+  } else if (in_run && !bound) {
+    // The replica's copy of the run may be out of date.
+    return Conflict(
+        "this server is a read-only replica: run ", Quote(request.run()),
+        " needs the primary to pin the length of epoch ", start.epoch);
+  }
+
+  CROUPIER_ASSIGN_OR_RETURN(const Deal deal, asked.cursor
+                                                 ? Deal::Resume(start, seat)
+                                                 : Deal::Seek(start, seat));
+  CROUPIER_ASSIGN_OR_RETURN(DatasetView view, RequestedView(dataset, request));
+  CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(
+      std::min(seat.batch_size, CeilDiv(start.length, seat.world_size)) *
+      MeanSampleBytes(view)));
+  StreamPlan plan = {
+      std::move(view), deal,
+      request.header_only() ? 0 : deal.Batches(request.max_steps())};
+  CROUPIER_RETURN_IF_ERROR(dataset->mixture ? OrderMixture(start, plan)
+                                            : Order(start, first_epoch, plan));
+  if (in_run && !store_.read_only())
+    CROUPIER_RETURN_IF_ERROR(Record(request, plan, !recorded, bound));
+  return plan;
+}
+
+absl::Status Planner::Order(const Cursor& start, int64_t first_epoch,
+                            StreamPlan& plan) {
+  const auto& dataset = plan.view.dataset;
+  const Layout layout =
+      LayoutOf(dataset, dataset->selection ? dataset->samples : start.length);
+  CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(layout, start.shuffle));
+  CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(
+      cache_, *dataset, {{{plan.view, layout, start.shuffle}}}));
+  // Epochs that each take a subset share one order until it is used up.
+  const bool overlap = dataset->selection &&
+                       dataset->selection->record.epochs_overlap() &&
+                       start.shuffle.enabled;
+  const int64_t in_order = overlap ? 1 : layout.samples() / start.length;
+  Cursor order = start;
+  const int64_t own_epoch = start.epoch - first_epoch;
+  order.epoch = first_epoch + own_epoch / in_order;
+  plan.order = orders_.Of(layout, order);
+  plan.offset = own_epoch % in_order * start.length;
+  return absl::OkStatus();
+}
+
+absl::Status Planner::OrderMixture(const Cursor& start, StreamPlan& plan) {
+  plan.mix =
+      std::make_shared<const MixOrder>(orders_, *plan.view.dataset, start);
+  const std::vector<DatasetView> views = PartViews(plan.view);
+  std::vector<Windows> windows;
+  for (const auto& [source, layout, shuffle] : plan.mix->parts()) {
+    CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(layout, shuffle));
+    windows.push_back({views[windows.size()], layout, shuffle});
+  }
+  return CheckWindowsFit(cache_, *plan.view.dataset, windows);
+}
+
+absl::Status Planner::Record(const v1::StreamRequest& request,
+                             const StreamPlan& plan, bool new_epoch,
+                             bool bound) {
+  absl::Status status;
+  if (new_epoch)
+    status = store_.runs().Put(RecordOf(request, plan.deal.start()));
+  if (!bound) CROUPIER_RETURN_IF_ERROR(status);
+  if (status.ok()) status = legs_.Open(request, plan.deal);
+  // A job that knows its length goes on while the disk is full.
+  return absl::IsResourceExhausted(status) ? absl::OkStatus() : status;
+}
+
+absl::StatusOr<std::shared_ptr<const Dataset>> Planner::FollowPipeline(
+    const v1::StreamRequest& request, Cursor& start,
+    int64_t& first_epoch) const {
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto pipeline,
+      store_.catalog().FindPipeline(
+          request.source().substr(kPipelinePrefix.size())));
+  bool from_oldest = !request.has_cursor() && start.epoch == 0;
+  if (from_oldest && !request.run().empty()) {
+    // A selection may expire between the starts of two ranks.
+    CROUPIER_ASSIGN_OR_RETURN(const auto first,
+                              store_.runs().Nearest(request.run(), 0));
+    if (first && first->source() == request.source()) {
+      from_oldest = false;
+      start.epoch = first->epoch();
+    }
+  }
+  auto selection =
+      Follow(store_, *pipeline, request.has_cursor(), from_oldest, start);
+  first_epoch = start.epoch - start.epoch % pipeline->record.epochs();
+  return selection;
+}
+
+absl::StatusOr<std::shared_ptr<const Dataset>> Planner::FindSource(
+    std::string_view name, const std::optional<Cursor>& cursor) const {
+  const auto dataset = store_.catalog().Find(name);
+  absl::Status status = dataset.status();
+  if (dataset.ok() && cursor && store_.read_only() &&
+      cursor->length > (*dataset)->samples) {
+    status = Conflict("the cursor has ", cursor->length, " samples, and ",
+                      (*dataset)->Label(), " has ", (*dataset)->samples);
+  } else if (dataset.ok() && cursor) {
+    status =
+        CheckSource(**dataset, cursor->identity, cursor->length, "the cursor");
+  }
+  if (status.ok()) return *dataset;
+  const bool lacking =
+      absl::IsNotFound(status) || absl::IsFailedPrecondition(status);
+  if (!lacking || !store_.read_only()) return status;
+  return Annotate(status,
+                  "this replica lacks the data, and may need a newer backup");
+}
+
+absl::Status Planner::CheckSource(const Dataset& dataset,
+                                  const Fingerprint& identity, int64_t length,
+                                  std::string_view owner) const {
+  if (length <= dataset.samples) {
+    CROUPIER_ASSIGN_OR_RETURN(Fingerprint then,
+                              store_.IdentityAt(dataset, length));
+    if (then == identity) return absl::OkStatus();
+  }
+  return Conflict(
+      owner, " belongs to another source: it has the identity ", identity.Hex(),
+      " with ", length, " samples, but ", dataset.Label(), " has the identity ",
+      dataset.identity().Hex(), " with ", dataset.samples, " samples");
+}
+
+absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
+                                      const Dataset* dataset, bool bound,
+                                      Cursor& start) {
+  CROUPIER_ASSIGN_OR_RETURN(const std::optional<storage::RunRecord> record,
+                            store_.runs().Nearest(request.run(), start.epoch));
+  if (!record) return false;
+
+  const std::string run = "run " + Quote(request.run());
+  if (record->source() != request.source()) {
+    return Conflict("this rank has the source ", Quote(request.source()),
+                    ", but ", run, " has the source ", Quote(record->source()));
+  }
+  const Shuffle shuffle = {record->seed(), record->shuffle(), record->window()};
+  if (start.shuffle != shuffle) {
+    return Conflict("this rank has ",
+                    start.shuffle.Contradiction(shuffle, run));
+  }
+  const bool reached = record->epoch() == start.epoch;
+  if (dataset == nullptr) return reached;
+  const Fingerprint identity =
+      Fingerprint::FromBytes(record->identity()).value_or(Fingerprint());
+  CROUPIER_RETURN_IF_ERROR(
+      CheckSource(*dataset, identity, record->length(), run));
+
+  if (!reached && request.follow()) return false;
+  if (bound && start.length != record->length()) {
+    return Conflict("the cursor has a length of ", start.length,
+                    " samples, but ", run, " has pinned ", record->length(),
+                    " for epoch ", start.epoch);
+  }
+  start.identity = identity;
+  start.length = record->length();
+  return reached;
+}
+
+}  // namespace croupier

@@ -1,0 +1,157 @@
+#include "storage/datasets/ingest.h"
+
+#include <numeric>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "samples/pieces.h"
+#include "storage/records.pb.h"
+#include "storage/rocks/keys.h"
+
+namespace croupier {
+
+Ingest::Ingest(Database& database, std::unique_ptr<Catalog::Claim> claim,
+               Dataset dataset, std::string request_id)
+    : claim_(std::move(claim)),
+      request_id_(std::move(request_id)),
+      dataset_(std::move(dataset)),
+      old_samples_(dataset_.samples),
+      columns_(dataset_.schema),
+      first_partition_(dataset_.table.size()),
+      labels_(dataset_.label_names),
+      builder_(columns_),
+      index_(database, dataset_.id),
+      write_(database) {}
+
+void Ingest::Reopen(const Partition& last) {
+  --first_partition_;
+  builder_.Restore(last, dataset_.Size(first_partition_));
+}
+
+absl::Status Ingest::DeclareLabel(std::string_view name) {
+  if (dataset_.schema.labels() != v1::Schema::NAMED_LABELS) {
+    return Invalid("label names need a schema with named labels");
+  }
+  return labels_.Declare(name);
+}
+
+absl::Status Ingest::Add(v1::Samples piece) {
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of samples", piece.count(), 0,
+                 kMaxSamples - dataset_.samples - pieces_.count()));
+  Join(std::move(piece), pieces_);
+  // Default keys cost the server work and the client no bytes.
+  const bool too_many =
+      !dataset_.schema.range() && pieces_.count() > kMaxAppendCount;
+  if (too_many || PayloadBytes(pieces_) > kMaxSampleBytes) {
+    return OverLimit(
+        "a sample, or one message of samples with its pieces, is past the "
+        "limit of ",
+        FormatBytes(kMaxSampleBytes), " and ", kMaxAppendCount, " samples");
+  }
+  if (pieces_.more()) return absl::OkStatus();
+  v1::Samples samples = std::exchange(pieces_, {});
+  CROUPIER_RETURN_IF_ERROR(CheckShape(dataset_.schema, samples));
+  if (dataset_.schema.range()) {
+    if (!samples.keys().empty())
+      return Invalid("a range dataset takes no keys");
+    dataset_.samples += samples.count();
+    return absl::OkStatus();
+  }
+  if (dataset_.schema.labels() == v1::Schema::NAMED_LABELS) {
+    CROUPIER_RETURN_IF_ERROR(labels_.Translate(absl::MakeSpan(
+        samples.mutable_labels()->mutable_data(), samples.labels_size())));
+  }
+  for (int i = 0; i < samples.fields_size(); ++i) {
+    dataset_.field_bytes[i] += std::ssize(samples.fields(i).values());
+  }
+  return AddWhole(samples);
+}
+
+absl::Status Ingest::AddWhole(const v1::Samples& samples) {
+  const v1::PartitionRule& rule = dataset_.rule;
+  for (SampleCutter cutter(dataset_.schema, samples); !cutter.done();) {
+    v1::Samples run = cutter.Take(rule.max_samples() - builder_.samples(),
+                                  rule.max_bytes() - builder_.bytes());
+    if (run.count() == 0 && builder_.samples() > 0) {
+      CROUPIER_RETURN_IF_ERROR(FinishPartition());
+      continue;
+    }
+    if (run.count() == 0) run = cutter.Take(1, kMaxSampleBytes);
+    if (run.keys().empty()) {
+      auto& keys = *run.mutable_keys();
+      keys.Resize(static_cast<int>(run.count()), 0);
+      std::iota(keys.begin(), keys.end(), dataset_.samples);
+    }
+    CROUPIER_RETURN_IF_ERROR(index_.Add(run.keys(), dataset_.samples));
+    CROUPIER_RETURN_IF_ERROR(builder_.Add(run));
+    dataset_.samples += run.count();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Ingest::FinishPartition() {
+  const int64_t partition = first_partition_ + std::ssize(written_);
+  if (partition >= kMaxPartitions) {
+    return OverLimit(
+        "a dataset may have ", kMaxPartitions,
+        " partitions: create it with a higher --partition-samples");
+  }
+  PartitionEnd end =
+      written_.empty() ? dataset_.Before(partition) : written_.back();
+  end.samples += builder_.samples();
+  end.variable_bytes += builder_.variable_bytes();
+  // A reopened partition that had no room is stored already.
+  const bool changed = end.samples > old_samples_;
+  auto put = [&](int column, std::string_view chunk) {
+    if (!changed) return absl::OkStatus();
+    return write_.Put(keys::Chunk(dataset_.id, partition, column), chunk);
+  };
+  CROUPIER_ASSIGN_OR_RETURN(Fingerprint hash,
+                            builder_.Finish(dataset_.label_names, put));
+  end.identity = end.identity.Then(hash);
+  written_.push_back(end);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Receipt> Ingest::Commit() {
+  if (pieces_.more()) return Invalid("the last sample's pieces are incomplete");
+  if (builder_.samples() > 0) CROUPIER_RETURN_IF_ERROR(FinishPartition());
+  CROUPIER_RETURN_IF_ERROR(index_.Finish(write_));
+
+  int64_t partition = first_partition_;
+  for (const PartitionEnd& end : written_) {
+    CROUPIER_RETURN_IF_ERROR(
+        write_.Put(keys::Table(dataset_.id) + keys::Number(partition++),
+                   AsBytes(std::span(&end, 1))));
+  }
+  dataset_.table.ReplaceFrom(first_partition_, written_);
+
+  const Receipt receipt = {dataset_.samples - old_samples_, dataset_.samples};
+  if (!request_id_.empty()) {
+    storage::ReceiptRecord record;
+    record.set_appended(receipt.appended);
+    record.set_samples(receipt.samples);
+    CROUPIER_RETURN_IF_ERROR(write_.Put(keys::Receipt(dataset_.id, request_id_),
+                                        record.SerializeAsString()));
+  }
+
+  storage::DatasetRecord record;
+  record.set_name(dataset_.name);
+  *record.mutable_schema() = dataset_.schema;
+  *record.mutable_rule() = dataset_.rule;
+  record.set_samples(dataset_.samples);
+  record.mutable_field_bytes()->Add(dataset_.field_bytes.begin(),
+                                    dataset_.field_bytes.end());
+  record.mutable_label_names()->Add(dataset_.label_names.begin(),
+                                    dataset_.label_names.end());
+  CROUPIER_RETURN_IF_ERROR(write_.Put(
+      keys::Catalog() + keys::Number(dataset_.id), record.SerializeAsString()));
+  CROUPIER_RETURN_IF_ERROR(write_.Commit());
+  claim_->Publish(std::make_shared<const Dataset>(std::move(dataset_)));
+  return receipt;
+}
+
+}  // namespace croupier

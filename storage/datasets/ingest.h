@@ -1,0 +1,80 @@
+#ifndef CROUPIER_STORAGE_DATASETS_INGEST_H_
+#define CROUPIER_STORAGE_DATASETS_INGEST_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/samples.pb.h"
+#include "samples/partition_builder.h"
+#include "storage/catalog.h"
+#include "storage/datasets/key_index.h"
+#include "storage/datasets/label_names.h"
+#include "storage/rocks/atomic_write.h"
+
+namespace croupier {
+
+struct Receipt {
+  int64_t appended = 0;
+  // The dataset's length just after the ingest.
+  int64_t samples = 0;
+};
+
+// One append to one dataset, from Store::BeginIngest. Nothing shows until
+// Commit, and nothing stays if it is destroyed before. After an error, or after
+// Commit, only destroy it. Not thread-safe.
+class Ingest {
+ public:
+  // Set if this request id has been committed before: nothing is left to do.
+  const std::optional<Receipt>& earlier() const { return earlier_; }
+
+  bool creates_dataset() const { return creates_dataset_; }
+
+  // Names the ingest's next label, for a dataset with named labels.
+  absl::Status DeclareLabel(std::string_view name);
+
+  // Takes whole samples, or a piece that later calls complete.
+  absl::Status Add(v1::Samples piece);
+
+  // Durable once it returns OK.
+  absl::StatusOr<Receipt> Commit();
+
+ private:
+  friend class Store;
+  Ingest(Database& database, std::unique_ptr<Catalog::Claim> claim,
+         Dataset dataset, std::string request_id);
+
+  // Goes on filling the last stored partition.
+  void Reopen(const Partition& last);
+  absl::Status AddWhole(const v1::Samples& samples);
+  absl::Status FinishPartition();
+
+  // First, so that it is given up last.
+  std::unique_ptr<Catalog::Claim> claim_;
+  const std::string request_id_;
+  std::optional<Receipt> earlier_;
+  bool creates_dataset_ = false;
+
+  // Becomes the dataset's next state.
+  Dataset dataset_;
+  const int64_t old_samples_;
+  const ColumnSet columns_;
+  v1::Samples pieces_;
+
+  // The entries of the partitions written, from `first_partition_` on.
+  int64_t first_partition_;
+  std::vector<PartitionEnd> written_;
+
+  LabelTranslator labels_;
+  PartitionBuilder builder_;
+  KeyIndexBuilder index_;
+  AtomicWrite write_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_DATASETS_INGEST_H_

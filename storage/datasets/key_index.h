@@ -1,0 +1,57 @@
+// The index from a key to its sample. One entry covers a run of consecutive
+// keys, so keys that count up cost nothing to index.
+
+#ifndef CROUPIER_STORAGE_DATASETS_KEY_INDEX_H_
+#define CROUPIER_STORAGE_DATASETS_KEY_INDEX_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "storage/rocks/sorter.h"
+
+namespace croupier {
+
+class AtomicWrite;
+class Database;
+
+inline constexpr int64_t kNoSample = -1;
+
+// Replaces each key by its sample's number, or by kNoSample if it is not among
+// the dataset's first `samples` samples.
+absl::Status LookUpKeys(const Database& database, uint64_t dataset,
+                        int64_t samples, std::span<int64_t> keys);
+
+// The keys first..last belong to the samples from `sample` on.
+struct KeyRun {
+  int64_t first;
+  int64_t last;
+  int64_t sample;
+};
+
+// Collects the keys of one ingest, sorting them on disk if they are many.
+class KeyIndexBuilder {
+ public:
+  KeyIndexBuilder(Database& database, uint64_t dataset,
+                  int64_t runs_in_memory = int64_t{1} << 20);
+
+  // The keys of the samples from `first_sample` on, which follow the last ones.
+  absl::Status Add(absl::Span<const int64_t> keys, int64_t first_sample);
+
+  // ALREADY_EXISTS names a key that was added twice or is stored already.
+  absl::Status Finish(AtomicWrite& write);
+
+ private:
+  absl::Status EndRun();
+
+  Database& database_;
+  const uint64_t dataset_;
+  std::optional<KeyRun> run_;
+  Sorter runs_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_DATASETS_KEY_INDEX_H_

@@ -1,0 +1,54 @@
+#ifndef CROUPIER_STORAGE_ROCKS_ATOMIC_WRITE_H_
+#define CROUPIER_STORAGE_ROCKS_ATOMIC_WRITE_H_
+
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace rocksdb {
+class SstFileWriter;
+}
+
+namespace croupier {
+
+class Database;
+
+// Any amount of data that becomes visible all at once, in bounded memory. A
+// small write goes through the log. A large one is staged in SST files, which
+// skips the log and compaction. Destroyed uncommitted, it leaves nothing.
+class AtomicWrite {
+ public:
+  explicit AtomicWrite(Database& database);
+  ~AtomicWrite();
+
+  // Keys must ascend.
+  absl::Status Put(std::string_view key, std::string_view value);
+
+  // Durable once it returns OK. Call it at most once.
+  absl::Status Commit();
+
+ private:
+  absl::Status Stage(std::string_view key, std::string_view value);
+  absl::Status AwaitFinished();
+
+  Database& database_;
+  std::vector<std::pair<std::string, std::string>> buffered_;
+  int64_t bytes_ = 0;
+
+  std::vector<std::string> files_;
+  // These describe the last file.
+  std::unique_ptr<rocksdb::SstFileWriter> writer_;
+  std::string section_;
+  // The file before it is synced meanwhile.
+  std::future<absl::Status> finishing_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_ROCKS_ATOMIC_WRITE_H_

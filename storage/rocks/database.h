@@ -1,0 +1,142 @@
+// One RocksDB database, with its folder and format version.
+
+#ifndef CROUPIER_STORAGE_ROCKS_DATABASE_H_
+#define CROUPIER_STORAGE_ROCKS_DATABASE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "rocksdb/db.h"
+#include "storage/rocks/folder.h"
+#include "storage/rocks/open_options.h"
+
+namespace croupier {
+
+absl::Status FromRocks(const rocksdb::Status& status);
+
+// A folder takes the later version with its first selection, pipeline, mixture
+// or score. Until then the releases that know only the first can open it.
+inline constexpr std::string_view kFirstVersion = "1";
+inline constexpr std::string_view kVersionWithSelections = "2";
+
+// Iterates over the keys that start with a prefix.
+class PrefixIterator {
+ public:
+  PrefixIterator(rocksdb::DB& db, std::string prefix);
+
+  rocksdb::Iterator* operator->() const { return iterator_.get(); }
+
+ private:
+  const std::string lower_;
+  const std::string upper_;
+  const rocksdb::Slice lower_slice_;
+  const rocksdb::Slice upper_slice_;
+  std::unique_ptr<rocksdb::Iterator> iterator_;
+};
+
+// Thread-safe. Every write is synced before it returns.
+class Database {
+ public:
+  // Creates the folder if need be. FAILED_PRECONDITION if it is in use or from
+  // a later release.
+  static absl::StatusOr<std::unique_ptr<Database>> Open(
+      const std::string& folder, const OpenOptions& options = {});
+  // Opens RocksDB's own folder for reading, with no lock.
+  static absl::StatusOr<std::unique_ptr<Database>> OpenCopy(
+      const std::string& path, rocksdb::Env* env);
+  ~Database();
+
+  // Where RocksDB's files are in a data folder.
+  static std::string PathIn(const std::string& folder) {
+    return folder + "/rocksdb";
+  }
+
+  bool read_only() const { return read_only_; }
+  absl::Status CheckWritable() const;
+
+  // RESOURCE_EXHAUSTED unless the disk has room for so many bytes, and then for
+  // what a deletion needs. Otherwise a full disk could not be cleared.
+  absl::Status CheckRoom(int64_t bytes) const;
+
+  // The bytes stay valid while the pointer lives, even past the database.
+  // NOT_FOUND if absent; DATA_LOSS if damaged.
+  absl::StatusOr<std::shared_ptr<const std::string_view>> Get(
+      std::string_view key) const;
+
+  PrefixIterator Iterate(std::string prefix) const {
+    return {*db_, std::move(prefix)};
+  }
+
+  absl::Status Scan(
+      std::string prefix,
+      absl::FunctionRef<absl::Status(std::string_view, std::string_view)> visit)
+      const;
+
+  absl::Status Write(rocksdb::WriteBatch& batch);
+
+  // Moves in SST files that do not overlap, all or none.
+  absl::Status Ingest(const std::vector<std::string>& files);
+
+  // Frees the disk space of keys in [begin, end) that have been deleted.
+  absl::Status Reclaim(std::string_view begin, std::string_view end);
+
+  // Writes out what is in memory, and reads the index and the footer of each
+  // file in [begin, end) anew. Reads use the copies made when it was opened.
+  absl::Status CheckFiles(std::string_view begin, std::string_view end);
+
+  // Made with the database, and kept by a restore.
+  absl::StatusOr<std::string> Identity() const;
+
+  // The database for a backup to copy. Its files are listed between ingests.
+  std::unique_ptr<rocksdb::DB> ForBackup();
+
+  // RocksDB's state, by the name of each of its properties.
+  std::map<std::string, uint64_t> Properties() const;
+
+  // A new path for a temporary file. Open removes any that are left.
+  std::string StagingPath();
+
+  const rocksdb::Options& options() const { return options_; }
+
+ private:
+  Database() = default;
+  static absl::StatusOr<std::unique_ptr<Database>> OpenPath(
+      const std::string& path, const OpenOptions& options);
+  absl::Status ClearStaging();
+  absl::Status CheckVersion();
+  // Has RocksDB go on if an earlier failure stopped its writes. May block.
+  absl::Status Resume();
+  // Resumes, then runs `write`.
+  absl::Status Change(absl::FunctionRef<rocksdb::Status()> write);
+
+  // First, so that it is given up last.
+  std::unique_ptr<FolderLock> lock_;
+  bool read_only_ = false;
+  std::string staging_;
+  std::atomic<int64_t> next_staging_ = 0;
+  std::shared_ptr<rocksdb::Cache> block_cache_;
+  rocksdb::Options options_;
+  std::shared_ptr<rocksdb::DB> db_;
+  // Shared by ingests, and held alone while a backup lists the files.
+  absl::Mutex files_mutex_;
+  absl::Mutex resume_mutex_;
+};
+
+// DATA_LOSS unless `bytes` is a valid `Record`.
+template <typename Record>
+absl::StatusOr<Record> ParseRecord(std::string_view bytes) {
+  Record record;
+  if (record.ParseFromString(bytes)) return record;
+  return absl::DataLossError("a stored record is damaged");
+}
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_ROCKS_DATABASE_H_

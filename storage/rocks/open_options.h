@@ -1,0 +1,20 @@
+#ifndef CROUPIER_STORAGE_ROCKS_OPEN_OPTIONS_H_
+#define CROUPIER_STORAGE_ROCKS_OPEN_OPTIONS_H_
+
+namespace rocksdb {
+class Env;
+}
+
+namespace croupier {
+
+struct OpenOptions {
+  // The folder must exist. Nothing in it changes, and every write fails with
+  // FAILED_PRECONDITION. Several readers may share it, but not with a writer.
+  bool read_only = false;
+  // Null but in tests, which replace the file system.
+  rocksdb::Env* env = nullptr;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_ROCKS_OPEN_OPTIONS_H_

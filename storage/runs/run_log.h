@@ -1,0 +1,56 @@
+#ifndef CROUPIER_STORAGE_RUNS_RUN_LOG_H_
+#define CROUPIER_STORAGE_RUNS_RUN_LOG_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "storage/records.pb.h"
+
+namespace croupier {
+
+class Database;
+
+// A record for each epoch that each run has reached, and for each of its legs.
+// Thread-safe, though a
+// caller that reads and then writes needs a lock of its own. Names must pass
+// CheckName.
+class RunLog {
+ public:
+  explicit RunLog(Database& database) : database_(database) {}
+
+  // The record of `epoch`, or else of the latest before it, or else the first.
+  absl::StatusOr<std::optional<storage::RunRecord>> Nearest(
+      std::string_view run, int64_t epoch) const;
+
+  absl::Status Put(const storage::RunRecord& record);
+
+  // The latest record of up to `limit` runs whose names sort after `after`.
+  absl::StatusOr<std::vector<storage::RunRecord>> List(std::string_view after,
+                                                       size_t limit) const;
+
+  // These visit a run's legs while `visit` returns true: from that number on,
+  // or from the latest back.
+  using LegVisitor =
+      absl::FunctionRef<absl::StatusOr<bool>(storage::LegRecord&)>;
+  absl::Status LegsFrom(std::string_view run, int64_t number,
+                        LegVisitor visit) const;
+  absl::Status LegsBack(std::string_view run, LegVisitor visit) const;
+  absl::Status PutLegs(std::string_view run,
+                       std::span<const storage::LegRecord> legs);
+
+  // NOT_FOUND if there is no such run.
+  absl::Status CheckExists(std::string_view run) const;
+  absl::Status Delete(std::string_view run);
+
+ private:
+  Database& database_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_RUNS_RUN_LOG_H_

@@ -1,0 +1,28 @@
+// The stored form of a list of rows (docs/format.md).
+
+#ifndef CROUPIER_STORAGE_SELECTIONS_ROW_LIST_H_
+#define CROUPIER_STORAGE_SELECTIONS_ROW_LIST_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace croupier {
+
+// Rows of one partition, ascending. A draw with replacement repeats some.
+using RowList = std::vector<uint32_t>;
+
+// The shortest of a run, a bitmap and a plain list. Equal lists give equal
+// bytes.
+std::string EncodeRows(std::span<const uint32_t> rows);
+
+// DATA_LOSS unless `stored` is sound, and its rows are below `limit`.
+absl::StatusOr<RowList> DecodeRows(std::string_view stored, int64_t limit);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_SELECTIONS_ROW_LIST_H_

@@ -1,0 +1,14 @@
+load("//tools:cc.bzl", "cc_unit_test")
+
+cc_unit_test(
+    name = "mixture_test",
+    deps = [
+        "//client:score_reporter",
+        "//tests/support:fixture",
+    ],
+)
+
+cc_unit_test(
+    name = "selection_test",
+    deps = ["//tests/support:fixture"],
+)

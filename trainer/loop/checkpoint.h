@@ -1,0 +1,38 @@
+#ifndef CROUPIER_TRAINER_LOOP_CHECKPOINT_H_
+#define CROUPIER_TRAINER_LOOP_CHECKPOINT_H_
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "trainer/loop/records.pb.h"
+
+namespace croupier {
+
+// A job's one checkpoint. The folder is locked for as long as this lives.
+class CheckpointDir {
+ public:
+  // Creates the folder if it is missing.
+  static absl::StatusOr<std::unique_ptr<CheckpointDir>> Open(
+      const std::filesystem::path& folder);
+  ~CheckpointDir();
+
+  // Empty if there is none. DATA_LOSS if it is damaged, and UNIMPLEMENTED if it
+  // needs a later release.
+  absl::StatusOr<std::optional<trainer::Checkpoint>> Read() const;
+
+  // Durable on return. After a crash or an error, the old one is still whole.
+  absl::Status Write(const trainer::Checkpoint& checkpoint) const;
+
+ private:
+  CheckpointDir(std::filesystem::path file, int folder)
+      : file_(std::move(file)), folder_(folder) {}
+
+  const std::filesystem::path file_;
+  const int folder_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_TRAINER_LOOP_CHECKPOINT_H_

@@ -1,0 +1,51 @@
+#ifndef CROUPIER_TRAINER_LOOP_REPORT_H_
+#define CROUPIER_TRAINER_LOOP_REPORT_H_
+
+#include <cstdint>
+#include <fstream>
+#include <ostream>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace croupier {
+
+// Of the steps since the last such line.
+struct LossLine {
+  int64_t step = 0;
+  int64_t epoch = 0;
+  double loss = 0;
+  double rate = 0;
+  double samples_per_second = 0;
+  // The share of the time that this rank waited for batches.
+  double data_wait = 0;
+};
+
+// Progress for people, and the metrics file. Either may be absent.
+class Report {
+ public:
+  Report() = default;
+
+  // Keeps the file's lines up to `step`: a resumed job writes the later ones
+  // again.
+  static absl::StatusOr<Report> Open(std::ostream* out,
+                                     const std::string& metrics, int64_t step);
+
+  // Later lines are for people alone.
+  void CloseFile() { path_.clear(); }
+
+  void Say(std::string_view text);
+  absl::Status Loss(const LossLine& line);
+  absl::Status Validation(int64_t step, int64_t hits, int64_t samples);
+
+ private:
+  absl::Status Write(const std::string& line);
+
+  std::ostream* out_ = nullptr;
+  std::string path_;
+  std::ofstream file_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_TRAINER_LOOP_REPORT_H_
