@@ -15,7 +15,7 @@ namespace croupier {
 static_assert(std::endian::native == std::endian::little,
               "the wire and disk formats are copied as they lie in memory");
 
-// Element `index` of an array of T that need not be aligned.
+// Returns element `index` of an array of T that need not be aligned.
 template <typename T>
 T Load(const char* data, int64_t index = 0) {
   T value;
@@ -36,7 +36,7 @@ std::string_view AsBytes(const Container& values) {
           std::size(values) * sizeof(*std::data(values))};
 }
 
-// For a >= 0 and b > 0.
+// Divides and rounds up. Requires a >= 0 and b > 0.
 constexpr int64_t CeilDiv(int64_t a, int64_t b) {
   return a / b + (a % b != 0 ? 1 : 0);
 }

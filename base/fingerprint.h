@@ -17,10 +17,10 @@ class Fingerprint {
 
   // XXH3-128 of `data`.
   static Fingerprint Of(std::string_view data);
-  // The inverse of bytes(). Empty unless given 16 bytes.
+  // The inverse of bytes(). Returns nullopt unless given exactly 16 bytes.
   static std::optional<Fingerprint> FromBytes(std::string_view bytes);
 
-  // The hash of this one followed by another.
+  // Returns the hash of this fingerprint followed by `next`.
   Fingerprint Then(const Fingerprint& next) const;
   Fingerprint Then(std::string_view data) const { return Then(Of(data)); }
   Fingerprint Then(int64_t number) const;

@@ -15,7 +15,8 @@
 
 namespace croupier {
 
-// CLI11 alone would read 010 as octal, and clamp a number that is too large.
+// Validates a whole number in decimal. CLI11 alone would read 010 as octal, and
+// clamp a number that is too large.
 template <typename T>
 CLI::Validator Decimal() {
   return {[](std::string& text) -> std::string {
@@ -47,7 +48,8 @@ CLI::Option* AddSeed(CLI::App& app, const std::string& name, Target& target,
       ->type_name("N");
 }
 
-// CLI11 alone would drop a comma, and so read 0,001 as 1.
+// Adds a flag that takes one real number. CLI11 alone would drop a comma, and
+// so read 0,001 as 1.
 template <typename Target>
 CLI::Option* AddReal(CLI::App& app, const std::string& name, Target& target,
                      const std::string& help, const std::string& type = "X") {

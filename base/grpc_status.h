@@ -1,4 +1,5 @@
-// gRPC and Abseil number their status codes alike.
+// Converts between the statuses of gRPC and Abseil, which number their codes
+// alike.
 
 #ifndef CROUPIER_BASE_GRPC_STATUS_H_
 #define CROUPIER_BASE_GRPC_STATUS_H_
@@ -11,10 +12,11 @@
 
 namespace croupier {
 
-// A trailer on an error that another server with the same data might not give.
+// A server adds this trailer to an error that another server with the same data
+// might not give.
 inline constexpr char kTryElsewhere[] = "croupier-try-elsewhere";
-// A trailer on the OUT_OF_RANGE for a trigger that has yet to fire. Within a
-// program it is a payload of the same name.
+// A server adds this trailer to the OUT_OF_RANGE for a trigger that has yet to
+// fire. Within a program, the status carries a payload of the same name.
 inline constexpr char kNotYet[] = "croupier-not-yet";
 
 inline grpc::Status ToGrpc(const absl::Status& status) {

@@ -11,7 +11,8 @@
 
 namespace croupier {
 
-// With a pipeline's id after it, the source whose epochs are its selections.
+// This prefix and a pipeline's id name the source whose epochs are that
+// pipeline's selections.
 inline constexpr std::string_view kPipelinePrefix = "pipeline:";
 
 inline bool NamesPipeline(std::string_view source) {

@@ -19,7 +19,8 @@
 namespace croupier {
 namespace {
 
-// RFC 6750's characters. The least length also keeps a title from being one.
+// A token is made of RFC 6750's characters. The minimum length also keeps a
+// title line in the file from passing for a token.
 bool IsToken(std::string_view text) {
   return std::ssize(text) >= kLeastTokenBytes &&
          std::ssize(text) <= kMaxTokenBytes &&
@@ -28,7 +29,7 @@ bool IsToken(std::string_view text) {
          });
 }
 
-// The first object of its kind, or null.
+// Returns the first object in `text` of the kind that kRead parses, or null.
 template <auto kRead, auto kFree>
 auto ParsePem(const std::string& text) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> in(
@@ -36,7 +37,7 @@ auto ParsePem(const std::string& text) {
   auto* object = kRead(
       in.get(), nullptr,
       /*passphrase=*/[](char*, int, int, void*) { return -1; }, nullptr);
-  // gRPC would take what is left on this thread for its own errors.
+  // gRPC would mistake errors left in this thread's OpenSSL queue for its own.
   ERR_clear_error();
   return std::shared_ptr<std::remove_pointer_t<decltype(object)>>(object,
                                                                   kFree);

@@ -12,11 +12,11 @@
 
 namespace croupier {
 
-// One on each line; blank lines and those that start with # do not count. There
-// is at least one.
+// Reads one token from each line, skipping blank lines and lines that start
+// with #. Fails if the file holds no token.
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path);
 
-// The text of a PEM file that holds at least one certificate.
+// Returns the text of a PEM file, which must hold at least one certificate.
 absl::StatusOr<std::string> ReadCertificates(const std::string& path);
 
 struct KeyPair {
@@ -24,12 +24,13 @@ struct KeyPair {
   std::string key;
 };
 
-// Fails unless the key is that of the first certificate, with no passphrase.
+// Reads two PEM files. Fails unless the key belongs to the first certificate
+// and has no passphrase.
 absl::StatusOr<KeyPair> ReadKeyPair(const std::string& certificate_path,
                                     const std::string& key_path);
 
-// Whether `token` is among those whose TokenDigest is given. Its time tells
-// nothing of their values.
+// Returns whether the TokenDigest of `token` is in `digests`. The time that the
+// check takes reveals nothing about the accepted tokens.
 bool IsAmong(std::string_view token, const std::vector<std::string>& digests);
 std::string TokenDigest(std::string_view token);
 

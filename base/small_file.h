@@ -9,7 +9,8 @@
 
 namespace croupier {
 
-// A text file without its byte-order mark. `file` is what a message calls it.
+// Reads a text file, without its byte-order mark. Error messages refer to the
+// file by the words in `file`.
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path,
                                           std::string_view file,
                                           int64_t most_bytes);

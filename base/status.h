@@ -28,7 +28,7 @@
 
 namespace croupier {
 
-// An error whose message is the parts, joined.
+// Returns an error whose message is the concatenation of `parts`.
 template <typename... Parts>
 absl::Status Error(absl::StatusCode code, const Parts&... parts) {
   return {code, absl::StrCat(parts...)};
@@ -39,7 +39,8 @@ absl::Status Invalid(const Parts&... parts) {
   return Error(absl::StatusCode::kInvalidArgument, parts...);
 }
 
-// The request is sound, but does not fit what is stored.
+// Returns the error for a request that is well formed, but does not fit what is
+// stored.
 template <typename... Parts>
 absl::Status Conflict(const Parts&... parts) {
   return Error(absl::StatusCode::kFailedPrecondition, parts...);

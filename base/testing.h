@@ -25,7 +25,8 @@ absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
-// Ends the test, as failed, on an error. Unlike ASSERT it works in helpers.
+// Fails and ends the test if `status` is an error. Unlike ASSERT, Must works in
+// helper functions.
 inline void Must(const absl::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.ToString());
 }
@@ -48,7 +49,7 @@ testing::AssertionResult Fails(const Result& result, absl::StatusCode code,
   return testing::AssertionFailure() << "the status is " << status.ToString();
 }
 
-// A path that is the running test's own.
+// Returns a temporary path that is unique to the running test.
 inline std::string TestPath(std::string_view name) {
   const auto* test = testing::UnitTest::GetInstance()->current_test_info();
   std::string id = std::string(test->test_suite_name()) + "." + test->name();
@@ -58,7 +59,8 @@ inline std::string TestPath(std::string_view name) {
 
 using Code = absl::StatusCode;
 
-// The size of the files under a folder that may be changing.
+// Returns the total size of the files under a folder, which may be changing
+// meanwhile.
 inline int64_t FolderBytes(const std::string& folder) {
   uintmax_t bytes = 0;
   for (const auto& entry :
@@ -70,7 +72,7 @@ inline int64_t FolderBytes(const std::string& folder) {
   return static_cast<int64_t>(bytes);
 }
 
-// A second call undoes it.
+// Inverts one byte of a file. A second call restores the byte.
 inline void FlipByte(const std::string& path, int64_t offset) {
   std::fstream file(path);
   const auto byte = static_cast<char>(~file.seekg(offset).get());

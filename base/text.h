@@ -13,14 +13,14 @@ namespace croupier {
 
 bool IsUtf8(std::string_view text);
 
-// `text` in quotes, escaped, and cut short if long.
+// Returns `text` in quotes, escaped, and cut short if it is long.
 std::string Quote(std::string_view text);
 
 // A name is 1 to kMaxNameBytes bytes of UTF-8 with no control characters.
 // `what` says what it names, as in "dataset name".
 absl::Status CheckName(std::string_view what, std::string_view name);
 
-// As in "1.5 MiB".
+// Formats a size for people to read, as in "1.5 MiB".
 std::string FormatBytes(int64_t bytes);
 
 }  // namespace croupier

@@ -15,7 +15,7 @@ namespace croupier {
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
-  // Waits for every task, also for those that tasks schedule meanwhile.
+  // Waits for every task, including tasks that other tasks schedule meanwhile.
   ~ThreadPool();
 
   // Never blocks.

@@ -13,9 +13,10 @@
 
 namespace croupier {
 
-// It holds no topology, so all ranks share it and any world size can resume it.
+// A cursor holds no topology, so all ranks share one cursor and a job of any
+// world size can resume from it.
 struct Cursor {
-  // The source, as it was at `length` samples.
+  // The identity that the source had when it held `length` samples.
   Fingerprint identity;
   int64_t length = 0;
   Shuffle shuffle;
@@ -26,15 +27,16 @@ struct Cursor {
   int64_t step = 0;
   int64_t global_step = 0;
 
-  // Letters, digits, '-' and '_', starting with a letter.
+  // Returns a string of letters, digits, '-' and '_' that starts with a letter.
   std::string Encode() const;
 
-  // Equal for all cursors into one epoch's order.
+  // Returns a string that is the same for all cursors into one epoch's order.
   std::string OrderName() const {
     return Cursor{identity, length, shuffle, epoch}.Encode();
   }
 
-  // INVALID_ARGUMENT if damaged; UNIMPLEMENTED if it needs a later release.
+  // Fails with INVALID_ARGUMENT if the text is damaged, and with UNIMPLEMENTED
+  // if the cursor needs a later release.
   static absl::StatusOr<Cursor> Decode(std::string_view text);
 
   friend bool operator==(const Cursor&, const Cursor&) = default;

@@ -16,7 +16,7 @@ bool HasLastStep(int64_t rest, const Seat& seat) {
   return rest >= (seat.tail == Tail::kDrop ? seat.world_size : 1);
 }
 
-// The steps of a whole epoch, which is an error if there are none.
+// Returns the number of steps in a whole epoch. Fails if there are none.
 absl::StatusOr<int64_t> EpochSteps(int64_t length, const Seat& seat) {
   CROUPIER_RETURN_IF_ERROR(seat.Check());
   const int64_t global_batch = seat.world_size * seat.batch_size;
@@ -159,7 +159,8 @@ absl::StatusOr<Cursor> Deal::Skip(int64_t steps) const {
 std::optional<int64_t> Deal::StepsTo(const Cursor& cursor) const {
   const int64_t taken = cursor.global_step - start_.global_step;
   if (taken < 0 || taken > steps_) return std::nullopt;
-  // The next epoch may have taken in new samples.
+  // The identity may differ after the last step, since the next epoch may have
+  // taken in new samples.
   const Cursor after = After(taken);
   const bool same = after.epoch == cursor.epoch &&
                     after.position == cursor.position &&

@@ -12,12 +12,14 @@
 namespace croupier {
 
 // What becomes of the m samples that do not fill the last step of R ranks.
-// Every rank takes the same number of steps under each.
+// Whichever tail is chosen, all ranks take the same number of steps.
 enum class Tail : uint8_t {
-  kPad,    // ceil(m/R) each, wrapping round to the start of the epoch's order.
-  kDrop,   // floor(m/R) each.
-  kExact,  // The first m mod R ranks get one more. A batch may be empty.
-  kWhole,  // No last step.
+  // Each rank gets ceil(m/R), wrapping round to the start of the epoch's order.
+  kPad,
+  kDrop,  // Each rank gets floor(m/R).
+  // The first m mod R ranks get one more than the rest. A batch may be empty.
+  kExact,
+  kWhole,  // The last step is left out.
 };
 
 // One worker of one rank. Sharding is by rank first: each rank has a slice of
@@ -30,7 +32,7 @@ struct Seat {
   int64_t worker = 0;
   Tail tail = Tail::kPad;
 
-  // INVALID_ARGUMENT, naming the setting that is out of range.
+  // Fails with INVALID_ARGUMENT, naming the setting that is out of range.
   absl::Status Check() const;
 };
 
@@ -39,9 +41,10 @@ struct Seat {
 struct Hand {
   int64_t begin = 0;
   int64_t size = 0;
-  // How many of the last positions have wrapped round.
+  // How many of the batch's last positions have wrapped round to the start of
+  // the epoch.
   int64_t padding = 0;
-  // The samples of all ranks in this step, without padding.
+  // The number of samples that all ranks get in this step, without padding.
   int64_t global_real_samples = 0;
 };
 
@@ -49,11 +52,12 @@ struct Hand {
 struct Spot {
   int64_t step = 0;
   int64_t rank = 0;
-  // In that rank's batch.
+  // The position's index in the rank's batch.
   int64_t index = 0;
 };
 
-// Where to start. What is left out comes from the cursor or is the default.
+// Where a reader asks to start. A setting that is left out comes from the
+// cursor, or else takes its default.
 struct Start {
   std::optional<uint64_t> seed;
   std::optional<bool> shuffle;
@@ -62,8 +66,9 @@ struct Start {
   std::optional<int64_t> position;
   std::optional<Cursor> cursor;
 
-  // The settings alone, with no identity or length unless from the cursor.
-  // Fails, with both values, where one contradicts the cursor.
+  // Returns a cursor with every setting filled in. The result has an identity
+  // and a length only if `cursor` is set. Fails, naming both values, if a
+  // setting contradicts `cursor`.
   absl::StatusOr<Cursor> Resolve() const;
 };
 
@@ -74,39 +79,44 @@ class Deal {
   // so late that no step is left is no error.
   static absl::StatusOr<Deal> Resume(const Cursor& start, const Seat& seat);
 
-  // As Resume, with the step counts of a job that had always had this seat.
+  // Like Resume, but sets the step counts to those of a job that had always had
+  // this seat.
   static absl::StatusOr<Deal> Seek(Cursor start, const Seat& seat);
 
   const Cursor& start() const { return start_; }
   const Seat& seat() const { return seat_; }
   int64_t steps() const { return steps_; }
-  // The leading steps, in which every rank has a full batch of real samples.
+  // Returns the number of leading steps in which every rank has a full batch of
+  // real samples.
   int64_t full_steps() const { return full_steps_; }
 
-  // How many of the steps are the seat's worker's, up to a `limit` unless 0.
+  // Returns how many of the steps fall to the seat's worker, capped at `limit`
+  // unless `limit` is 0.
   int64_t Batches(int64_t limit = 0) const;
-  // The step of that worker's batch.
+  // Returns the step in which the seat's worker takes its batch number `batch`.
   int64_t StepOf(int64_t batch) const {
     return seat_.worker + batch * seat_.workers;
   }
 
-  // 0 <= step < steps().
+  // Returns the batch of the seat's rank in a step. Requires 0 <= step <
+  // steps().
   Hand HandAt(int64_t step) const;
 
-  // The cursor once `taken` steps are done. After the last it is the start of
-  // the next epoch.
+  // Returns the cursor once `taken` steps are done. The cursor after the last
+  // step is the start of the next epoch.
   Cursor After(int64_t taken) const;
 
-  // As After, but it goes on into later epochs of the same length.
+  // Like After, but goes on into later epochs, which are taken to have the same
+  // length.
   absl::StatusOr<Cursor> Skip(int64_t steps) const;
 
-  // The inverse of After. Empty for a cursor that it does not give.
+  // The inverse of After. Returns nullopt for a cursor that After never gives.
   std::optional<int64_t> StepsTo(const Cursor& cursor) const;
 
   // The inverse of HandAt, over all ranks. Padding has the positions from the
-  // epoch's length on. Empty for one that no step has.
+  // epoch's length on. Returns nullopt for a position that is in no step.
   std::optional<Spot> SpotOf(int64_t position) const;
-  // The position after the last that a step has.
+  // Returns one past the last position that any step deals.
   int64_t end() const;
 
  private:

@@ -18,7 +18,8 @@ Deal Fresh(int64_t length, const Seat& seat) {
   return Must(Deal::Seek({.length = length}, seat));
 }
 
-// Each step's real positions over all ranks. Checks what ranks must agree on.
+// Returns each step's real positions over all ranks, and checks that the ranks
+// agree on the steps and cursors.
 std::vector<std::vector<int64_t>> GlobalBatches(const Cursor& start,
                                                 Seat seat) {
   const Deal first = Must(Deal::Resume(start, seat));
@@ -41,7 +42,8 @@ std::vector<std::vector<int64_t>> GlobalBatches(const Cursor& start,
   return batches;
 }
 
-// The positions that a tail deals from `start`, by the documented formulas.
+// Returns how many of the `left` remaining positions the seat's tail deals, by
+// the documented formulas.
 int64_t Dealt(int64_t left, const Seat& seat) {
   if (seat.tail == Tail::kDrop) return left - left % seat.world_size;
   if (seat.tail == Tail::kWhole) {

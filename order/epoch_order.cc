@@ -13,11 +13,11 @@
 namespace croupier {
 namespace {
 
-// These keep the two shuffles' keys apart.
+// These tags keep the keys of the two shuffles apart.
 constexpr uint64_t kPartitionShuffle = 1;
 constexpr uint64_t kSampleShuffle = 2;
 
-// The last of [0, count) whose `start` is at most `value`.
+// Returns the last index in [0, count) whose `start` is at most `value`.
 template <typename Start>
 int64_t LastStartingBy(int64_t count, int64_t value, Start start) {
   auto indices = std::views::iota(int64_t{1}, count);
@@ -37,7 +37,8 @@ void Window::Locate(std::span<int64_t> positions, Place* places) const {
   if (permutation_) permutation_->ApplyAll(positions);
   const int shift = hint_shift_;
   if (hints_.empty()) {
-    // As if the short partition were full. This becomes vector instructions.
+    // Samples are renumbered as if the short partition were full. The loop
+    // compiles to vector instructions.
     const int64_t gap_at = gap_at_;
     const int64_t gap = gap_;
     const auto mask = static_cast<uint32_t>((uint64_t{1} << shift) - 1);

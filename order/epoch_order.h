@@ -22,8 +22,8 @@ struct Place {
   uint32_t row;
 };
 
-// Partitions whose samples are shuffled together, and so fill a run of
-// positions.
+// A set of partitions whose samples are shuffled together, and so fill a run of
+// consecutive positions.
 class Window {
  public:
   int64_t index() const { return index_; }
@@ -43,32 +43,39 @@ class Window {
  private:
   friend class EpochOrder;
   Window() = default;
-  // Makes ready for Locate. `uniform_size` is the layout's.
+  // Builds the lookup tables that Locate uses. `uniform_size` is
+  // Layout::uniform_size().
   void Index(int64_t uniform_size);
 
   int64_t index_ = 0;
   int64_t begin_ = 0;
   std::vector<int64_t> partitions_;
-  // With the partitions laid end to end: where each starts, then the end.
+  // The offset at which each partition starts when they are laid end to end,
+  // followed by the total number of samples.
   std::vector<int64_t> starts_;
-  // hints_[i >> hint_shift_] is the slot of sample i, or one just before it.
+  // hints_[i >> hint_shift_] is the slot of sample i, or a slot shortly before
+  // it.
   std::vector<uint32_t> hints_;
   int hint_shift_ = 0;
-  // Partitions of 2^hint_shift_ samples need no hints. One of them may end at
-  // `gap_at_`, which is `gap_` samples early.
+  // If partitions hold 2^hint_shift_ samples, no hints are needed. One
+  // partition may still be `gap_` samples short, and that one ends at
+  // `gap_at_`.
   int64_t gap_at_ = 0;
   int64_t gap_ = 0;
   std::optional<Permutation> permutation_;
 };
 
-// Immutable, so thread-safe. A uniform layout takes constant time and space; a
-// varied one takes one pass over its partitions and a number for each window.
+// Cuts an epoch into windows, and maps samples to their positions. Immutable,
+// so thread-safe. A uniform layout takes constant time and space; a varied
+// layout takes one pass over its partitions and stores a number for each
+// window.
 class EpochOrder {
  public:
-  // Fails where a window would pass kMaxWindow partitions.
+  // Fails if the window setting is below 1, or if a window would hold more than
+  // kMaxWindow partitions.
   static absl::Status Check(const Layout& layout, const Shuffle& shuffle);
 
-  // The layout is not empty, and passes Check.
+  // Requires a layout that is not empty and passes Check.
   EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch);
 
   const Layout& layout() const { return layout_; }
@@ -76,13 +83,14 @@ class EpochOrder {
   int64_t windows() const { return windows_; }
   int64_t WindowOf(int64_t position) const;
   std::vector<int64_t> PartitionsOf(int64_t window) const;
-  // Those of the next window. After the last comes the next epoch's first.
+  // Returns the partitions of the window after `window`. The last window is
+  // followed by the next epoch's first.
   std::vector<int64_t> PartitionsAfter(int64_t window) const;
   Window MakeWindow(int64_t window) const;
 
-  // The inverse of the order. `sample` counts in order of ingest.
+  // Returns the position of a sample, where `sample` counts in order of ingest.
   int64_t PositionOf(int64_t sample) const { return PositionsOf(sample, 1)[0]; }
-  // The same for consecutive samples of one partition.
+  // Returns the positions of `count` consecutive samples of one partition.
   std::vector<int64_t> PositionsOf(int64_t sample, int64_t count) const;
 
  private:

@@ -109,7 +109,7 @@ TEST(EpochOrder, EachSampleIsEquallyLikelyAtEachPositionOfAFullShuffle) {
       ++counts[at++][sample];
     }
   }
-  // The standard deviation is 31.
+  // The standard deviation of each count is 31.
   for (const auto& row : counts) {
     for (int count : row) EXPECT_NEAR(count, kEpochs / 17.0, 140);
   }

@@ -48,7 +48,8 @@ Interleave::Tree Interleave::MakeTree(const Phase& phase) {
   return {phase.from, std::move(nodes), smallest.top().second};
 }
 
-// Of its parent's first n positions, a node has (n * share + bias) / whole.
+// Of its parent's first n positions, a node gets (n * share + bias) / (the
+// parent's share). Returns that bias.
 uint64_t Interleave::Bias(const Tree& tree, int node) {
   const Node& parent = tree.nodes[tree.nodes[node].parent];
   return parent.left == node ? parent.share / 2 : (parent.share - 1) / 2;
@@ -116,7 +117,8 @@ void Interleave::Sort(std::span<const int64_t> positions,
   }
 }
 
-// `indices` stand for the node's positions from its `first` on.
+// Hands a run of the node's positions down to its leaves. `indices` stand for
+// the node's positions from number `first` on.
 void Interleave::Split(size_t phase, int node, int64_t first,
                        std::span<uint32_t> indices, uint32_t* scratch,
                        std::span<Draws> draws) const {

@@ -19,7 +19,7 @@ std::vector<double> Normalised(std::vector<double> weights) {
   return weights;
 }
 
-// From nearly equal to very skewed, and with some at 0.
+// Returns weights that range from nearly equal to very skewed. Some may be 0.
 std::vector<double> RandomWeights(std::mt19937_64& random, size_t sources) {
   const auto skew = static_cast<double>(random() % 12);
   std::vector<double> weights(sources);
@@ -31,7 +31,7 @@ std::vector<double> RandomWeights(std::mt19937_64& random, size_t sources) {
   return Normalised(weights);
 }
 
-// The source at each position, having checked the draws and their inverse.
+// Returns the source at each position, and checks the draws and their inverse.
 std::vector<int> SourcesAt(const Interleave& interleave, size_t sources,
                            int64_t first, int64_t count) {
   std::vector<int64_t> positions(count);
@@ -53,7 +53,8 @@ std::vector<int> SourcesAt(const Interleave& interleave, size_t sources,
   return found;
 }
 
-// Over every prefix and source.
+// Returns how far a source's count strays from its share at worst, over every
+// prefix and source.
 double WorstError(const std::vector<Weighting>& weightings, int64_t samples) {
   const size_t sources = weightings[0].weights.size();
   const Interleave interleave(MakePhases(weightings, samples), samples);
@@ -90,7 +91,7 @@ TEST(InterleaveTest, EveryPrefixHasItsShares) {
     ASSERT_LT(WorstError({{0, RandomWeights(random, 1 + random() % 40)}}, 1000),
               1.7)
         << round;
-  // The deepest tree, and one large source beside many small ones.
+  // Try the deepest tree, and then one large source beside many small ones.
   std::vector<double> fibonacci = {1e-3, 1, 1};
   while (fibonacci.size() < 14)
     fibonacci.push_back(fibonacci.back() + fibonacci.end()[-2]);

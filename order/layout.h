@@ -20,8 +20,8 @@ class Layout {
             nullptr};
   }
 
-  // `start` gives the first sample of each partition, and is thread-safe. No
-  // partition is empty.
+  // `start` gives the first sample of each partition, and must be thread-safe.
+  // No partition may be empty.
   static Layout Varied(int64_t samples, int64_t partitions,
                        std::function<int64_t(int64_t)> start) {
     return {samples, partitions, 0, std::move(start)};
@@ -29,10 +29,11 @@ class Layout {
 
   int64_t samples() const { return samples_; }
   int64_t partitions() const { return partitions_; }
-  // 0 unless the layout is uniform.
+  // Returns the number of samples in a full partition, or 0 if the layout is
+  // not uniform.
   int64_t uniform_size() const { return uniform_size_; }
 
-  // Start(partitions()) is samples().
+  // Returns a partition's first sample. Start(partitions()) is samples().
   int64_t Start(int64_t partition) const {
     if (partition == partitions_) return samples_;
     return uniform_size_ > 0 ? partition * uniform_size_ : start_(partition);

@@ -25,8 +25,8 @@ uint64_t Mix(uint64_t x) {
 
 uint64_t Draw(uint64_t& state) { return Mix(state += kGoldenRatio); }
 
-// The round function. Only its high bits are well mixed, and only they are
-// used.
+// The round function. Only the result's high bits are well mixed, so callers
+// use only the high bits.
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t Scramble(uint32_t half,
                                                       uint64_t key) {
   uint32_t x = (half + static_cast<uint32_t>(key)) * 0x85ebca6bU;
@@ -46,7 +46,7 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t LowMask(const Network& network,
   return Scramble(high, network.keys[round]) >> (32 - network.low_bits);
 }
 
-// For sum < 2 * modulus.
+// Returns sum % modulus. Requires sum < 2 * modulus.
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint32_t Reduce(uint32_t sum,
                                                     uint32_t modulus) {
   return std::min(sum, sum - modulus);
@@ -88,8 +88,9 @@ int64_t Backward(const Network& network, int64_t value) {
   return (int64_t{high} << network.low_bits) | low;
 }
 
-// A value that the network sends past the end goes through it again, until it
-// is back in range. That "cycle walking" keeps it a bijection.
+// A value that the network sends past the end goes through the network again,
+// until the value is back in range. This "cycle walking" keeps the mapping a
+// bijection.
 int64_t Walk(const Network& network, int64_t size, int64_t value) {
   do {
     Forward<1>(network, &value);

@@ -17,13 +17,14 @@ uint64_t HashKey(std::initializer_list<uint64_t> parts);
 
 enum class InstructionSet : uint8_t { kBaseline, kAvx2, kAvx512 };
 
-// Those that this CPU runs, the fastest last. All give the same values.
+// Returns the instruction sets that this CPU supports, the fastest last. All of
+// them give the same permutation.
 std::span<const InstructionSet> SupportedInstructionSets();
 
 // Immutable, so thread-safe. Arguments must lie in [0, size).
 class Permutation {
  public:
-  // 1 <= size <= 2^62.
+  // Requires 1 <= size <= 2^62.
   Permutation(int64_t size, uint64_t key);
 
   int64_t Apply(int64_t index) const;
@@ -44,7 +45,8 @@ class Permutation {
 
  private:
   int64_t size_;
-  // A network is biased on a small domain, where an exact shuffle is cheap.
+  // A small domain is shuffled exactly, into this table. A Feistel network
+  // would be biased there, and an exact shuffle is cheap.
   std::vector<uint16_t> table_;
   Network network_;
 };

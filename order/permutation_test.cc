@@ -18,8 +18,8 @@ std::vector<int64_t> Values(int64_t size, uint64_t key) {
   return values;
 }
 
-// How many standard deviations the counts' chi-square lies from its mean, if
-// all cells are equally likely.
+// Returns how many standard deviations the counts' chi-square lies from its
+// mean, assuming that all cells are equally likely.
 double Deviation(const std::vector<int>& counts) {
   const auto cells = static_cast<double>(counts.size());
   const double expected =
@@ -82,8 +82,9 @@ TEST(Permutation, EveryOrderOfATinyDomainIsEquallyLikely) {
   }
 }
 
-// Pairs show a weak network long before single values do. These inputs share
-// one half or the other, and 1,025 is the smallest network.
+// Pairs show a weak network long before single values do. The inputs of each
+// pair share either their low or their high half, and 1,025 is the smallest
+// size that uses a network.
 TEST(Permutation, ValuesAndTheirDifferencesAreUniform) {
   for (int64_t size : {17, 1025, 2048, 5000}) {
     for (int64_t other : {int64_t{1}, int64_t{64} % size}) {

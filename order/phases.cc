@@ -11,21 +11,22 @@ namespace {
 
 using absl::int128;
 
-// Amounts are in samples, with so many bits after the point.
+// Amounts are numbers of samples in fixed point, with kBits bits after the
+// point.
 constexpr int kBits = 32;
 
 struct Edge {
   size_t from;
   size_t to;
   int128 amount;
-  // By the rounding so far.
+  // How far the rounding so far has moved `amount`.
   int64_t moved = 0;
 };
 
-// Rounds each amount up or down, and keeps the balance of every node, which
-// must be whole. The edges that have the lowest bit set meet each node an even
-// number of times. So they form cycles, round which that bit can be pushed
-// away.
+// Rounds each amount up or down while keeping the balance of every node, which
+// must be a whole number. The edges that have the lowest bit set meet each node
+// an even number of times. So those edges form cycles, and pushing flow round
+// each cycle clears the bit.
 void RoundFlow(std::vector<Edge>& edges, size_t nodes) {
   std::vector<std::vector<Edge*>> odd(nodes);
   for (int64_t bit = 1; bit < int64_t{1} << kBits; bit *= 2) {
@@ -34,8 +35,8 @@ void RoundFlow(std::vector<Edge>& edges, size_t nodes) {
       odd[edge.from].push_back(&edge);
       odd[edge.to].push_back(&edge);
     }
-    // Each edge of the walk with its direction, and where the walk left each
-    // node.
+    // `walk` holds each edge taken, with its direction. `left_at` holds the
+    // index in `walk` at which the walk left each node.
     std::vector<std::pair<Edge*, int64_t>> walk;
     std::vector<size_t> left_at(nodes, SIZE_MAX);
     for (size_t start = 0; start < nodes; ++start) {
@@ -43,13 +44,14 @@ void RoundFlow(std::vector<Edge>& edges, size_t nodes) {
         Edge* edge = odd[at].back();
         odd[at].pop_back();
         if ((edge->amount & bit) == 0) continue;
-        // Cleared at once, so that it is not taken from its other end too.
+        // Clear the bit at once, so that the edge is not also taken from its
+        // other end.
         edge->amount -= bit;
         left_at[at] = walk.size();
         walk.emplace_back(edge, edge->from == at ? 1 : -1);
         at = edge->from == at ? edge->to : edge->from;
         if (left_at[at] == SIZE_MAX) continue;
-        // Of the cycle's two ways round, the one that undoes more of the
+        // Push round the cycle in the direction that undoes more of the earlier
         // rounding.
         const size_t first = left_at[at];
         int64_t drift = 0;
@@ -77,8 +79,9 @@ std::vector<Phase> MakePhases(std::span<const Weighting> weightings,
       phases[0].shares.push_back(static_cast<uint64_t>(std::ldexp(weight, 61)));
     return phases;
   }
-  // Samples flow from each phase to a node for each source, and from there,
-  // with all that the source has had before, to its node of the next phase.
+  // Samples flow from each phase to a node for each source. From there they
+  // flow, with all the source's earlier samples, to the source's node in the
+  // next phase.
   const size_t sources = weightings[0].weights.size();
   const size_t sink = phases.size() * (sources + 1);
   std::vector<Edge> edges;

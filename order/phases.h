@@ -22,9 +22,10 @@ struct Weighting {
   std::vector<double> weights;
 };
 
-// The weightings start at 0 and ascend below `samples`. Of several, each gets
-// whole numbers of samples, and at its end every source is within 1 of its
-// share.
+// Converts weights to whole shares. The weightings must start at position 0 and
+// ascend, staying below `samples`. If there are several, each phase gives every
+// source a whole number of samples, and at the end of each phase every source's
+// total is within 1 of its exact share.
 std::vector<Phase> MakePhases(std::span<const Weighting> weightings,
                               int64_t samples);
 

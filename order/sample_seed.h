@@ -7,8 +7,9 @@
 
 namespace croupier {
 
-// A seed for augmenting the sample at a position, the same at any topology. It
-// is not negative. A resumed job relies on its value (docs/format.md).
+// Returns a seed for augmenting the sample at a position. The seed is never
+// negative, and is the same at any topology. A resumed job relies on its exact
+// value (docs/format.md).
 inline int64_t SampleSeed(uint64_t seed, uint64_t epoch, uint64_t position) {
   return static_cast<int64_t>(HashKey({3, seed, epoch, position}) >> 1);
 }

@@ -8,7 +8,8 @@
 
 namespace croupier {
 
-// With a source and an epoch, these decide the order. Nothing else does.
+// The shuffle settings. The order depends on these settings, the source and the
+// epoch, and on nothing else.
 struct Shuffle {
   uint64_t seed = 0;
   bool enabled = true;
@@ -17,7 +18,8 @@ struct Shuffle {
 
   friend bool operator==(const Shuffle&, const Shuffle&) = default;
 
-  // The first setting that differs, as "seed 1, but OWNER has seed 2", or "".
+  // Describes the first setting that differs from `other`, as in "seed 1, but
+  // OWNER has seed 2". Returns "" if none differs.
   std::string Contradiction(const Shuffle& other,
                             std::string_view owner) const {
     auto both = [owner](std::string_view what, auto mine, auto theirs) {

@@ -8,13 +8,15 @@ namespace croupier {
 namespace {
 
 constexpr uint32_t kUnused = std::numeric_limits<uint32_t>::max();
-// So many positions go through all the steps in the first-level cache.
+// Positions are handled this many at a time, so that they stay in the
+// first-level cache through every stage.
 constexpr size_t kStretch = 512;
 
-// How many of the first positions lie in the window, up to a stretch.
+// Returns how many of the leading positions lie in the window, up to kStretch.
 size_t Leading(const Window& window, std::span<const int64_t> positions) {
   positions = positions.first(std::min(kStretch, positions.size()));
-  // Unlike the search, this has no branch, and so becomes vector instructions.
+  // Unlike the search below, this check has no branch, and so compiles to
+  // vector instructions.
   const int64_t first = window.begin();
   const int64_t last = window.end() - 1;
   int64_t signs = 0;

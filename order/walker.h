@@ -11,8 +11,8 @@
 
 namespace croupier {
 
-// Samples to fetch. The partitions stand in order of first use, so a prefix of
-// the places needs only a prefix of them.
+// Samples to fetch. The partitions are listed in order of first use, so a
+// prefix of the places needs only a prefix of the partitions.
 struct Picks {
   std::vector<int64_t> partitions;
   std::vector<Place> places;
@@ -25,14 +25,15 @@ class Walker {
   explicit Walker(std::shared_ptr<const EpochOrder> order)
       : order_(std::move(order)) {}
 
-  // Replaces `picks`. The positions are overwritten.
+  // Sets `picks` to the samples at the positions. Overwrites the positions.
   void Pick(std::span<int64_t> positions, Picks& picks);
 
   // Replaces each position by its sample's number in order of ingest.
   void ToSamples(std::span<int64_t> positions);
 
   const EpochOrder& order() const { return *order_; }
-  // The window that holds `position`. Valid until the next call.
+  // Returns the window that holds `position`. The reference is valid until the
+  // next call on this Walker.
   const Window& WindowAt(int64_t position);
 
  private:

@@ -11,13 +11,13 @@
 namespace croupier {
 
 // Reuses the memory of batches that the caller has dropped. Fresh memory costs
-// a page fault every 4 KiB, which is more than the copy into it. Thread-safe,
-// and owned by a shared_ptr.
+// a page fault every 4 KiB, which takes longer than copying a batch into it.
+// The pool is thread-safe, and must be owned by a shared_ptr.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
   static constexpr size_t kAlignment = 64;
 
-  // Uninitialised. The buffer may outlive the pool.
+  // Returns an uninitialised buffer, which may outlive the pool.
   std::shared_ptr<char> Take(size_t bytes);
 
  private:
@@ -32,7 +32,8 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   void GiveBack(Buffer buffer);
 
   absl::Mutex mutex_;
-  // The last one is the warmest.
+  // The buffer at the back was used last, and so is the likeliest to be in the
+  // CPU's cache.
   std::deque<Buffer> spare_ ABSL_GUARDED_BY(mutex_);
 };
 

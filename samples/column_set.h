@@ -28,9 +28,10 @@ struct ColumnSpec {
 // Some of a dataset's columns, the keys first.
 class ColumnSet {
  public:
-  // All of them.
+  // Holds all the columns of `stored`.
   explicit ColumnSet(const v1::Schema& stored);
-  // The keys, those of the three that `stored` has, and fields by index.
+  // Holds the keys, the fields with the given indices, and whichever of labels,
+  // timestamps and weights are both asked for and in `stored`.
   ColumnSet(const v1::Schema& stored, bool labels, bool timestamps,
             bool weights, std::span<const int> fields);
 
@@ -41,7 +42,7 @@ class ColumnSet {
   const std::vector<ColumnSpec>& specs() const { return specs_; }
   int64_t fixed_bytes() const { return fixed_bytes_; }
   bool variable() const { return variable_; }
-  // Equal for equal sets of one dataset.
+  // Returns a hash that is equal for equal column sets of one dataset.
   const Fingerprint& id() const { return id_; }
 
  private:

@@ -12,7 +12,8 @@
 
 namespace croupier {
 
-// Makes a partition in memory from chosen rows of others, one at a time.
+// Builds a partition in memory from chosen rows of other partitions, which it
+// takes one partition at a time.
 class ExcerptBuilder {
  public:
   struct Move {
@@ -20,20 +21,22 @@ class ExcerptBuilder {
     uint32_t to;
   };
 
-  // `columns` outlives this.
+  // `columns` must outlive the builder.
   ExcerptBuilder(const ColumnSet& columns, int64_t rows);
 
-  // Over all calls, each row of the excerpt is moved to once.
+  // Copies row `from` of the partition to row `to` of the excerpt, for each
+  // move. Over all calls, each row of the excerpt must be filled exactly once.
   void Take(const Partition& partition, std::span<const Move> moves);
 
-  // RESOURCE_EXHAUSTED if a variable column is past 4 GiB.
+  // Fails with RESOURCE_EXHAUSTED if a variable column is larger than 4 GiB.
   absl::StatusOr<std::shared_ptr<const Partition>> Finish() &&;
 
  private:
   struct Column {
     std::shared_ptr<char[]> values;
     std::shared_ptr<char[]> nulls;
-    // A variable column's values as they came, and where each row's lies.
+    // A variable column's values in order of arrival, and the offset and size
+    // of each row's value among them.
     std::string staged;
     std::vector<std::pair<size_t, size_t>> spans;
   };

@@ -9,7 +9,7 @@ namespace {
 
 enum Encoding : uint8_t { kPlain = 1, kCountingKeys = 2 };
 
-// The number of samples as uint32, then the encoding.
+// A chunk's trailer holds the number of samples as a uint32, then the encoding.
 constexpr int64_t kTrailerBytes = 5;
 
 bool CanCount(int64_t first_key, int64_t samples) {

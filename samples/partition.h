@@ -17,17 +17,18 @@
 
 namespace croupier {
 
-// A view of one column of one partition. Nothing in it is aligned.
+// A view of one column of one partition. None of its pointers need be aligned.
 struct Chunk {
-  // Null for keys that count up from `first_key`.
+  // Null if the column holds keys that count up from `first_key`.
   const char* values = nullptr;
   int64_t first_key = 0;
   // Where each sample's value ends, as uint32. Variable columns only.
   const char* ends = nullptr;
-  // A byte for each sample. Nullable columns only.
+  // A null flag of one byte for each sample. Nullable columns only.
   const char* nulls = nullptr;
 
-  // Where the value of `row` starts, and so where that of the row before ends.
+  // Returns the offset at which the value of `row` starts, which is also where
+  // the previous row's value ends.
   int64_t Offset(const ColumnSpec& spec, int64_t row) const {
     if (!spec.variable) return row * spec.row_bytes;
     return row == 0 ? 0 : Load<uint32_t>(ends, row - 1);
@@ -42,8 +43,9 @@ struct Chunk {
 void EncodeChunk(const ColumnSpec& spec, int64_t samples, std::string_view ends,
                  std::string_view nulls, std::string& values);
 
-// DATA_LOSS unless `stored` is sound and holds at least `samples` samples. It
-// may hold more, since an append can extend the last partition.
+// Returns a view into `stored`. Fails with DATA_LOSS unless `stored` is well
+// formed and holds at least `samples` samples. A chunk may hold more, since an
+// append can extend the last partition.
 absl::StatusOr<Chunk> DecodeChunk(const ColumnSpec& spec, int64_t samples,
                                   std::string_view stored);
 
@@ -54,8 +56,8 @@ struct Partition {
   int64_t bytes = 0;
 };
 
-// Hashes a partition's first `samples` samples, whatever follows them. Named
-// labels count by their names too.
+// Hashes a partition's first `samples` samples, ignoring any that follow. For
+// named labels, the names are hashed as well as the numbers.
 Fingerprint HashSamples(const ColumnSet& columns, std::span<const Chunk> chunks,
                         int64_t samples,
                         std::span<const std::string> label_names);

@@ -10,7 +10,7 @@
 namespace croupier {
 namespace {
 
-// Why `field` cannot hold a value, or null if it can.
+// Returns the reason why `field` cannot hold `value`, or null if it can.
 const char* Fault(const v1::Field& field, std::string_view value, char null) {
   if (null != 0 && null != 1) return "its null flag is neither 0 nor 1";
   if (null == 1 && IsVariable(field) && !value.empty()) {
@@ -88,7 +88,8 @@ absl::Status PartitionBuilder::AddField(const v1::Field& field,
     const size_t size = row_bytes * (variable ? column.lengths().data()[i] : 1);
     const char null = column.nulls().empty() ? '\0' : column.nulls()[i];
     char* value = &buffers.values[offset];
-    // What lies under a null must not change the dataset's identity.
+    // Zero the bytes under a null, since they must not change the dataset's
+    // identity.
     if (null == 1) std::fill_n(value, size, 0);
     if (const char* fault = Fault(field, {value, size}, null)) {
       return Invalid("field ", Quote(field.name()), " of key ", keys[i], ": ",

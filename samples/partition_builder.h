@@ -20,7 +20,8 @@ namespace croupier {
 // Collects the samples of one partition after another.
 class PartitionBuilder {
  public:
-  // `columns` has all of a dataset's columns, and outlives this.
+  // `columns` must have all of a dataset's columns, and must outlive the
+  // builder.
   explicit PartitionBuilder(const ColumnSet& columns);
 
   int64_t samples() const { return samples_; }
@@ -32,12 +33,13 @@ class PartitionBuilder {
   // Starts from a stored partition's first `samples` samples.
   void Restore(const Partition& partition, int64_t samples);
 
-  // The samples have keys and pass CheckShape. INVALID_ARGUMENT names a key
-  // whose value its field cannot hold, after which this is of no further use.
+  // The samples must have keys and pass CheckShape. Fails with
+  // INVALID_ARGUMENT, naming the key, if a field cannot hold a sample's value.
+  // The builder must not be used after a failure.
   absl::Status Add(const v1::Samples& samples);
 
-  // Hands `put` each column's stored form, returns HashSamples, and is empty
-  // again.
+  // Calls `put` with each column's stored form, empties the builder, and
+  // returns the partition's HashSamples.
   absl::StatusOr<Fingerprint> Finish(
       std::span<const std::string> label_names,
       absl::FunctionRef<absl::Status(int column, std::string_view)> put);

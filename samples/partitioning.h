@@ -12,10 +12,12 @@
 
 namespace croupier {
 
-// Checks a rule and fills in its defaults. The functions below need that done.
+// Checks a rule and fills in its defaults. The functions below need a rule that
+// has been resolved in this way.
 absl::StatusOr<v1::PartitionRule> ResolveRule(const v1::PartitionRule& rule);
 
-// The samples in each full partition, or 0 where samples differ in size.
+// Returns the number of samples in each full partition, or 0 if samples differ
+// in size.
 int64_t UniformPartitionSamples(const v1::Schema& schema,
                                 const v1::PartitionRule& rule);
 

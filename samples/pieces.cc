@@ -23,7 +23,8 @@ absl::Status SampleTooLarge(int64_t bytes) {
                    FormatBytes(kMaxSampleBytes));
 }
 
-// Adds the size of each sample's value to `sizes`, if the field is variable.
+// Checks a column's sizes. If the field is variable, also adds the size of each
+// sample's value to `sizes`.
 absl::Status CheckColumn(const v1::Field& field, const v1::Column& column,
                          int64_t count, std::vector<int64_t>& sizes) {
   if (!column.nulls().empty()) {
@@ -43,7 +44,8 @@ absl::Status CheckColumn(const v1::Field& field, const v1::Column& column,
                    rows * row_bytes);
 }
 
-// Columns that are left out stay so.
+// Copies [begin, end) of a column. A column that is left out of `from` stays
+// empty in `to`.
 template <typename List>
 void CopyRange(const List& from, int64_t begin, int64_t end, List* to) {
   if (!from.empty()) to->Add(from.data() + begin, from.data() + end);

@@ -16,18 +16,19 @@ namespace croupier {
 // that no sample passes the limit. Keys and null flags may be left out.
 absl::Status CheckShape(const v1::Schema& schema, const v1::Samples& samples);
 
-// The size of all the columns.
+// Returns the total size of all the columns.
 int64_t PayloadBytes(const v1::Samples& samples);
 
-// Steps through whole samples. They pass CheckShape and outlive this.
+// Cuts a Samples message into runs of whole samples. The samples must pass
+// CheckShape, and both they and the schema must outlive the cutter.
 class SampleCutter {
  public:
   SampleCutter(const v1::Schema& schema, const v1::Samples& samples);
 
   bool done() const { return next_ == samples_.count(); }
 
-  // Removes the longest run within both limits, which may be empty. Field
-  // values are shared, not copied.
+  // Takes the longest next run of samples that is within both limits. The run
+  // may be empty. Field values are shared, not copied.
   v1::Samples Take(int64_t max_samples, int64_t max_bytes);
 
  private:
@@ -40,8 +41,9 @@ class SampleCutter {
   int64_t next_ = 0;
 };
 
-// The piece of one sample that starts `offset` bytes into its fields' values
-// and holds up to `max_bytes` of them. Advances `offset`.
+// Returns the piece of a single sample that starts `offset` bytes into its
+// fields' values and holds up to `max_bytes` bytes of those values. Advances
+// `offset`.
 v1::Samples CutPiece(const v1::Samples& sample, int64_t max_bytes,
                      int64_t& offset);
 
@@ -51,7 +53,7 @@ absl::Status ForEachMessage(const v1::Schema& schema,
                             const v1::Samples& samples,
                             absl::FunctionRef<absl::Status(v1::Samples)> send);
 
-// Adds `piece` to the end of `whole`, whose `more` becomes the piece's.
+// Appends `piece` to `whole`, and copies the piece's `more` flag to `whole`.
 void Join(v1::Samples piece, v1::Samples& whole);
 
 }  // namespace croupier

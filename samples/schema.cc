@@ -69,7 +69,8 @@ std::string DescribeLabels(const v1::Schema& schema) {
                                                      : "integer labels";
 }
 
-// Each part of a schema in words, such that equal words mean equal schemas.
+// Describes each part of a schema in words. Equal descriptions mean equal
+// schemas.
 std::vector<std::string> Traits(const v1::Schema& schema) {
   std::vector<std::string> traits = {
       schema.range() ? "a range of keys" : "stored samples",

@@ -20,12 +20,13 @@ v1::Field RowsField(std::string_view name, v1::DType dtype,
 v1::Field BytesField(std::string_view name);
 v1::Field TextField(std::string_view name);
 
-// 0 for an unknown type.
+// Returns the size of one element, or 0 for an unknown type.
 int64_t DTypeBytes(v1::DType dtype);
-// As NumPy spells it: "uint8".
+// Returns the type's name as NumPy spells it, as in "uint8".
 std::string DTypeName(v1::DType dtype);
 
-// Whether samples differ in length, and so have Column.lengths.
+// Returns whether the field's values differ in length, and so have
+// Column.lengths.
 inline bool IsVariable(const v1::Field& field) {
   return field.kind() != v1::Field::TENSOR;
 }
@@ -41,16 +42,18 @@ int64_t RowBytes(const v1::Field& field);
 // label, timestamp and weight, 4 bytes for a length and 1 for a null flag.
 int64_t FixedSampleBytes(const v1::Schema& schema);
 
-// The functions above need a schema that passes this.
+// Checks a schema. The functions above need a schema that passes this check.
 absl::Status CheckSchema(const v1::Schema& schema);
 
-// FAILED_PRECONDITION, naming the first difference.
+// Fails with FAILED_PRECONDITION, naming the first difference, unless the
+// schemas are equal.
 absl::Status CheckSameSchema(const v1::Schema& stored, const v1::Schema& given);
 
-// NOT_FOUND lists the fields that there are.
+// Returns a field's index. Fails with NOT_FOUND, listing the schema's fields.
 absl::StatusOr<int> FindField(const v1::Schema& schema, std::string_view name);
 
-// As in "uint8[28, 28]", "int32[*]" or "nullable text".
+// Describes a field's type, as in "uint8[28, 28]", "int32[*]" or "nullable
+// text".
 std::string DescribeType(const v1::Field& field);
 
 }  // namespace croupier

@@ -1,5 +1,5 @@
-// Samples whose every value follows from the key, so that any path that returns
-// samples can be checked for pairing them wrongly.
+// Test samples whose every value follows from the key, so that a test can check
+// that no code pairs a key with another sample's values.
 
 #ifndef CROUPIER_SAMPLES_TESTING_H_
 #define CROUPIER_SAMPLES_TESTING_H_
@@ -15,16 +15,16 @@
 
 namespace croupier {
 
-// Integer labels and the given fields.
+// Returns a schema with integer labels and the given fields.
 v1::Schema SchemaOf(std::initializer_list<v1::Field> fields);
 
-// Every kind of column, with and without nulls.
+// Returns a schema with every kind of column, with and without nulls.
 v1::Schema RichSchema();
 
-// begin, begin + 1, ...
+// Returns the `count` keys begin, begin + 1, ...
 std::vector<int64_t> Keys(int64_t begin, int64_t count);
 
-// A field's value for a key. Empty for a null.
+// Returns a field's value for a key, or nullopt if the value is null.
 std::optional<std::string> ValueFor(const v1::Field& field, int64_t key);
 
 inline int64_t LabelFor(int64_t key) { return key % 7; }
