@@ -41,17 +41,18 @@ void AddSelect(CLI::App& app, const AddCommand& add);
 void AddPipeline(CLI::App& app, const AddCommand& add);
 void AddMix(CLI::App& app, const AddCommand& add);
 void AddScores(CLI::App& app, const AddCommand& add);
-// explain, history, replay and skip.
+// Adds the commands explain, history, replay and skip.
 void AddHistory(CLI::App& app, const AddCommand& add);
 
 inline constexpr int64_t kRowsShown = 5;
 absl::Status Head(const Client& client, const std::string& source,
                   int64_t count, bool json);
-// As a table with long values cut short. Label i is `label_names[i]`, if any.
+// Prints samples as a table, with long values cut short. Label i is shown as
+// `label_names[i]` if there is such a name.
 void PrintRows(const SampleSet& samples,
                const std::vector<std::string>& label_names);
 
-// Fails for a pipeline, which has no samples of its own.
+// Describes a source. Fails for a pipeline, which has no samples of its own.
 absl::StatusOr<v1::SourceInfo> DescribeFixed(const Client& client,
                                              const std::string& source);
 void PrintSchema(const v1::Schema& schema);

@@ -6,7 +6,7 @@
 
 namespace croupier::cli {
 
-// Those that settle how a table is read.
+// Adds the flags that settle how a CSV or TSV table is read.
 inline void AddCsvLayoutFlags(CLI::App& app, ingest::CsvSettings& csv) {
   AddChoice<std::optional<char>, char>(
       app, "--delimiter", csv.delimiter,

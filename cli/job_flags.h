@@ -8,7 +8,7 @@
 
 namespace croupier::cli {
 
-// What all the ranks of a job have alike.
+// Adds the flags for the settings that all the ranks of a job share.
 inline void AddJobFlags(CLI::App& app, ReaderOptions& options) {
   options.rank = 0;
   options.world_size = 1;

@@ -20,11 +20,12 @@ struct MixFlags {
   std::string name;
   std::vector<std::string> weights;
   int64_t samples = 0;
-  // Each is a position, and then weights.
+  // One entry for each --at: a position, followed by weights.
   std::vector<std::vector<std::string>> changes;
 };
 
-// A name may have an equals sign too.
+// Parses SOURCE=WEIGHT at the last equals sign, since a source's name may have
+// one too.
 absl::StatusOr<std::pair<std::string, double>> ParseWeight(
     const std::string& text) {
   const size_t sign = text.rfind('=');

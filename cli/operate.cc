@@ -109,7 +109,7 @@ absl::Status Verify(const Client& client, std::vector<std::string> sources) {
   std::vector<std::string> damaged;
   for (const std::string& source : sources) {
     const absl::StatusOr<v1::VerifyResponse> checked = client.Verify(source);
-    // It was deleted meanwhile.
+    // The source was deleted after it was listed.
     if (all && absl::IsNotFound(checked.status())) continue;
     CROUPIER_RETURN_IF_ERROR(checked.status());
     for (const std::string& fault : checked->damage())

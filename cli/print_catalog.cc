@@ -54,7 +54,8 @@ Json Description(const v1::SourceInfo& source) {
   if (source.epoch_samples() > 0)
     object["epoch_samples"] = source.epoch_samples();
   if (source.kind() == v1::SourceInfo::SELECTION) {
-    // An ordered object would search itself for each new key.
+    // The counts are appended directly, since inserting into an ordered object
+    // would search it for each new key.
     Json::object_t counts;
     for (const auto& count : source.label_counts())
       counts.emplace_back(NameOf(source, count.label()), count.samples());

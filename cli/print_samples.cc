@@ -15,7 +15,8 @@
 namespace croupier::cli {
 namespace {
 
-// JSON has no numbers for these, and null means a null.
+// NaN and the infinities become strings: JSON has no numbers for them, and null
+// is kept for null values.
 Json Real(double value) {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
@@ -49,7 +50,8 @@ Json Element(v1::DType dtype, const char* data) {
   }
 }
 
-// A scalar, a flat list of a tensor's elements, text, or bytes in base64.
+// Returns a sample's value as a scalar, a flat list of a tensor's elements,
+// text, or bytes in base64.
 Json Value(const FieldView& view, int64_t sample) {
   const v1::Field& field = view.field();
   const std::string_view bytes = view.bytes(sample);
@@ -66,7 +68,7 @@ Json Value(const FieldView& view, int64_t sample) {
   return elements;
 }
 
-// A value in a few characters.
+// Summarises a value in a few characters.
 std::string Glimpse(const FieldView& view, int64_t sample) {
   constexpr size_t kLetters = 40;
   constexpr int64_t kElements = 4;

@@ -12,14 +12,15 @@
 
 namespace croupier::cli {
 
-// Draws on standard error if that is a terminal, and wipes its line at the end.
+// A progress bar. It is drawn on standard error if that is a terminal, and
+// wiped at the end.
 class Progress {
  public:
   ~Progress() { Wipe(); }
 
   void Show(std::string_view pass, double done) {
     const auto percent = static_cast<size_t>(done * 100);
-    // The bar would end the line at 100.
+    // 100% is never drawn, since the bar would then end its line.
     if (!terminal_ || percent >= 100 || (drawn_ && percent == bar_.current()))
       return;
     bar_.set_option(indicators::option::PrefixText(absl::StrCat(pass, " ")));

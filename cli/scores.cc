@@ -30,7 +30,8 @@ absl::Status Report(const Client& client, Flags flags) {
   CROUPIER_ASSIGN_OR_RETURN(
       const ingest::Input input,
       ingest::OpenScoreFile(flags.file, flags.score_column, flags.settings));
-  // A first pass, so that a fault in a late row leaves the scores as they were.
+  // Check the whole file first, so that a fault in a late row leaves the stored
+  // scores unchanged.
   int64_t count = 0;
   CROUPIER_RETURN_IF_ERROR(
       ingest::ReadScores(input, [&](const v1::ScoreReport& part) {

@@ -88,7 +88,8 @@ absl::StatusOr<v1::SelectRequest> RequestOf(const SelectFlags& flags) {
 }
 
 absl::Status Select(const Client& client, const SelectFlags& flags) {
-  // Found once, since a pipe cannot be read again for a retry.
+  // The files are looked up once, outside `write`, since a pipe cannot be read
+  // again for a retry.
   std::vector<std::pair<ingest::File, bool>> files;
   for (const bool listed : {true, false}) {
     const std::string& path = listed ? flags.keys_file : flags.except_file;

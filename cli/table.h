@@ -1,3 +1,5 @@
+// Printing the results of commands as tables or as JSON.
+
 #ifndef CROUPIER_CLI_TABLE_H_
 #define CROUPIER_CLI_TABLE_H_
 
@@ -11,12 +13,13 @@ namespace croupier::cli {
 using Json = nlohmann::ordered_json;
 using Table = std::vector<std::vector<std::string>>;
 
-// Through its shortest decimal, so that 0.1 does not print as 0.10000000149.
+// Converts a float to a double through its shortest decimal form, so that 0.1
+// does not print as 0.10000000149.
 double Widen(float value);
 
 void PrintTable(const Table& table);
 
-// A list of objects that have the same keys, as JSON or as a table.
+// Prints a list of objects that have the same keys, as JSON or as a table.
 void PrintList(const Json& list, bool json, std::string_view if_empty);
 
 }  // namespace croupier::cli

@@ -1,4 +1,4 @@
-// Arrow's errors as Abseil's.
+// Converts an Arrow status to an Abseil status.
 
 #ifndef CROUPIER_FORMATS_ARROW_STATUS_H_
 #define CROUPIER_FORMATS_ARROW_STATUS_H_

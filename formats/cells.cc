@@ -31,7 +31,7 @@ std::optional<T> ParseAll(std::string_view text) {
   return value;
 }
 
-// A number as a program writes it.
+// Parses a number as a program writes it, with a decimal point and no grouping.
 std::optional<Number> ParsePlain(std::string_view text) {
   if (!text.starts_with("+-")) absl::ConsumePrefix(&text, "+");
   const std::optional<double> real = ParseAll<double>(text);
@@ -73,13 +73,13 @@ std::optional<absl::Time> ParseDate(std::string_view text,
                                         "%b %d, %E4Y"};
   absl::Time time;
   if (!format.empty()) {
-    // %Y would take "24" for the year 24.
+    // Refuse two-digit years, since %Y would take "24" for the year 24.
     if (absl::ParseTime(format, text, &time, nullptr) &&
         absl::ToCivilYear(time, absl::UTCTimeZone()).year() >= 100)
       return time;
     return std::nullopt;
   }
-  // With the year first, slashes leave no doubt either.
+  // A date with slashes is unambiguous too, if its year comes first.
   const std::string dashed =
       absl::StrReplaceAll(text, {{"/", "-"}, {" UTC", ""}});
   for (const char* clear : kClear) {
@@ -117,7 +117,7 @@ std::optional<Number> ParseNumber(std::string_view cell, char decimal_mark) {
   if (decimal_mark == '.' || cell.find('.') == std::string_view::npos) {
     if (std::optional<Number> plain = ParsePlain(cell)) return plain;
   }
-  // Nothing longer is written for people to read.
+  // No number that is formatted for people to read is longer than this.
   if (cell.size() > 64) return std::nullopt;
   const std::string text = absl::StrReplaceAll(
       cell, {{kNoBreakSpace, " "}, {"\u202f", " "}, {"\u2212", "-"}});

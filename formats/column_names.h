@@ -1,3 +1,5 @@
+// Matching the names that users give to a table's columns.
+
 #ifndef CROUPIER_FORMATS_COLUMN_NAMES_H_
 #define CROUPIER_FORMATS_COLUMN_NAMES_H_
 
@@ -10,10 +12,11 @@
 
 namespace croupier::ingest {
 
-// A header's spelling without what people vary: letter case and outer spaces.
+// Returns a header cell without the differences that people introduce: letter
+// case and outer spaces.
 std::string ColumnName(std::string_view cell);
 
-// The error for a flag that names none of the first file's columns.
+// Returns the error for a flag that names none of the first file's columns.
 absl::Status NoSuchColumn(const Settings& settings, std::string_view flag,
                           std::string_view name,
                           std::span<const std::string> columns);

@@ -36,13 +36,15 @@ std::optional<Format> FormatByName(std::string_view name) {
   return std::nullopt;
 }
 
-// Endings that a folder's notes and settings have too.
+// Returns whether the name has an ending that a folder's notes and settings
+// files have too.
 bool MayBeNotes(std::string_view name) {
   return EndingOf(name) == ".txt" || EndingOf(name) == ".json" ||
          EndingOf(name) == ".md";
 }
 
-// As Spark and Hugging Face name what is no part of the data.
+// Returns whether the file is named as Spark and Hugging Face name files that
+// are not part of the data.
 bool IsHidden(const File& file) {
   const std::string_view name = file.base_name();
   return name.starts_with('.') ||
@@ -70,7 +72,7 @@ absl::StatusOr<Format> FormatOfFile(const Settings& settings,
 }
 
 absl::StatusOr<Format> FormatOfFolder(const File& folder) {
-  // An example of each format.
+  // Each map holds the name of one example file for each format.
   std::map<Format, std::string> data;
   std::map<Format, std::string> notes;
   CROUPIER_RETURN_IF_ERROR(WalkFolder(
@@ -92,7 +94,8 @@ absl::StatusOr<Format> FormatOfFolder(const File& folder) {
                  Quote(data.rbegin()->second), ": choose with --format");
 }
 
-// The files that have the format's endings, or all where it has none.
+// Adds the folder's files that have one of the format's endings, or all its
+// files if the format has no endings.
 absl::Status AddFolder(const File& folder, Settings& settings) {
   const Format format = *settings.format;
   const bool any_name = format == Format::kRecords ||
@@ -158,7 +161,8 @@ absl::Status Add(const std::string& name, Settings& settings) {
   return absl::OkStatus();
 }
 
-// An address may have a password, which no message should repeat.
+// Returns a name as messages show it. An address may hold a password, which no
+// message should repeat.
 std::string Shown(const std::string& name) {
   if (name == "-") return "standard input";
   const size_t at = name.rfind('@');

@@ -9,8 +9,8 @@
 
 namespace croupier::ingest {
 
-// Fills the settings' files from what the user has named, with the files of
-// each folder in its place, and settles their format.
+// Fills `settings.files` from the names that the user gave, replacing each
+// folder by its files, and settles the files' format.
 absl::Status FindInput(std::span<const std::string> names,
                        std::span<const std::string> labels_names,
                        Settings& settings);

@@ -1,3 +1,5 @@
+// The list of formats, and opening an input in any of them.
+
 #ifndef CROUPIER_FORMATS_FORMATS_H_
 #define CROUPIER_FORMATS_FORMATS_H_
 
@@ -10,11 +12,11 @@
 
 namespace croupier::ingest {
 
-// By the names that --format takes.
+// Returns each format with the name that --format takes for it.
 std::vector<std::pair<std::string, Format>> FormatNames();
 
-// Opens the files that FindInput has put in the settings. It refuses settings
-// of another format. The settings outlive the input.
+// Opens the files that FindInput has put in the settings. Refuses settings that
+// belong to another format. The settings must outlive the input.
 absl::StatusOr<Input> OpenInput(const Settings& settings);
 
 }  // namespace croupier::ingest

@@ -85,19 +85,20 @@ struct Settings {
   CsvSettings csv;
   RecordSettings records;
   TokenSettings tokens;
-  // IDX and NumPy: one for each of `files`, or none.
+  // For IDX and NumPy: a labels file for each of `files`, or none at all.
   std::vector<File> labels_files;
 
   // The schema of the dataset, if it exists. Loosely typed formats adopt it.
   std::optional<v1::Schema> existing;
   std::vector<std::string> existing_labels;
-  // How far a pass over the files has got, from 0 to 1.
+  // Called with how far a pass over the files has got, from 0 to 1.
   std::function<void(std::string_view pass, double done)> progress =
       [](std::string_view, double) {};
-  // Something that the user should know, and that is no error.
+  // Called with anything that the user should know and that is not an error.
   std::function<void(std::string_view)> note = [](std::string_view) {};
 };
 
+// Receives an input's samples, and the names of their labels.
 struct Sink {
   std::function<absl::Status(const v1::Samples&)> write;
   std::function<absl::Status(std::span<const std::string>)> name_labels =
@@ -107,9 +108,9 @@ struct Sink {
 // The samples of some files, in order.
 struct Input {
   v1::Schema schema;
-  // Reads them from the start on each call, in bounded memory.
+  // Reads the samples from the start on each call, in bounded memory.
   std::function<absl::Status(const Sink&)> read;
-  // That of the source which the files were exported from.
+  // If the files are an export, the partition rule of the exported source.
   v1::PartitionRule partition_rule;
 };
 

@@ -14,8 +14,8 @@
 namespace croupier::ingest {
 namespace {
 
-// The named columns, and none for a blank file. It sets `header_row` for a file
-// that starts with a number.
+// Returns the names of the file's columns, or none for a blank file. Sets
+// `csv.header_row` to 0 if the file starts with a number.
 absl::StatusOr<std::vector<std::string>> FindColumns(const File& path,
                                                      CsvSettings& csv) {
   CROUPIER_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
@@ -30,7 +30,8 @@ absl::StatusOr<std::vector<std::string>> FindColumns(const File& path,
       (space == std::string::npos || ParseNumber(cell.substr(space), '.'))) {
     csv.header_row = 0;
     if (space != std::string::npos && !csv.delimiter) {
-      // As in "12 345", which may be a key and its weight.
+      // A line such as "12 345" may be one grouped number, or a key and its
+      // weight.
       if (ParseNumber(cell, '.'))
         return Invalid(Quote(cell),
                        " may be one number or two: give --delimiter");
@@ -96,7 +97,8 @@ absl::Status ReadKeyFile(
     const std::function<absl::Status(const v1::Samples&)>& take) {
   given.files = {file};
   given.columns.keys_only = true;
-  // As for an append, so that a header with no rows is an empty list.
+  // Read the file as an append would, so that a header with no rows is an empty
+  // list.
   given.existing.emplace();
   CROUPIER_ASSIGN_OR_RETURN(
       const auto names,

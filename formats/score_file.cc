@@ -20,7 +20,8 @@ absl::StatusOr<Input> OpenScoreFile(const std::string& name, std::string column,
   ColumnSettings& flags = settings.columns;
   if (flags.key_column.empty()) flags.key_column = "key";
   CROUPIER_RETURN_IF_ERROR(FindInput({&name, 1}, {}, settings));
-  // Its notes are of columns that are left out below.
+  // Silence this first opening, whose notes would be about columns that are
+  // dropped below.
   Settings quiet = settings;
   quiet.note = Settings().note;
   CROUPIER_ASSIGN_OR_RETURN(const Input whole, OpenInput(quiet));

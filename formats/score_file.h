@@ -12,12 +12,14 @@
 
 namespace croupier::ingest {
 
-// With no `column`, it takes "score" or else the only one beside the keys. The
-// settings may name the keys' column, and outlive the input.
+// Opens a score file. If `column` is empty, the scores are the column "score",
+// or else the only column beside the keys. The settings may name the keys'
+// column, and must outlive the input.
 absl::StatusOr<Input> OpenScoreFile(const std::string& name, std::string column,
                                     Settings& settings);
 
-// `take` gets keys and finite scores, no more at once than a Get may have.
+// Calls `take` with keys and their finite scores, at most kMaxGetKeys at a
+// time.
 absl::Status ReadScores(
     const Input& input,
     const std::function<absl::Status(const v1::ScoreReport&)>& take);

@@ -9,7 +9,8 @@
 namespace croupier::ingest {
 namespace {
 
-// Equal for labels that were probably meant as one.
+// Returns a string that is equal for labels that were probably meant to be the
+// same.
 std::string Likeness(std::string_view label) {
   return absl::AsciiStrToLower(absl::StripSuffix(label, "."));
 }

@@ -16,16 +16,17 @@ namespace croupier::ingest {
 // Numbers the text labels of one pass over the input, as they first appear.
 class Vocabulary {
  public:
-  // A `careful` one refuses a label that looks like a missing value, like
-  // another spelling of a label that it or the dataset has, or like the number
-  // of a named class.
+  // If `careful` is set, Number refuses a label that looks like a missing
+  // value, like another spelling of a label that the vocabulary or the dataset
+  // has, or like the number of a named class.
   Vocabulary(const Settings& settings, bool careful);
 
   absl::StatusOr<int64_t> Number(std::string_view label);
-  // For a class that the input lists, and so is no slip.
+  // Numbers a class that the input itself lists. Such a name is no typing slip,
+  // so the careful checks are skipped.
   absl::StatusOr<int64_t> Declare(std::string_view label);
 
-  // The labels that are new since the last call, for Sink::name_labels.
+  // Returns the labels that are new since the last call, for Sink::name_labels.
   std::vector<std::string> TakeNew() { return std::exchange(new_, {}); }
 
  private:
@@ -33,7 +34,8 @@ class Vocabulary {
   absl::StatusOr<int64_t> Add(std::string_view label);
 
   const bool careful_;
-  // Of the classes that the dataset has or the input lists.
+  // An example name among the classes that the dataset has or the input lists,
+  // and whether any of those names is a number.
   std::string known_word_;
   bool knows_number_ = false;
   absl::flat_hash_map<std::string, int64_t> numbers_;

@@ -11,8 +11,8 @@
 namespace croupier::ingest {
 namespace {
 
-// For each of `columns`, where `header` has it. Unnamed columns pair up in
-// order, and -1 marks one that this file lacks.
+// Returns the index in `header` of each of `columns`. Unnamed columns pair up
+// in order, and -1 marks an unnamed column that this file lacks.
 absl::StatusOr<std::vector<int>> Match(const std::vector<CsvColumn>& columns,
                                        const CsvHeader& header) {
   absl::flat_hash_map<std::string_view, int> named;

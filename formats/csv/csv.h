@@ -6,8 +6,8 @@
 
 namespace croupier::ingest {
 
-// CSV and TSV. Opening reads every row once, so that no later row can change a
-// column's type. The settings outlive the input.
+// Opens CSV and TSV files. Opening reads every row once, so that no later row
+// can change a column's type. The settings must outlive the input.
 absl::StatusOr<Input> OpenCsv(const Settings& settings);
 
 }  // namespace croupier::ingest

@@ -12,15 +12,15 @@
 
 namespace croupier::ingest {
 
-// Turns the rows of one pass over the files into samples. Its arguments outlive
-// it.
+// Turns the rows of one pass over the files into samples. The constructor's
+// arguments must outlive the converter.
 class CsvConverter {
  public:
   CsvConverter(const Settings& settings, const std::vector<CsvColumn>& columns,
                const CsvPlan& plan, const Sink& sink);
 
-  // The rows have their cells in the order of the columns. An error names the
-  // row, the column and the value.
+  // Converts the rows and writes them to the sink. Their cells must be in the
+  // order of `columns`. An error names the row, the column and the value.
   absl::Status Write(const CsvRows& rows);
 
  private:

@@ -19,7 +19,7 @@ int64_t Filled(const CsvLine& line) {
                                [](auto& cell) { return !cell.empty(); });
 }
 
-// Up to its last cell that is not empty.
+// Returns the number of cells up to the line's last cell that is not empty.
 size_t Reach(const CsvLine& line) {
   size_t reach = line.cells.size();
   while (reach > 0 && line.cells[reach - 1].empty()) --reach;
@@ -34,7 +34,8 @@ int64_t Numbers(const CsvLine& line) {
   return std::ranges::count_if(line.cells, IsNumber);
 }
 
-// Whether a would-be header is all numbers, or has one above a column of them.
+// Returns whether a would-be header is all numbers, or has a number above a
+// column with numbers.
 bool LooksLikeData(const CsvLine& line, Lines below) {
   for (size_t i = 0; i < line.cells.size(); ++i) {
     auto has_number = [i](const CsvLine& row) {
@@ -46,10 +47,11 @@ bool LooksLikeData(const CsvLine& line, Lines below) {
 }
 
 struct Shape {
-  // The commonest width, and the rows that have it.
+  // The commonest width, and how many rows have that width.
   size_t width = 0;
   int64_t rows = 0;
-  // Whether the first of them could be a header.
+  // Whether the first row of that width has no numbers, and so could be a
+  // header.
   bool worded = false;
 
   auto Merit() const {
@@ -125,7 +127,8 @@ absl::StatusOr<int64_t> FindHeaderRow(Lines lines) {
         " has numbers where the columns' names should be: give the "
         "header's row with --header-row, or --header-row 0 for none");
   }
-  // A single column of text with stray delimiters looks just so.
+  // A single column of text with stray delimiters looks the same as a title
+  // above a table.
   if (row == 1 && lines[0].cells.size() == 1 && Filled(lines[0]) == 1 &&
       !lines[0].cells[0].starts_with("sep=") &&
       std::ranges::none_of(data, Numbers)) {
@@ -164,7 +167,7 @@ absl::StatusOr<CsvHeader> FindHeader(
     header.titled = std::ranges::any_of(lines.first(header.row - 1), Filled);
     for (const std::string& cell : line.cells)
       header.names.push_back(ColumnName(cell));
-    // The header or the rows may have a delimiter more at their end.
+    // The header or the rows may end in an extra delimiter.
     const bool spare = std::ranges::all_of(
         lines.subspan(header.row),
         [&](auto& row) { return Reach(row) <= line.cells.size(); });

@@ -15,9 +15,9 @@
 namespace croupier::ingest {
 
 struct CsvLine {
-  // Trimmed.
+  // The cells, without surrounding spaces.
   std::vector<std::string> cells;
-  // Where it ends in the file.
+  // The offset in the file at which the line ends.
   size_t end = 0;
   // Whether a space follows every delimiter, as in "a, b, c".
   bool spaced = true;
@@ -26,18 +26,19 @@ struct CsvLine {
 struct CsvHeader {
   char delimiter = ',';
   bool quoting = true;
-  // Whether the space after a delimiter belongs to it.
+  // Whether the space after a delimiter is part of the delimiter.
   bool spaced = false;
-  // Counted from 1; 0 if there is none.
+  // The header's row, counted from 1, or 0 if there is no header.
   int64_t row = 0;
-  // Whether rows with text stand above it.
+  // Whether rows with text stand above the header.
   bool titled = false;
-  // By ColumnName. Empty for a column that has none.
+  // Each column's name, as ColumnName gives it. An unnamed column has "".
   std::vector<std::string> names;
 };
 
-// `readings` has the first rows under each delimiter that could be the file's.
-// Where there is doubt, the error names the flag that settles it.
+// `readings` holds the file's first rows as parsed with each candidate
+// delimiter. If the delimiter or the header is in doubt, the error names the
+// flag that settles it.
 absl::StatusOr<CsvHeader> FindHeader(
     const std::map<char, std::vector<CsvLine>>& readings,
     std::optional<int64_t> header_row);

@@ -73,7 +73,8 @@ class Planner {
   }
 
  private:
-  // The dataset's field of that name, with its index.
+  // Returns the index and the field of that name in the existing dataset, or a
+  // null field if there is none.
   std::pair<int, const v1::Field*> Existing(std::string_view name) const {
     auto found = existing_.find(ColumnName(name));
     if (found == existing_.end()) return {INT32_MAX, nullptr};
@@ -135,7 +136,7 @@ class Planner {
 
   absl::Status PlanField(size_t index) {
     const auto& [name, profile] = columns_[index];
-    // A delimiter at the end of each row makes such a column.
+    // A delimiter at the end of each row makes an unnamed, empty column.
     if (name.empty() && profile.all_empty()) return absl::OkStatus();
     const std::string field_name =
         name.empty() ? absl::StrCat("column_", index + 1) : name;
@@ -148,7 +149,8 @@ class Planner {
                                 profile.Mark(common_mark_));
       CROUPIER_ASSIGN_OR_RETURN(type, profile.Type(source.decimal_mark));
     }
-    // An unnamed column is most often pandas' index, and no feature.
+    // An unnamed column is not packed: it is most often pandas' index, and not
+    // a feature.
     if (!flags_.pack.empty() && type != CellType::kText && !name.empty()) {
       packed_.push_back(source);
       return absl::OkStatus();
@@ -173,8 +175,8 @@ class Planner {
     return absl::OkStatus();
   }
 
-  // The dataset's type if the cells fit it, or else their own. Unspecified
-  // stands for text.
+  // Returns the dataset's type if the cells fit it, or else the cells' own
+  // type. DTYPE_UNSPECIFIED stands for text.
   static v1::DType DTypeFor(CellType type, bool whole,
                             const v1::Field* existing) {
     const v1::DType wanted =

@@ -28,15 +28,18 @@ struct CsvPlan {
   v1::Schema schema;
   std::optional<Source> key;
   std::optional<Source> label;
-  // Also one that looks like a missing value, or like another label.
+  // Whether to accept even a label that looks like a missing value, or like
+  // another label.
   bool any_word_is_a_label = false;
   std::optional<Source> timestamp;
   std::optional<Source> weight;
-  // For each of the schema's fields, its column, or all that it packs.
+  // For each of the schema's fields, its one column, or all the columns that
+  // the field packs.
   std::vector<std::vector<Source>> fields;
 };
 
-// `columns` have seen every row of every file.
+// Plans the conversion. The profiles in `columns` must have seen every row of
+// every file.
 absl::StatusOr<CsvPlan> PlanCsv(const Settings& settings,
                                 const std::vector<CsvColumn>& columns);
 

@@ -46,8 +46,9 @@ void ColumnProfile::Add(const CellPlace& cell, char delimiter,
     reading.fraction |= !number->integer;
   }
 
-  // Only semicolons suggest a decimal comma. Among them "1.234" has two
-  // meanings, and elsewhere "1,5" may as well be a list.
+  // Only a semicolon as the delimiter suggests a decimal comma. In such a file
+  // "1.234" has two meanings, and in any other file "1,5" may as well be a
+  // list.
   const bool doubtful = delimiter == ';'
                             ? marked && point && comma
                             : comma && absl::StrContains(cell.text, ',');

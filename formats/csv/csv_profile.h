@@ -14,14 +14,14 @@
 
 namespace croupier::ingest {
 
-// A cell, for messages.
+// A cell and its location, for use in messages.
 struct CellPlace {
   const std::string* file = nullptr;
   int64_t row = 0;
   std::string_view column;
   std::string_view text;
 
-  // As in `row 7, column "age" has "x"`.
+  // Describes the cell, as in `row 7, column "age" has "x"`.
   std::string Describe() const;
 };
 
@@ -35,6 +35,7 @@ enum class CellType : uint8_t {
   kText,
 };
 
+// Gathers what the cells of one column show about its type and decimal mark.
 class ColumnProfile {
  public:
   // `decimal_mark` is the one that the user has given, if any.
@@ -49,24 +50,25 @@ class ColumnProfile {
     return !readings_[decimal_mark == ','].fraction;
   }
 
-  // The decimal mark that some cell proves.
+  // Returns the decimal mark if the column's own cells prove which it is.
   std::optional<char> ProvenMark() const;
 
-  // `elsewhere` is the mark that other columns prove. Fails where it matters
-  // and nothing settles it.
+  // Returns the column's decimal mark. `elsewhere` is the mark that other
+  // columns prove. Fails if the mark changes a value and nothing settles it.
   absl::StatusOr<char> Mark(std::optional<char> elsewhere) const;
 
-  // Fails for numbers with a little text among them, which is rarely meant.
+  // Returns the column's type. Fails for numbers with a little text among them,
+  // which is rarely intended.
   absl::StatusOr<CellType> Type(char decimal_mark) const;
 
  private:
-  // The column with one decimal mark.
+  // What the column looks like when read with one of the decimal marks.
   struct Reading {
     int64_t numbers = 0;
     bool real = false;
     bool code = false;
     bool fraction = false;
-    // The first cell that is no number.
+    // Describes the first cell that is not a number.
     std::string stray;
   };
 
@@ -76,9 +78,10 @@ class ColumnProfile {
   bool any_filled_ = false;
   bool comma_expected_ = false;
   std::optional<char> given_mark_;
-  // With a point, and with a comma.
+  // The reading with a decimal point, then the reading with a decimal comma.
   std::array<Reading, 2> readings_;
-  // The first cell whose meaning rests on a guess.
+  // Describes the first cell whose meaning depends on guessing the decimal
+  // mark.
   std::string doubtful_;
 };
 

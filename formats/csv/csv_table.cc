@@ -28,20 +28,22 @@ arrow::csv::ParseOptions OptionsFor(char delimiter, bool quoting) {
   options.delimiter = delimiter;
   options.quoting = quoting;
   options.newlines_in_values = true;
-  // They are skipped here, so that rows keep their numbers.
+  // Empty lines are skipped by this file and not by Arrow, so that rows keep
+  // their numbers.
   options.ignore_empty_lines = false;
   return options;
 }
 
-// Reads up to `size` more bytes, and returns whether the file has ended. The
-// text then ends in a line break, so that only an open quote is left unparsed.
+// Reads up to `size` more bytes, and returns whether the file has ended. At the
+// end of the file, the text is made to end in a line break, so that only an
+// open quote is left unparsed.
 absl::StatusOr<bool> Refill(InputFile& file, int64_t size, std::string& text) {
   CROUPIER_ASSIGN_OR_RETURN(const int64_t read, file.Read(size, text));
   if (read < size && !text.empty() && !text.ends_with('\n')) text += '\n';
   return read < size;
 }
 
-// A CR at the end may be half of a CRLF.
+// Holds back a CR at the end of the text, since it may be half of a CRLF.
 std::string_view Parsable(std::string_view text) {
   return text.substr(0, text.size() - (text.ends_with('\r') ? 1 : 0));
 }
@@ -69,8 +71,9 @@ std::vector<CsvLine> FirstLines(std::string_view text, char delimiter,
   return lines;
 }
 
-// Arrow lets a cell go on after its closing quote. That is the mark of a file
-// whose quotes are plain text, and of rows that have been run together.
+// Refuses text after a closing quote, which Arrow allows. Such text is the sign
+// of a file whose quotes are plain text, or of rows that have been run
+// together.
 absl::Status CheckQuotes(std::string_view text, char delimiter, int64_t row) {
   if (!absl::StrContains(text, '"')) return absl::OkStatus();
   const std::string breaks = {delimiter, '\n', '\r'};
@@ -114,7 +117,8 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text,
                      Quote(row.text.substr(0, 80)));
     return arrow::csv::InvalidRowResult::Error;
   };
-  // Blank lines count for a cell in each column, so the rows are limited too.
+  // A blank line takes up a cell in every column, so the number of rows must be
+  // limited as well as the bytes.
   BlockParser parser(options, width, next_row, std::max(1, (1 << 19) / width));
   uint32_t parsed = 0;
   const arrow::Status status = parser.Parse(Parsable(text), &parsed);

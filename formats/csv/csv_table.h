@@ -16,9 +16,9 @@
 
 namespace croupier::ingest {
 
-// Some rows, none of them blank. The cells last only for the visit.
+// Some rows, none of them blank. The cells are valid only during the visit.
 struct CsvRows {
-  // As a spreadsheet counts them, from 1.
+  // Each row's number, counted from 1 as a spreadsheet does.
   std::vector<int64_t> numbers;
   std::vector<std::vector<std::string_view>> columns;
 };

@@ -42,7 +42,7 @@ absl::Status CopyPipe(const std::string& path, File& file) {
         Annotate(FromArrow(writer->Write(block.data(), size)), kNoCopy));
     file.size += size;
   }
-  // What is left of a pipe whose writer has failed.
+  // An empty pipe is refused, since that is what a failed writer leaves.
   if (file.size == 0) return Invalid("it is empty");
   CROUPIER_ASSIGN_OR_RETURN(file.copy,
                             Unwrap(arrow::io::ReadableFile::Open(dup(copy))));

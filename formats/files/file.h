@@ -1,4 +1,4 @@
-// Files and folders, on this machine or in S3. Errors do not name them.
+// Files and folders, on this machine or in S3. Errors do not name the file.
 
 #ifndef CROUPIER_FORMATS_FILES_FILE_H_
 #define CROUPIER_FORMATS_FILES_FILE_H_
@@ -20,37 +20,39 @@ namespace croupier::ingest {
 class Bucket;
 
 struct File {
-  // As the user would write it.
+  // The path or address, as the user would write it.
   std::string name;
-  // Its path within the folder that the user gave, if any.
+  // The file's path within the folder that the user gave, if any.
   std::string inner;
   int64_t size = 0;
   bool is_folder = false;
 
-  // At most one of these.
+  // `bucket` is set for a file in S3, and `copy` for a pipe that has been
+  // copied. At most one is set.
   std::shared_ptr<const Bucket> bucket;
   std::shared_ptr<arrow::io::RandomAccessFile> copy;
 
   std::string_view base_name() const;
 };
 
-// A path, an s3:// address, or "-" for standard input. A pipe is copied to a
-// nameless file in $TMPDIR, since most formats are read twice.
+// Looks up a path, an s3:// address, or "-" for standard input. A pipe is
+// copied to a nameless file in $TMPDIR, since most formats are read twice.
 absl::StatusOr<File> FindFile(const std::string& name);
 
-// What lies directly in a folder, by the bytes of the names. Links are
-// followed.
+// Returns a folder's direct entries, sorted by the bytes of their names. Links
+// are followed.
 absl::StatusOr<std::vector<File>> ListFolder(const File& folder);
 
-// For ReadAt alone: a copy's position is shared.
+// Opens a file. Use only ReadAt on the result, since all readers of a pipe's
+// copy share one position.
 absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> OpenFile(
     const File& file);
 
-// Up to `size` bytes from `offset`, as they are stored.
+// Reads up to `size` bytes from `offset`, without decompressing them.
 absl::StatusOr<std::string> ReadAt(const File& file, int64_t offset,
                                    int64_t size);
 
-// Call it before the program ends, once no File is left.
+// Must be called before the program ends, once no File is left.
 void ShutDownS3();
 
 }  // namespace croupier::ingest

@@ -16,7 +16,8 @@ namespace croupier::ingest {
 absl::Status WalkFolder(const File& folder,
                         absl::FunctionRef<absl::Status(const File&)> visit,
                         absl::FunctionRef<bool(const File&)> enter) {
-  // A stack would put "a/b" before "a-b".
+  // The map keeps the folders in order of their paths. A stack would put "a/b"
+  // before "a-b".
   std::map<std::string, File> waiting = {{folder.inner, folder}};
   while (!waiting.empty()) {
     const File next = std::move(waiting.extract(waiting.begin()).mapped());

@@ -14,18 +14,19 @@
 
 namespace croupier::ingest {
 
-// Visits the files in a folder and those below it. Folders come in the order of
-// their paths' bytes, and the files of each in that of their names. `enter` may
-// keep it out of a folder.
+// Visits the files in a folder and in the folders below it. Folders are sorted
+// by the bytes of their paths, and each folder's files by the bytes of their
+// names. A subfolder is skipped if `enter` returns false.
 absl::Status WalkFolder(const File& folder,
                         absl::FunctionRef<absl::Status(const File&)> visit,
                         absl::FunctionRef<bool(const File&)> enter);
 
-// Counts what is left out of an ingest, to say so once.
+// Counts the files that are left out of an ingest, so that one note can report
+// them all.
 class LeftOut {
  public:
   void Add(std::string_view name);
-  // `what` is in the plural.
+  // Tells the user what was left out, if anything. `what` is a plural noun.
   void Note(const Settings& settings, const File& file,
             std::string_view what) const;
 
@@ -34,7 +35,7 @@ class LeftOut {
   std::string first_;
 };
 
-// Warns where some names say "train" and others "test" or the like.
+// Warns if some names say "train" and others "test" or the like.
 void NoteMixedSplits(const Settings& settings, const File& folder,
                      std::span<const std::string> names);
 

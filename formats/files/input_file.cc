@@ -13,7 +13,8 @@
 namespace croupier::ingest {
 namespace {
 
-// Each read from S3 is a request.
+// Reads from S3 are buffered in blocks of this size, since each read is a
+// request.
 constexpr int64_t kRequestBytes = 8 * kMiB;
 
 std::string LastEnding(std::string_view name) {

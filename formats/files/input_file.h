@@ -21,24 +21,25 @@ class Codec;
 
 namespace croupier::ingest {
 
-// The last ending of a name, in lower case, past one for compression: ".csv"
-// for "a.CSV.gz", and ".tar" for "a.tgz".
+// Returns a name's last ending in lower case, ignoring an ending for
+// compression: ".csv" for "a.CSV.gz", and ".tar" for "a.tgz".
 std::string EndingOf(std::string_view name);
 
 // A file that is read once from its start, through gzip or zstd if its name
-// says so. Errors do not name it.
+// says so. Errors do not name the file.
 class InputFile {
  public:
   static absl::StatusOr<InputFile> Open(const File& file);
 
-  // Appends `size` bytes to `out`, or fewer at the end. Returns how many.
+  // Appends `size` bytes to `out`, or fewer at the end of the file. Returns the
+  // number of bytes appended.
   absl::StatusOr<int64_t> Read(int64_t size, std::string& out);
 
-  // Passes over up to `size` bytes, if that is faster than reading them.
-  // Returns how many.
+  // Skips up to `size` bytes, if that is faster than reading them. Returns the
+  // number of bytes skipped.
   int64_t Skip(int64_t size);
 
-  // The size of the contents, where that is known without reading them.
+  // Returns the size of the contents, if it is known without reading them.
   std::optional<int64_t> size() const;
 
   // The bytes on disk that have been read so far.
@@ -57,19 +58,20 @@ class InputFile {
   std::shared_ptr<arrow::io::RandomAccessFile> opened_;
   std::shared_ptr<arrow::io::InputStream> stored_;
   std::shared_ptr<arrow::io::InputStream> contents_;
-  // Where `stored_` starts.
+  // The offset in the file at which `stored_` starts.
   int64_t start_ = 0;
 };
 
-// Visits each of the settings' files in turn, and puts its name before an
-// error. `report` takes the bytes of it that are done, and shows them as the
-// progress of `pass`.
+// ForEachFile visits each of the settings' files in turn, and puts the file's
+// name before any error. The visitor calls `report` with the number of the
+// file's bytes that are done, which is shown as the progress of `pass`.
 using Report = std::function<void(int64_t bytes)>;
 absl::Status ForEachFile(
     const Settings& settings, std::string_view pass,
     absl::FunctionRef<absl::Status(size_t index, const Report& report)> visit);
 
-// The same, with the file open.
+// Like the ForEachFile above, but opens each file and reports the progress
+// itself.
 absl::Status ForEachFile(
     const Settings& settings, std::string_view pass,
     absl::FunctionRef<absl::Status(size_t index, InputFile& file)> visit);

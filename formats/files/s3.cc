@@ -41,13 +41,14 @@ absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Connect(
   CROUPIER_RETURN_IF_ERROR(FromArrow(arrow::fs::EnsureS3Initialized()));
   const char* region = std::getenv("AWS_REGION");
   const char* authorities = std::getenv("AWS_CA_BUNDLE");
-  // With no region in the address, Arrow would ask AWS for it.
+  // With no region in the address, Arrow would ask AWS for the region.
   CROUPIER_ASSIGN_OR_RETURN(
       arrow::fs::S3Options options,
       Unwrap(arrow::fs::S3Options::FromUri(
           absl::StrCat(kScheme, name, region != nullptr ? "?region=" : ""))));
   if (region != nullptr) options.region = region;
-  // The bundled curl's default is a file of the machine that built it.
+  // The bundled curl defaults to a certificate path from the machine that built
+  // it.
   options.tls_ca_file_path = authorities != nullptr
                                  ? authorities
                                  : "/etc/ssl/certs/ca-certificates.crt";
@@ -90,7 +91,7 @@ absl::StatusOr<std::vector<File>> Bucket::List(const File& folder) const {
 
 absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> Bucket::Open(
     const File& file) const {
-  // The size spares a request.
+  // Passing the size saves Arrow a request.
   arrow::fs::FileInfo info(PathOf(file.name), arrow::fs::FileType::File);
   info.set_size(file.size);
   return Unwrap(system_->OpenInputFile(info));

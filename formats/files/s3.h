@@ -15,14 +15,14 @@ class FileSystem;
 
 namespace croupier::ingest {
 
-// The part of file.h that is in S3. The endpoint and the credentials come from
-// AWS's variables and files. Not thread-safe.
+// Implements the functions of file.h for an S3 bucket. The endpoint and the
+// credentials come from AWS's variables and files. Not thread-safe.
 class Bucket {
  public:
   static constexpr std::string_view kScheme = "s3://";
 
-  // The key is taken as it is written, with no escapes. Files of one bucket
-  // share a connection.
+  // Looks up an s3:// address. The key is taken as it is written, with no
+  // escapes. Files of one bucket share a connection.
   static absl::StatusOr<File> Find(const std::string& address);
 
   absl::StatusOr<std::vector<File>> List(const File& folder) const;

@@ -33,7 +33,7 @@ v1::DType DTypeOf(char code) {
   }
 }
 
-// The items of one file. Its numbers are big-endian.
+// Reads the items of one IDX file, whose numbers are big-endian.
 class IdxFile {
  public:
   static absl::StatusOr<IdxFile> Open(InputFile file) {
@@ -59,7 +59,7 @@ class IdxFile {
   const v1::Field& field() const { return field_; }
   int64_t items() const { return items_; }
 
-  // The next `count` items, little-endian.
+  // Returns the next `count` items, converted to little-endian.
   absl::StatusOr<std::string> Read(int64_t count) {
     std::string values;
     const int64_t size = count * RowBytes(field_);

@@ -11,8 +11,8 @@ namespace croupier::ingest {
 // Whether a file's first four bytes are those of an IDX file.
 bool IsIdxMagic(std::string_view magic);
 
-// IDX, the format of MNIST: each item is the field "image". The settings
-// outlive the input.
+// Opens IDX files, the format of MNIST. Each item becomes the field "image".
+// The settings must outlive the input.
 absl::StatusOr<Input> OpenIdx(const Settings& settings);
 
 }  // namespace croupier::ingest

@@ -16,7 +16,8 @@
 namespace croupier::ingest {
 namespace {
 
-// In a dict with no spaces or quotes: what follows `key`, up to `end`.
+// Returns the text between `key` and the next character in `end`, or "?" if the
+// key is missing. `dict` has had its spaces and quotes removed.
 std::string_view Entry(std::string_view dict, std::string_view key,
                        std::string_view end) {
   const size_t at = dict.find(key);

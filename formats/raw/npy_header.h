@@ -12,17 +12,19 @@ namespace croupier::ingest {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
+// The header of a NumPy .npy file.
 struct NpyHeader {
-  // Unspecified for text, which is padded with zeros: UTF-32 if `wide`.
+  // DTYPE_UNSPECIFIED stands for text, which is padded with zeros. The text is
+  // UTF-32 if `wide` is set.
   v1::DType dtype = v1::DTYPE_UNSPECIFIED;
   bool wide = false;
   int64_t element_bytes = 0;
-  // Whether it is big-endian.
+  // Whether the elements are big-endian.
   bool swapped = false;
   // Whether the first index varies fastest.
   bool fortran = false;
   std::vector<int64_t> shape;
-  // Of the header itself.
+  // The size of the header itself, in bytes.
   int64_t size = 0;
 };
 

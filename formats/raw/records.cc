@@ -56,7 +56,8 @@ absl::Status ReadRecords(const RecordSettings& settings, int64_t size,
 }  // namespace
 
 int64_t DecodeInteger(std::string_view bytes, bool big_endian, bool is_signed) {
-  // It goes into the high bytes, so that shifting it down extends the sign.
+  // The value is built in the high bytes, so that shifting it down extends the
+  // sign.
   uint64_t high = 0;
   for (size_t i = 0; i < bytes.size(); ++i) {
     const uint8_t byte = bytes[big_endian ? bytes.size() - 1 - i : i];

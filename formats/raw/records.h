@@ -9,11 +9,11 @@
 
 namespace croupier::ingest {
 
-// Fixed-size records, each a label and then the uint8 field "data". The
-// settings outlive the input.
+// Opens files of fixed-size records. Each record is a label and then the uint8
+// field "data". The settings must outlive the input.
 absl::StatusOr<Input> OpenRecords(const Settings& settings);
 
-// An integer of 1 to 8 bytes.
+// Decodes an integer of 1 to 8 bytes.
 int64_t DecodeInteger(std::string_view bytes, bool big_endian, bool is_signed);
 
 // How many records of `size` bytes to read at a time.

@@ -15,7 +15,8 @@
 namespace croupier::ingest {
 namespace {
 
-// Vocabularies have fewer than 2^20 words, so the high halves are all small.
+// Vocabularies have fewer than 2^20 words, so the high half of every 32-bit
+// token is small.
 bool LooksLike32Bits(std::string_view start) {
   bool any_large = false;
   for (size_t i = 0; i + 1 < start.size() / 2; i += 2) {

@@ -6,8 +6,9 @@
 
 namespace croupier::ingest {
 
-// Flat files of tokens, raw or NumPy's, cut into the tensor field "tokens". No
-// sequence spans two files. The settings outlive the input.
+// Opens flat files of tokens, raw or NumPy's, and cuts them into the tensor
+// field "tokens". No sequence spans two files. The settings must outlive the
+// input.
 absl::StatusOr<Input> OpenTokens(const Settings& settings);
 
 }  // namespace croupier::ingest

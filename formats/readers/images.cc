@@ -17,7 +17,7 @@ namespace {
 
 struct Classes {
   std::vector<File> folders;
-  // Those of a folder that has no classes.
+  // The images of a folder that has no class subfolders.
   std::vector<File> unlabelled;
   int64_t bytes = 0;
 };
@@ -153,7 +153,8 @@ bool IsImageName(std::string_view name) {
 }
 
 absl::StatusOr<Input> OpenImages(const Settings& settings) {
-  // With the images' size as each folder's, for the progress.
+  // In this copy of the settings, each folder's size is the total size of its
+  // images, so that progress can be shown.
   auto sized = std::make_shared<Settings>(settings);
   auto all = std::make_shared<std::vector<Classes>>();
   for (File& root : sized->files) {

@@ -8,11 +8,11 @@
 
 namespace croupier::ingest {
 
-// Whether it has an ending that torchvision's ImageFolder takes.
+// Returns whether the name has an ending that torchvision's ImageFolder takes.
 bool IsImageName(std::string_view name);
 
-// Folders that have a subfolder of images for each class, in ImageFolder's
-// order and with its labels. The settings outlive the input.
+// Opens folders that have a subfolder of images for each class. The order and
+// the labels are those of ImageFolder. The settings must outlive the input.
 absl::StatusOr<Input> OpenImages(const Settings& settings);
 
 }  // namespace croupier::ingest

@@ -15,7 +15,8 @@ namespace {
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 
-// `next` gives null at the end, and sets the bytes that are done.
+// `next` returns the next batch, or null at the end, and sets `done` to the
+// number of bytes read so far.
 Table TableOf(std::shared_ptr<arrow::Schema> schema,
               std::function<arrow::Result<Batch>(int64_t& done)> next) {
   auto read = [next = std::move(next)](
@@ -26,7 +27,8 @@ Table TableOf(std::shared_ptr<arrow::Schema> schema,
       CROUPIER_ASSIGN_OR_RETURN(const Batch batch,
                                 Annotate(Unwrap(next(done)), context));
       if (!batch) return absl::OkStatus();
-      // Its offsets are used as they were stored.
+      // Validate in full, since the batch's offsets are used just as the file
+      // stored them.
       CROUPIER_RETURN_IF_ERROR(
           Annotate(FromArrow(batch->ValidateFull()), context));
       CROUPIER_ASSIGN_OR_RETURN(const bool more,
@@ -38,7 +40,7 @@ Table TableOf(std::shared_ptr<arrow::Schema> schema,
   return {std::move(schema), std::move(read)};
 }
 
-// The table can be read once.
+// The returned table can be read only once.
 absl::StatusOr<Table> Open(const File& file) {
   arrow::ipc::IpcReadOptions options;
   options.memory_pool = Pool();
@@ -71,7 +73,7 @@ absl::StatusOr<Table> Open(const File& file) {
         ARROW_ASSIGN_OR_RAISE(const int64_t before, input.stream()->Tell());
         ARROW_ASSIGN_OR_RAISE(Batch batch, reader->Next());
         done = input.position();
-        // Arrow takes a stream that was cut between two batches for whole.
+        // Arrow treats a stream that was cut between two batches as complete.
         if (!batch && input.stream()->Tell() == before)
           return arrow::Status::Invalid(
               "the stream has no end mark: it is truncated, or its writer was "

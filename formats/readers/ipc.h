@@ -6,8 +6,8 @@
 
 namespace croupier::ingest {
 
-// Arrow's files and streams, which Hugging Face's datasets are saved as. The
-// settings outlive the input.
+// Opens Arrow IPC files and streams, in which Hugging Face saves datasets. The
+// settings must outlive the input.
 absl::StatusOr<Input> OpenIpc(const Settings& settings);
 
 }  // namespace croupier::ingest

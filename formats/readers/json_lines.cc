@@ -19,18 +19,19 @@ using simdjson::dom::object;
 
 // A key of the lines' objects, or of an object inside them.
 struct Key {
-  // With the keys that it is inside.
+  // The full name, which starts with the names of the enclosing keys.
   std::string name;
   bool dropped = false;
   bool as_text = false;
-  // By each spelling that has been seen.
+  // The keys inside this key's object, under each spelling that has been seen.
   absl::flat_hash_map<std::string, Key*> inner;
   bool is_object = false;
   JsonType type;
-  // The rows in which it is not null, and the last that has it.
+  // The number of rows in which the key is not null, and the last row that has
+  // the key.
   int64_t values = 0;
   int64_t last_row = -1;
-  // -1 for an object, whose own keys are the columns.
+  // The key's column. An object has -1, since its own keys are the columns.
   int column = -1;
 };
 
@@ -43,7 +44,7 @@ class Keys {
     return Scan(row, root_, line, 1);
   }
 
-  // Once every line is scanned.
+  // Must be called after every line has been scanned.
   absl::Status MakeSchema(const Settings& settings) {
     if (keys_.empty())
       return Invalid(Quote(settings.files[0].name),
@@ -64,7 +65,8 @@ class Keys {
             "column ", Quote(key.name),
             " holds more than rows of numbers, and is stored as JSON text"));
     }
-    // What a file of an append happens to lack is null in it.
+    // In an append, a nullable field that the files happen to lack is filled
+    // with nulls.
     for (int i = 0; settings.existing && i < settings.existing->fields_size();
          ++i) {
       const v1::Field& field = settings.existing->fields(i);
@@ -163,7 +165,7 @@ class Keys {
 
   const ColumnSettings& flags_;
   Key root_;
-  // In the order in which they first appear.
+  // The keys, in the order in which they first appear.
   std::deque<Key> keys_;
   absl::flat_hash_map<std::string, Key*> by_name_;
   int64_t rows_ = 0;

@@ -6,8 +6,9 @@
 
 namespace croupier::ingest {
 
-// A JSON object on each line. Opening reads every line once, so that no later
-// one can change a column's type. The settings outlive the input.
+// Opens files that have a JSON object on each line. Opening reads every line
+// once, so that no later line can change a column's type. The settings must
+// outlive the input.
 absl::StatusOr<Input> OpenJsonLines(const Settings& settings);
 
 }  // namespace croupier::ingest

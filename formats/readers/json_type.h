@@ -12,21 +12,21 @@
 
 namespace croupier::ingest {
 
-// The type that holds all the JSON values which it has seen.
+// Infers a type that holds all the JSON values of one column.
 class JsonType {
  public:
-  // Fails for a value of another kind than the earlier ones. Arrays that are no
-  // tensors are kept as JSON.
+  // Widens the type to hold `value`. Fails if the value is of another kind than
+  // the earlier ones. Arrays that are not tensors are kept as JSON.
   absl::Status Add(simdjson::dom::element value);
-  // Makes it hold anything, as text.
+  // Makes the type accept any value, and store it as text.
   void KeepAsText() { kind_ = Kind::kAnything; }
 
-  // Whether it is text because its arrays are no tensors.
+  // Returns whether the type is text because its arrays are not tensors.
   bool falls_back() const { return kind_ == Kind::kJson; }
   bool unseen() const { return kind_ == Kind::kUnseen && depth_ == 0; }
   std::shared_ptr<arrow::DataType> type() const;
 
-  // For a value that Add has seen, and a builder of type().
+  // Appends a value that Add has seen to a builder for type().
   arrow::Status Append(simdjson::dom::element value,
                        arrow::ArrayBuilder& builder, size_t depth = 0) const;
 
@@ -40,17 +40,20 @@ class JsonType {
     kAnything
   };
 
-  // These return false for what does not fit.
+  // AddNested and AddScalar return false for a value that does not fit the
+  // type.
   bool AddNested(simdjson::dom::element value, size_t depth);
   bool AddScalar(simdjson::dom::element value);
 
   Kind kind_ = Kind::kUnseen;
-  // Of arrays, and the length of those that are inside others.
+  // How deeply the arrays nest, and the length of the inner arrays at each
+  // depth.
   size_t depth_ = 0;
   std::vector<size_t> inner_lengths_;
   bool real_ = false;
   bool negative_ = false;
-  // Past what a float64 holds exactly, and past an int64.
+  // `large_` means that an integer is past what a float64 holds exactly, and
+  // `huge_` that one is past an int64.
   bool large_ = false;
   bool huge_ = false;
 };

@@ -66,13 +66,14 @@ class Items {
   int64_t position() const {
     return header_.size + (input_.size() ? done_ * bytes() : input_.position());
   }
-  // Each element of a batch in Fortran order is a read of its own.
+  // Batches in Fortran order are larger, since each element of the item takes a
+  // separate read for every batch.
   int64_t at_once() const {
     return std::min(RecordsAtOnce(bytes()) * (header_.fortran ? 64 : 1),
                     kBatchRows);
   }
 
-  // Gives each item as its one element.
+  // Makes Read return each item as a scalar. Requires items of one element.
   void Squeeze() { header_.shape.resize(1); }
 
   absl::StatusOr<ArrayPtr> Read(int64_t count) {
@@ -150,12 +151,12 @@ class Items {
   const File* file_ = nullptr;
   InputFile input_;
   NpyHeader header_;
-  // In each item.
+  // The number of elements in each item.
   int64_t elements_ = 1;
   int64_t done_ = 0;
 };
 
-// The data and, if there are any, its labels.
+// A data file and, if there is one, its labels file.
 struct Pair {
   Items data;
   std::optional<Items> labels;
@@ -190,7 +191,7 @@ struct Pair {
   }
 };
 
-// The table can be read once.
+// The returned table can be read only once.
 absl::StatusOr<Table> Open(const Settings& settings, size_t index) {
   auto pair = std::make_shared<Pair>();
   CROUPIER_ASSIGN_OR_RETURN(pair->data, Items::Open(settings.files[index]));

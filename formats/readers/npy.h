@@ -6,7 +6,8 @@
 
 namespace croupier::ingest {
 
-// NumPy's .npy: each item is the field "data". The settings outlive the input.
+// Opens NumPy's .npy files. Each item becomes the field "data". The settings
+// must outlive the input.
 absl::StatusOr<Input> OpenNpy(const Settings& settings);
 
 }  // namespace croupier::ingest

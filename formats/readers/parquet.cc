@@ -21,7 +21,8 @@ namespace {
 
 using Reader = parquet::arrow::FileReader;
 
-// Parquet's library reports damage by exceptions too.
+// Runs `work` and turns exceptions into a status, since Parquet's library also
+// reports damage by throwing.
 template <typename Work>
 auto Catching(Work work) -> decltype(work()) {
   try {
@@ -33,7 +34,8 @@ auto Catching(Work work) -> decltype(work()) {
   }
 }
 
-// In a list, the statistics count empty lists among the nulls.
+// Returns whether the column has nulls, if the file's statistics tell. For a
+// list they cannot prove a null, since they count empty lists among the nulls.
 std::optional<bool> HasNulls(const parquet::FileMetaData& file,
                              const Column& column) {
   const parquet::ColumnDescriptor& leaf = *file.schema()->Column(column.leaf);
@@ -61,7 +63,8 @@ absl::Status CheckSizes(const parquet::FileMetaData& file,
       const int64_t least = chunk->type() == parquet::Type::BYTE_ARRAY
                                 ? chunk->total_uncompressed_size()
                                 : chunk->num_values();
-      // A page's header may repeat its values, as their bounds.
+      // The extra MiB allows for page headers, which may repeat values as the
+      // page's bounds.
       if (least / std::max<int64_t>(group->num_rows(), 1) <=
           kMaxSampleBytes + kMiB)
         continue;
@@ -75,8 +78,8 @@ absl::Status CheckSizes(const parquet::FileMetaData& file,
   return absl::OkStatus();
 }
 
-// The most rows of the group that a batch should have. A small dictionary may
-// have a long value that later rows repeat.
+// Returns the most rows that a batch from this row group should have. Even a
+// small dictionary may hold a long value that later rows repeat.
 int64_t MostRows(parquet::RowGroupReader& group,
                  const std::vector<int>& leaves) {
   constexpr int64_t kBatchBytes = 64 * kMiB;
@@ -90,7 +93,7 @@ int64_t MostRows(parquet::RowGroupReader& group,
     const auto pages = group.GetColumnPageReader(leaf);
     const auto page = pages->NextPage();
     if (!page || page->type() != parquet::PageType::DICTIONARY_PAGE) continue;
-    // Each value follows its length.
+    // In a dictionary page, each value comes after its 4-byte length.
     const std::string_view values(*page->buffer());
     int64_t longest = 0;
     for (size_t at = 0; at + 4 <= values.size();
@@ -156,7 +159,7 @@ absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags) {
   CROUPIER_ASSIGN_OR_RETURN(const auto opened, OpenFile(file));
   parquet::ReaderProperties pages(Pool());
   pages.set_page_checksum_verification(true);
-  // Otherwise each row group is read whole.
+  // Without a buffered stream, each row group is read whole.
   pages.enable_buffered_stream();
   pages.set_buffer_size(file.bucket ? 4 * kMiB : 64 * kKiB);
   parquet::ArrowReaderProperties columns(/*use_threads=*/false);

@@ -6,7 +6,7 @@
 
 namespace croupier::ingest {
 
-// The settings outlive the input.
+// Opens Parquet files. The settings must outlive the input.
 absl::StatusOr<Input> OpenParquet(const Settings& settings);
 
 }  // namespace croupier::ingest

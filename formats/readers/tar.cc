@@ -50,7 +50,7 @@ absl::Status ReadTar(
   archive* tar = owner.get();
   Feed feed = {file};
   archive_read_support_format_tar(tar);
-  // Archives that were joined with cat.
+  // Read on past an end mark, for archives that were joined with cat.
   archive_read_set_options(tar, "read_concatenated_archives");
   if (archive_read_open2(tar, &feed, nullptr, Feed::Read, Feed::Skip,
                          nullptr) != ARCHIVE_OK)
@@ -61,7 +61,8 @@ absl::Status ReadTar(
     archive_entry* header = nullptr;
     const int outcome = archive_read_next_header(tar, &header);
     if (outcome == ARCHIVE_EOF) break;
-    // A warning is of a name that the locale lacks, which keeps its bytes.
+    // A warning means that the locale cannot represent the name. The name keeps
+    // its bytes.
     if (outcome != ARCHIVE_OK && outcome != ARCHIVE_WARN)
       return feed.Fault(tar);
     const char* name = archive_entry_pathname(header);
@@ -90,7 +91,7 @@ absl::Status ReadTar(
     end = archive_filter_bytes(tar, 0);
   }
   CROUPIER_RETURN_IF_ERROR(feed.failure);
-  // libarchive takes an archive that was cut between two files for whole.
+  // libarchive treats an archive that was cut between two files as complete.
   if (archive_filter_bytes(tar, 0) > end) return absl::OkStatus();
   return Invalid(
       "the archive has no end mark: it is truncated, or its writer was not "

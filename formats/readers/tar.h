@@ -11,15 +11,17 @@
 
 namespace croupier::ingest {
 
+// A regular file in a tar archive.
 struct TarEntry {
   std::string name;
   int64_t size = 0;
-  // Reads the contents, at most once.
+  // Reads the file's contents. May be called at most once.
   std::function<absl::StatusOr<std::string>()> read;
 };
 
-// Visits the regular files of a tar archive, while `visit` returns true. It
-// refuses links, files past the limit for a sample, and an archive with no end.
+// Visits the regular files of a tar archive, while `visit` returns true.
+// Refuses links, files past the limit for a sample, and an archive with no end
+// mark.
 absl::Status ReadTar(
     InputFile& file,
     absl::FunctionRef<absl::StatusOr<bool>(const TarEntry&)> visit);

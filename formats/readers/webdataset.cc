@@ -24,12 +24,12 @@ constexpr char kLabelEnding[] = "cls";
 
 struct Member {
   std::string sample;
-  // All that follows the first dot of its base name, in lower case.
+  // Everything after the first dot of the file's base name, in lower case.
   std::string ending;
 };
 
-// Nothing for a file that is hidden, has no ending, or is WebDataset's
-// metadata.
+// Splits a file's name into sample and ending. Returns nullopt for a file that
+// is hidden, has no ending, or is WebDataset's metadata.
 std::optional<Member> MemberOf(std::string_view name) {
   absl::ConsumePrefix(&name, "./");
   const size_t base = name.rfind('/') + 1;
@@ -55,10 +55,12 @@ struct Shards {
   int64_t samples = 0;
   // How many samples have each ending.
   std::map<std::string, int64_t> endings;
-  // The first label that is a number, and the first that is none.
+  // The names of the first label file that holds a number, and of the first
+  // that does not.
   std::string numbered;
   std::string worded;
-  // For each shard whose samples' files do not lie together, how many each has.
+  // For each shard in which a sample's files do not lie together, the number of
+  // files of each sample.
   std::map<size_t, FileCounts> scattered;
   std::shared_ptr<arrow::Schema> schema;
 };
@@ -139,7 +141,8 @@ absl::Status MakeSchema(const Settings& settings, Shards& shards) {
                                  shards.samples, " samples have no ",
                                  Quote("." + ending), " file, and get a null"));
   }
-  // What the shards of an append happen to lack is null in them.
+  // In an append, a nullable field that the shards happen to lack is filled
+  // with nulls.
   for (int i = 0; settings.existing && i < settings.existing->fields_size();
        ++i) {
     const v1::Field& field = settings.existing->fields(i);
@@ -151,7 +154,8 @@ absl::Status MakeSchema(const Settings& settings, Shards& shards) {
   return absl::OkStatus();
 }
 
-// Gathers each sample's files, and gives it on once it has its last.
+// Gathers each sample's files, and passes the sample on once its last file has
+// arrived.
 class Gatherer {
  public:
   Gatherer(const arrow::Schema& schema, const FileCounts* counts,
@@ -190,7 +194,7 @@ class Gatherer {
   }
 
  private:
-  // By column.
+  // The contents of one sample's files, by column.
   using Files = std::map<int, std::string>;
 
   absl::Status GiveAll() {
@@ -219,7 +223,8 @@ class Gatherer {
   }
 
   const arrow::Schema& schema_;
-  // Null where each sample's files lie together.
+  // The number of files of each sample, or null if each sample's files lie
+  // together.
   const FileCounts* counts_;
   const InputFile& file_;
   RowBuilder rows_;

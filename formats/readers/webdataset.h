@@ -6,8 +6,8 @@
 
 namespace croupier::ingest {
 
-// Tar files in which those that share a base name are one sample. The settings
-// outlive the input.
+// Opens WebDataset shards: tar archives in which the files that share a base
+// name make one sample. The settings must outlive the input.
 absl::StatusOr<Input> OpenWebDataset(const Settings& settings);
 
 }  // namespace croupier::ingest

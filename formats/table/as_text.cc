@@ -15,7 +15,8 @@ namespace {
 using Texts = arrow::LargeStringArray;
 
 void AddQuoted(std::string_view text, std::string& out) {
-  // What is not UTF-8 has been refused by then.
+  // Values that are not UTF-8 have already been refused, so nothing in them is
+  // replaced.
   out += nlohmann::json(text).dump(-1, ' ', false,
                                    nlohmann::json::error_handler_t::replace);
 }
@@ -46,7 +47,7 @@ absl::StatusOr<ArrayPtr> Scalars(const ArrayPtr& array) {
   }
   if (array->type_id() != arrow::Type::TIMESTAMP)
     return Cast(array, arrow::large_utf8());
-  // In UTC, which needs no database of time zones.
+  // Timestamps are written in UTC, which needs no database of time zones.
   const auto& type = static_cast<const arrow::TimestampType&>(*array->type());
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr utc,
                             Unwrap(array->View(arrow::timestamp(type.unit()))));
@@ -78,7 +79,7 @@ absl::StatusOr<ArrayPtr> Objects(const arrow::StructArray& structs) {
 
 template <typename Lists>
 absl::StatusOr<ArrayPtr> Arrays(const Lists& lists) {
-  // A map's own Flatten would refuse its type.
+  // Find the range of items by hand, since Flatten would refuse a map's type.
   int64_t begin = INT64_MAX;
   int64_t end = 0;
   for (int64_t row = 0; row < lists.length(); ++row) {
@@ -117,7 +118,7 @@ absl::StatusOr<ArrayPtr> AsJson(ArrayPtr array) {
                      type.id() == arrow::Type::BOOL;
   return Build(*texts, [&](int64_t row, std::string& out) {
     const std::string_view text = JsonAt(texts, row);
-    // JSON has no such numbers.
+    // JSON has no NaN or infinity, so those values are quoted.
     if (plain && !text.ends_with("nan") && !text.ends_with("inf")) {
       out += text;
     } else {

@@ -6,8 +6,9 @@
 
 namespace croupier::ingest {
 
-// A large_utf8 array: numbers and dates as they are written, and lists, structs
-// and maps as JSON. Bytes pass as they are, so it may not be UTF-8.
+// Converts an array to large_utf8. Numbers and dates are written out, and
+// lists, structs and maps become JSON. Bytes pass unchanged, so the result may
+// not be valid UTF-8.
 absl::StatusOr<ArrayPtr> AsText(const ArrayPtr& array);
 
 }  // namespace croupier::ingest

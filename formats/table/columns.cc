@@ -45,7 +45,8 @@ absl::StatusOr<v1::ExportedColumn> HintOf(const arrow::Field& field) {
 
 using Json = google::protobuf::Value;
 
-// What another library has put into the schema's metadata, or nothing.
+// Returns the JSON that another library has put into the schema's metadata, or
+// an empty value.
 Json NotesOf(const arrow::Schema& schema, std::string_view library) {
   Json notes;
   if (!google::protobuf::util::JsonStringToMessage(
@@ -65,7 +66,8 @@ const Json& Inside(const Json& root, std::initializer_list<const char*> keys) {
   return *value;
 }
 
-// The names of Hugging Face's ClassLabel, and the columns of pandas' index.
+// Copies the names of Hugging Face's ClassLabel into the hints, and marks the
+// columns of pandas' index.
 void AddNotes(const arrow::Schema& schema, std::vector<Column>& columns) {
   const Json features = NotesOf(schema, "huggingface");
   const Json pandas = NotesOf(schema, "pandas");
@@ -90,7 +92,8 @@ bool IsFixedArray(const arrow::Field& field) {
               .starts_with("[[null");
 }
 
-// `column` has its name and place.
+// Adds the field to `columns`, or its parts if it is a struct. The name, top,
+// path and leaf of `column` must already be set.
 absl::Status Add(const arrow::Field& field, Column column,
                  const ColumnSettings& settings, std::vector<Column>& columns) {
   const arrow::DataType& type = *Bare(field.type());

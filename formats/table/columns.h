@@ -19,34 +19,39 @@ namespace croupier::ingest {
 
 using ArrayPtr = std::shared_ptr<arrow::Array>;
 
-// What Arrow decodes into. It holds at most kMaxDecodedBytes.
+// Returns the memory pool that Arrow decodes into, which holds at most
+// kMaxDecodedBytes.
 arrow::MemoryPool* Pool();
 
 struct Column {
   // A struct's parts are named "whole.part".
   std::string name;
-  // The top-level column that it is or is in, and the way down to it.
+  // The top-level column that is or contains this column, and the field indices
+  // that lead down from there.
   std::string top;
   std::vector<int> path;
-  // The index of its first leaf among all of the schema's, as Parquet counts.
+  // The index of the column's first leaf among all the schema's leaves, as
+  // Parquet counts them.
   int leaf = 0;
   std::shared_ptr<arrow::DataType> type;
-  // What the file says of it beyond the type.
+  // What the file says about the column beyond its type.
   v1::ExportedColumn hint;
   bool as_text = false;
   bool as_tensor = false;
-  // The two parts of Hugging Face's images and sounds.
+  // Whether the column is the bytes, or the path, of a Hugging Face image or
+  // sound.
   bool is_file = false;
   bool is_file_path = false;
-  // Of a pandas table.
+  // Whether the column is the index of a pandas table.
   bool is_index = false;
 };
 
-// The columns that are not dropped, with structs taken apart.
+// Returns the columns that are not dropped, with structs taken apart.
 absl::StatusOr<std::vector<Column>> ColumnsOf(const arrow::Schema& schema,
                                               const ColumnSettings& settings);
 
-// The name of a pandas index that was a range, and so is no column. Or "".
+// Returns the name of a pandas index that was stored as a range, and so has no
+// column. Returns "" if there is none.
 std::string UnstoredIndex(const arrow::Schema& schema);
 
 // Whether a flag's list has the name, in any letter case.
@@ -54,22 +59,23 @@ bool IsListed(const std::vector<std::string>& list, std::string_view name);
 
 int CountLeaves(const arrow::DataType& type);
 
-// Without a dictionary or an extension around it.
+// Strips any dictionary or extension wrapper from a type or an array.
 const std::shared_ptr<arrow::DataType>& Bare(
     const std::shared_ptr<arrow::DataType>& type);
 absl::StatusOr<ArrayPtr> Bare(const ArrayPtr& array);
 
-// A part of a null struct is null.
+// Returns a column's values in a batch. The parts of a null struct are null.
 absl::StatusOr<ArrayPtr> ValuesOf(const arrow::RecordBatch& batch,
                                   const Column& column);
 
-// Fails where a value would change, but for a float that is rounded. With
-// `round`, integers may be rounded to floats too.
+// Converts an array to `type`. Fails if a value would change, except that
+// floats may be rounded. With `round`, integers may be rounded to floats too.
 absl::StatusOr<ArrayPtr> Cast(const ArrayPtr& array,
                               const std::shared_ptr<arrow::DataType>& type,
                               bool round = false);
 
-// For Column::hint.
+// Returns `field` with `hint` in its metadata, from where ColumnsOf reads
+// Column::hint.
 std::shared_ptr<arrow::Field> WithHint(
     const std::shared_ptr<arrow::Field>& field, v1::ExportedColumn hint);
 

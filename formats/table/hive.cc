@@ -15,7 +15,8 @@
 namespace croupier::ingest {
 namespace {
 
-// A null has no value.
+// Returns the COLUMN=VALUE pairs in a file's path. Hive's mark for a null gives
+// nullopt.
 std::map<std::string, std::optional<std::string>> PartsOf(const File& file) {
   std::map<std::string, std::optional<std::string>> parts;
   std::vector<std::string_view> folders = absl::StrSplit(file.inner, '/');
@@ -37,8 +38,9 @@ std::optional<int64_t> PlainInteger(const std::string& text) {
   return std::nullopt;
 }
 
-// A file's own values come first. A column of nulls may only stand for a key or
-// an ending that other files have.
+// Adds a column with one value to the table. The file's own values take
+// precedence, unless they are all null: such a column may merely stand for a
+// JSON key or a WebDataset ending that other files have.
 absl::Status AddConstant(const std::string& name,
                          const std::shared_ptr<arrow::Scalar>& value,
                          Table& table) {

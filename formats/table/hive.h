@@ -6,8 +6,8 @@
 namespace croupier::ingest {
 
 // Spark and pandas move a column into the names of folders, as in
-// "year=2024/part-0.parquet". This gives it back to each table that lacks it.
-// The settings outlive the result.
+// "year=2024/part-0.parquet". The returned opener restores such a column to
+// each table that lacks it. The settings must outlive the opener.
 TableOpener WithFolderColumns(const Settings& settings, TableOpener open);
 
 }  // namespace croupier::ingest

@@ -14,10 +14,11 @@
 
 namespace croupier::ingest {
 
-// Of any of Arrow's kinds, but a map.
+// Returns whether the type is any of Arrow's kinds of list, other than a map.
 bool IsList(const arrow::DataType& type);
 
-// Calls `visit` with the array as its own class. It must be a list or a map.
+// Calls `visit` with the array cast to its concrete class. The array must be a
+// list or a map.
 template <typename Visit>
 auto VisitList(const arrow::Array& array, Visit visit) {
   switch (array.type_id()) {
@@ -34,17 +35,19 @@ auto VisitList(const arrow::Array& array, Visit visit) {
   }
 }
 
-// The shape of Arrow's tensor type, and null for any other.
+// Returns the shape if `type` is Arrow's tensor type, and otherwise null.
 const std::vector<int64_t>* TensorShape(const arrow::DataType& type);
 
-// The items of the lists that are not null, end to end, and how many each has.
+// The items of the lists that are not null, end to end, and the length of each
+// list.
 struct Items {
   ArrayPtr values;
   std::vector<int64_t> lengths;
 };
 absl::StatusOr<Items> ItemsOf(const arrow::Array& lists);
 
-// The numbers of the values that are not null, each of which must have `shape`.
+// Returns the elements of the values that are not null, end to end. Each such
+// value must have `shape`.
 absl::StatusOr<ArrayPtr> Elements(ArrayPtr array,
                                   std::span<const int64_t> shape);
 

@@ -21,8 +21,8 @@ bool HasElements(const v1::Field& field) {
   return field.kind() == v1::Field::TENSOR || field.kind() == v1::Field::ROWS;
 }
 
-// Whether an exported column still is what its hint says: it may have been
-// through other programs.
+// Returns whether an exported column still matches its hint. Other programs may
+// have changed the column since the export.
 bool FitsHint(const v1::Field& field, const v1::Field& hint) {
   if (!HasElements(hint))
     return hint.kind() != v1::Field::KIND_UNSPECIFIED &&
@@ -70,7 +70,8 @@ class Planner {
   }
 
  private:
-  // By its flag, or else as the file has it.
+  // Gives a role to the column that the flag names, or else to the column that
+  // the file's hint marks.
   absl::Status Assign(std::string_view flag, const std::string& name,
                       Hint::Role hinted, std::optional<size_t>& role) {
     if (name.empty()) {
@@ -125,7 +126,7 @@ class Planner {
     const Column& column = survey_[index].column;
     v1::Field field = survey_[index].field;
     std::string note = survey_[index].note;
-    // Dates and an index are no features.
+    // Dates and a pandas index are not features, so they are not packed.
     if (!flags_.pack.empty() && field.kind() == v1::Field::TENSOR &&
         field.shape().empty() && !column.is_index &&
         TickNanos(*Bare(column.type)) == 0) {
@@ -149,7 +150,8 @@ class Planner {
     return absl::OkStatus();
   }
 
-  // Whether each value fits is seen when it is converted.
+  // Makes `field` take the type of the dataset's field `kept`. Whether each
+  // value fits is checked later, when the value is converted.
   static absl::Status Adopt(const v1::Field& kept, v1::Field& field,
                             std::string& note) {
     if (field.kind() != v1::Field::KIND_UNSPECIFIED &&
@@ -170,7 +172,7 @@ class Planner {
     return absl::OkStatus();
   }
 
-  // Chooses what no value has shown.
+  // Fills in the parts of the field's type that no value has revealed.
   void Settle(const Column& column, v1::Field& field) const {
     const bool nullable = field.nullable() || flags_.nullable;
     if (FitsHint(field, column.hint.field())) {

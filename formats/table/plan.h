@@ -11,7 +11,7 @@
 
 namespace croupier::ingest {
 
-// Columns are given by their index in the survey.
+// A plan refers to columns by their index in the survey.
 struct Plan {
   v1::Schema schema;
   v1::PartitionRule partition_rule;
@@ -19,8 +19,8 @@ struct Plan {
   std::optional<size_t> label;
   std::optional<size_t> timestamp;
   std::optional<size_t> weight;
-  // For each of the schema's fields, its column; or none, if it is the vector
-  // of those that are `packed`.
+  // The column of each of the schema's fields. nullopt marks the field that
+  // holds the `packed` columns as one vector.
   std::vector<std::optional<size_t>> fields;
   std::vector<size_t> packed;
 };

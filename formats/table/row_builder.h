@@ -17,17 +17,17 @@ namespace croupier::ingest {
 // Gathers rows that are read one at a time into batches.
 class RowBuilder {
  public:
-  // `visit` outlives it.
+  // `visit` must outlive the builder.
   static absl::StatusOr<RowBuilder> Make(
       const std::shared_ptr<arrow::Schema>& schema, const RowVisitor& visit);
 
   arrow::ArrayBuilder& column(int index) { return *columns_->GetField(index); }
-  // For a column of large_binary or large_utf8.
+  // Appends a value to a column of large_binary or large_utf8.
   absl::Status AddString(int index, std::string_view value);
 
-  // The columns that have no value in the row get a null. `bytes` is about its
-  // size, and `done` the file's bytes that have been read. These return whether
-  // to go on.
+  // Ends a row, giving a null to each column that has no value in it. `bytes`
+  // is the row's approximate size, and `done` is how many of the file's bytes
+  // have been read. EndRow and Flush return whether to go on reading.
   absl::StatusOr<bool> EndRow(std::string place, int64_t bytes, int64_t done);
   absl::StatusOr<bool> Flush();
 

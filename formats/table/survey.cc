@@ -32,7 +32,8 @@ absl::Status CheckFlags(const Settings& settings, const arrow::Schema& schema) {
         {"--tensor-column", &flags.tensor_columns}}) {
     for (const std::string& given : *list) {
       const std::string start = ColumnName(given) + ".";
-      // A struct's name stands for its parts. A dot in a name makes none.
+      // A struct's name stands for its parts. A dot in a column's own name does
+      // not make the column part of a struct.
       if (std::ranges::none_of(all, [&](const Column& column) {
             const std::string name = ColumnName(column.name) + ".";
             return name == start ||
@@ -101,7 +102,7 @@ absl::Status Add(const Settings& settings, const Table& table,
     if (!guess.note.empty()) survey[i].note = guess.note;
     const std::optional<bool> nulls = table.has_nulls(column);
     if (nulls == true) field.set_nullable(true);
-    // An append takes the dataset's types.
+    // An append takes the dataset's types, so its values need no scan.
     const Doubt doubt = {column, field, !nulls && !flags.nullable};
     if (doubt.open() && !settings.existing && !flags.keys_only)
       doubts.push_back(doubt);
@@ -165,7 +166,8 @@ absl::StatusOr<std::vector<Surveyed>> Survey(const Settings& settings,
         }
         return Add(settings, table, report, survey);
       });
-  // That message names the file itself.
+  // An error about the flags already names the file, so it is returned without
+  // ForEachFile's prefix.
   CROUPIER_RETURN_IF_ERROR(flags);
   CROUPIER_RETURN_IF_ERROR(status);
   return survey;

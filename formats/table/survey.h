@@ -14,16 +14,16 @@
 
 namespace croupier::ingest {
 
-// A column, over all the files.
+// What is known about one column across all the files.
 struct Surveyed {
-  // As the first file has it.
+  // The column as the first file has it.
   Column column;
-  // As from GuessField, with what the values have shown.
+  // The field from GuessField, completed by what the values have shown.
   v1::Field field;
   std::string note;
 };
 
-// Finds columns by their names or, where that leaves no doubt, in another
+// Finds columns by their exact names or, if that is unambiguous, in another
 // letter case.
 class NameIndex {
  public:
@@ -36,12 +36,13 @@ class NameIndex {
   absl::flat_hash_map<std::string, std::optional<size_t>> loose_;
 };
 
-// A file's columns, in the order of the survey's.
+// Returns a file's columns in the order of the survey's columns.
 absl::StatusOr<std::vector<Column>> AlignedColumns(
     const Table& table, const Settings& settings,
     const std::vector<Surveyed>& survey);
 
-// Reads only those columns whose nulls or extents the files do not state.
+// Finds the columns and their types across all the files. Reads the values only
+// of columns whose nulls or extents the files do not state.
 absl::StatusOr<std::vector<Surveyed>> Survey(const Settings& settings,
                                              const TableOpener& open);
 

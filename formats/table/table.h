@@ -1,4 +1,4 @@
-// What every format with typed columns is read as.
+// The interface through which every format with typed columns is read.
 
 #ifndef CROUPIER_FORMATS_TABLE_TABLE_H_
 #define CROUPIER_FORMATS_TABLE_TABLE_H_
@@ -18,23 +18,25 @@ namespace croupier::ingest {
 
 struct Rows {
   std::shared_ptr<arrow::RecordBatch> batch;
-  // Where a row of the batch is in its file, as in "line 7".
+  // Describes where a row of the batch is in its file, as in "line 7".
   std::function<std::string(int64_t row)> place;
-  // The file's bytes that have been read.
+  // How many of the file's bytes have been read.
   int64_t done = 0;
 };
 
-// Returns whether to go on.
+// Takes a batch of rows, and returns whether to go on reading.
 using RowVisitor = std::function<absl::StatusOr<bool>(const Rows&)>;
 
 // One file, as Arrow's batches of a few MiB.
 struct Table {
   std::shared_ptr<arrow::Schema> schema;
-  // The batches have at least the top-level columns that are `wanted`.
+  // Visits the file's batches, which have at least the top-level columns in
+  // `wanted`.
   std::function<absl::Status(const std::set<std::string>& wanted,
                              const RowVisitor& visit)>
       read;
-  // Where that is known without reading the column.
+  // Returns whether a column has nulls, if that is known without reading the
+  // column.
   std::function<std::optional<bool>(const Column&)> has_nulls =
       [](const Column&) { return std::nullopt; };
 };
@@ -42,7 +44,8 @@ struct Table {
 // Opens the settings' file with that index.
 using TableOpener = std::function<absl::StatusOr<Table>(size_t index)>;
 
-// For a file whose rows are counted from 1, `before` of them before the batch.
+// Returns a Rows::place that counts a file's rows from 1. `before` is the
+// number of rows that precede the batch.
 inline std::function<std::string(int64_t)> NumberedRows(int64_t before) {
   return
       [before](int64_t row) { return absl::StrCat("row ", before + row + 1); };

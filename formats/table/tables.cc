@@ -21,7 +21,8 @@
 namespace croupier::ingest {
 namespace {
 
-// Turns the rows of one file into samples. Its arguments outlive it.
+// Turns the rows of one file into samples. The constructor's arguments must
+// outlive the converter.
 class Converter {
  public:
   Converter(const ColumnSettings& flags, const Plan& plan,
@@ -51,7 +52,8 @@ class Converter {
         want);
     std::ranges::for_each(plan_.fields, want);
     std::ranges::for_each(plan_.packed, want);
-    // Null tensors take no room in a file.
+    // Convert a batch in slices, since null tensors take no room in a file but
+    // their full size in a sample.
     const int64_t at_once = std::clamp<int64_t>(
         16 * kMiB / FixedSampleBytes(plan_.schema), 1, kBatchRows);
     return table.read(wanted, [&](const Rows& rows) -> absl::StatusOr<bool> {
@@ -66,7 +68,8 @@ class Converter {
   }
 
  private:
-  // Applies `convert` to a column. If that fails, it finds the row.
+  // Applies `convert` to a column. On failure, finds the row at fault and names
+  // it in the error.
   template <typename Convert>
   auto Locating(const Rows& rows, size_t index, Convert convert) const
       -> decltype(convert(nullptr)) {

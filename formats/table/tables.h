@@ -6,8 +6,8 @@
 
 namespace croupier::ingest {
 
-// The samples of the settings' files, a row each. The settings outlive the
-// input.
+// Opens the settings' files as tables, with one sample for each row. The
+// settings must outlive the input.
 absl::StatusOr<Input> OpenTables(const Settings& settings,
                                  const TableOpener& open);
 

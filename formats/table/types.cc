@@ -15,7 +15,7 @@ namespace croupier::ingest {
 namespace {
 
 v1::DType DTypeOf(const arrow::DataType& type) {
-  // Downwards, so that float32 is found before bfloat16.
+  // Search downwards, so that float32 is found before bfloat16.
   for (int dtype = v1::DType_MAX; dtype > 0; --dtype) {
     if (ArrowType(static_cast<v1::DType>(dtype))->id() == type.id())
       return static_cast<v1::DType>(dtype);
@@ -27,7 +27,8 @@ bool IsFloat(v1::DType dtype) {
   return arrow::is_floating(ArrowType(dtype)->id());
 }
 
-// Adds an extent for each depth of lists, and returns what is inside.
+// Adds an extent to `field` for each level of lists, and returns the type of
+// the innermost items.
 absl::StatusOr<const arrow::DataType*> Unnest(
     std::shared_ptr<arrow::DataType> type, v1::Field& field) {
   for (; IsList(*Bare(type)); type = Bare(type)->field(0)->type()) {

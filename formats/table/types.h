@@ -1,4 +1,4 @@
-// Arrow's types as those of fields.
+// Mapping Arrow's types to the types of fields.
 
 #ifndef CROUPIER_FORMATS_TABLE_TYPES_H_
 #define CROUPIER_FORMATS_TABLE_TYPES_H_
@@ -12,13 +12,15 @@
 
 namespace croupier::ingest {
 
-// That of float32 for bfloat16, which Arrow lacks.
+// Returns the Arrow type for a dtype. bfloat16, which Arrow lacks, maps to
+// float32.
 std::shared_ptr<arrow::DataType> ArrowType(v1::DType dtype);
 
-// Strings of any layout.
+// Returns whether the type is a string, in any of Arrow's layouts.
 bool IsText(const arrow::DataType& type);
 bool IsBytes(const arrow::DataType& type);
-// Dates, times and durations: the nanoseconds in one of its units. Otherwise 0.
+// Returns the nanoseconds in one unit of a date, time or duration type, and 0
+// for any other type.
 int64_t TickNanos(const arrow::DataType& type);
 
 // The field that a column would be on its own. What only the values can tell is

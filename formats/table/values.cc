@@ -63,7 +63,8 @@ absl::StatusOr<ArrayPtr> Ticks(const ArrayPtr& times, std::string_view unit) {
   return Unwrap(ticks.Finish());
 }
 
-// Arrow would make any number a bool, parse text, and round to infinity.
+// Casts an array to `dtype` more strictly than Arrow, which would make any
+// number a bool, parse text, and round to infinity.
 absl::StatusOr<ArrayPtr> Numbers(const ArrayPtr& array, v1::DType dtype) {
   const arrow::Type::type id = array->type_id();
   const auto type = ArrowType(dtype);
@@ -180,7 +181,7 @@ absl::Status AddTensors(ArrayPtr array, const v1::Field& field,
     column.set_values(values);
     return absl::OkStatus();
   }
-  // Null tensors have no elements here, and zeros in a column.
+  // A null tensor has no elements in `values`, but a column stores it as zeros.
   const size_t size = RowBytes(field);
   const absl::Cord zeros(std::string(size, '\0'));
   absl::Cord spread;
@@ -197,7 +198,8 @@ absl::StatusOr<ArrayPtr> Present(const ArrayPtr& array) {
   return Invalid("a key, label, timestamp or weight cannot be missing");
 }
 
-// Weights and features are meant to be rounded.
+// Converts integers to float64 with rounding, which is acceptable for weights
+// and features.
 absl::StatusOr<ArrayPtr> WithoutIntegers(const ArrayPtr& array) {
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr bare, Bare(array));
   return arrow::is_integer(bare->type_id())
@@ -255,8 +257,8 @@ absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array,
 }
 
 absl::StatusOr<Integers> ToIntegers(const ArrayPtr& array) {
-  // Past 2^53, or 2^24 in a narrower type, it may have been another integer
-  // once.
+  // A float past 2^53, or past 2^24 in a narrower type, may have been rounded
+  // from another integer.
   if (arrow::is_floating(Bare(array->type())->id())) {
     const double exact =
         Bare(array->type())->id() == arrow::Type::DOUBLE ? 0x1p53 : 0x1p24;

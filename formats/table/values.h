@@ -1,5 +1,5 @@
-// Arrow's arrays as the columns of samples. An error says what is wrong with a
-// value, and not where it is.
+// Converting Arrow's arrays to the columns of samples. An error says what is
+// wrong with a value, but not where the value is.
 
 #ifndef CROUPIER_FORMATS_TABLE_VALUES_H_
 #define CROUPIER_FORMATS_TABLE_VALUES_H_
@@ -14,12 +14,14 @@
 
 namespace croupier::ingest {
 
-// In the field's type. Where it can, the column shares the array's memory.
+// Converts an array to the field's type. Where possible, the column shares the
+// array's memory.
 absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array,
                                     const v1::Field& field,
                                     const ColumnSettings& settings);
 
-// These refuse nulls, and take numbers that are written as text.
+// ToIntegers, ToTimestamps and ToWeights refuse nulls, and accept numbers that
+// are written as text.
 using Integers = google::protobuf::RepeatedField<int64_t>;
 absl::StatusOr<Integers> ToIntegers(const ArrayPtr& array);
 absl::StatusOr<Integers> ToTimestamps(const ArrayPtr& array,
@@ -27,7 +29,8 @@ absl::StatusOr<Integers> ToTimestamps(const ArrayPtr& array,
 absl::StatusOr<google::protobuf::RepeatedField<float>> ToWeights(
     const ArrayPtr& array);
 
-// Sets element `index` of each of the vectors, which have `width` elements.
+// Writes each row's value to element `index` of that row's vector. The vectors
+// lie end to end, with `width` elements each.
 absl::Status Pack(const ArrayPtr& array, const ColumnSettings& settings,
                   size_t index, size_t width, std::span<float> vectors);
 
