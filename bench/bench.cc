@@ -43,7 +43,7 @@ struct Work {
 constexpr Work kSmall = {"160-byte records, batch 4,096", 160, 4096, 0.30};
 constexpr Work kLarge = {"110 KB records, batch 64", 110'000, 64, 0.40};
 
-// A server of its own with one dataset.
+// One benchmark's own server, with one dataset.
 class Bench {
  public:
   static absl::StatusOr<Bench> Start(const Work& work, int scale) {
@@ -61,8 +61,8 @@ class Bench {
 
   int64_t bytes() const { return samples_ * work_.record_bytes; }
 
-  // Record bytes a second over a whole epoch, from opening the reader. Keys and
-  // labels travel too, and are not counted.
+  // Returns the record bytes per second over a whole epoch, timed from opening
+  // the reader. Keys and labels travel too, but are not counted.
   absl::StatusOr<double> Epoch(int64_t epoch) const {
     const absl::Time start = absl::Now();
     CROUPIER_ASSIGN_OR_RETURN(auto reader, Open(Connect(), epoch, 0));

@@ -22,7 +22,7 @@ namespace {
 constexpr int64_t kRecordBytes = 1000;
 constexpr int64_t kSamples = 1'000'000;
 constexpr int64_t kBatchSize = 1000;
-// Four windows of each job, of which the cache holds three at a time.
+// Each job reads four windows. The cache holds three windows at a time.
 constexpr int64_t kSteps = 256;
 constexpr int64_t kWindow = 64;
 
@@ -42,7 +42,7 @@ absl::Status ReadJob(const ServerProcess& server, uint64_t seed,
   }
 }
 
-// In bytes a second, over all the jobs.
+// Returns the total rate of all the jobs, in bytes per second.
 absl::StatusOr<double> Rate(const ServerProcess& server, int64_t jobs,
                             int64_t window) {
   static uint64_t seed = 0;

@@ -89,7 +89,8 @@ def ingest(path: Path, options: list[str]) -> tuple[float, int, int]:
         peak = 0
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            # The kernel's own figure for a child counts this process's memory too.
+            # Poll the peak, since the kernel's own figure for a child counts this process's memory
+            # too.
             while process.poll() is None:
                 peak = peak_bytes(process.pid) or peak
                 time.sleep(0.01)

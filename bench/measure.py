@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import croupier
 
 Array = NDArray[Any]
-# Opens an epoch.
+# A function that opens an epoch, given its number.
 Batches = Callable[[int], Iterable[Sized]]
 
 
@@ -79,7 +79,7 @@ def add_records(address: str, dataset: str, samples: int, size: int = 160) -> No
 
 
 def peak_bytes(process: int | str) -> int:
-    """0 once it has ended."""
+    """Returns a process's peak resident memory, or 0 once the process has ended."""
     status = Path(f"/proc/{process}/status").read_text()
     return 1024 * int(status.partition("VmHWM:")[2].partition("kB")[0] or 0)
 

@@ -26,7 +26,8 @@ def against_one_source(gigabytes: float, rounds: int) -> None:
         client.mix("mixture", weights, samples)
 
         def rate(source: str, _: int) -> float:
-            # A later epoch would end by reading ahead into one that never comes.
+            # Always read epoch 0. A later epoch would end by reading ahead into one that never
+            # comes.
             batches = functools.partial(loader, server.address, source, 4096)
             return time_epoch(batches, 0, samples)[1]
 
@@ -39,7 +40,7 @@ def against_one_source(gigabytes: float, rounds: int) -> None:
 
 
 def compare(work: dict[str, Callable[[int], object]], calls: int, rounds: int) -> None:
-    """Prints the median call of each round, and the second's against the first's."""
+    """Times two kinds of call, and prints their medians and the second's ratio to the first."""
     times: dict[str, list[float]] = {name: [] for name in work}
     for _ in range(rounds):
         for name, call in work.items():

@@ -32,13 +32,13 @@ MODULES = {
     "DataLoader": "data_loader",
     **STREAMING,
 }
-# So that all of a dataset is in every reader's cache.
+# Datasets are capped at this size, so that all of one fits in every reader's cache.
 MOST_GIGABYTES = 0.4
 
 
 def write(module: str, samples: Path, folder: Path) -> list[int]:
     """Returns the worker counts to try."""
-    # torch's advice on worker counts and read-only arrays.
+    # Silence torch's advice on worker counts and read-only arrays.
     warnings.simplefilter("ignore")
     peer = importlib.import_module(f"peers.{module}")
     peer.write(np.load(samples), folder)
@@ -120,7 +120,7 @@ def main() -> None:
     parser = flags(__doc__)
     parser.add_argument("fashion", type=Path, help="the folder of Fashion-MNIST")
     given = parser.parse_args()
-    # The peers are to contact nobody.
+    # Keep the peers from contacting any server.
     os.environ.update(LITDATA_DISABLE_VERSION_CHECK="1", HF_HUB_OFFLINE="1")
     random = np.random.default_rng(0)
     gigabytes = min(given.gigabytes, MOST_GIGABYTES)

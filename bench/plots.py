@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_args()
     figures = json.load(given.figures)
-    # Small files, and the same bytes from the same figures.
+    # These settings keep the files small, and give the same bytes for the same figures.
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
     drawn = {draw.__name__: draw(figures) for draw in (throughput, shuffle)}
     if not any(drawn.values()):

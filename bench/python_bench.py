@@ -31,7 +31,8 @@ def against_cpp(gigabytes: float, rounds: int) -> None:
             batches = functools.partial(loader, server.address, "d", batch_size)
             cpp, python = [], []
             for epoch in range(rounds + 1):
-                # They take epochs in turn, so each finds just its first window in the cache.
+                # The two clients take epochs in turn, so each finds just its first window in the
+                # cache.
                 request = f"{server.address} d {batch_size} {2 * epoch}"
                 cpp.append(time_peer(peer, request, samples))
                 python.append(time_epoch(batches, 2 * epoch + 1, samples)[1])

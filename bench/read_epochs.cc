@@ -1,5 +1,6 @@
 // The C++ client as the Python loader's peer. For each line of input, "SERVER
-// SOURCE BATCH_SIZE EPOCH", it reads that epoch and prints the samples in it.
+// SOURCE BATCH_SIZE EPOCH", the program reads that epoch and prints its number
+// of samples.
 
 #include <iostream>
 #include <optional>

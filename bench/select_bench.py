@@ -10,7 +10,8 @@ import croupier
 from measure import add_records, flags, loader, peak_bytes, ratios, seconds, spread, time_epoch
 
 CHUNK = 10_000_000
-# Before the triggers that are timed, so that there is a history to balance and to remember.
+# This many triggers fire before the timed ones, so that the strategies have a history to balance
+# and to remember.
 EARLIER_TRIGGERS = 2
 
 
@@ -68,7 +69,8 @@ def against_numpy(keys: int, rounds: int) -> None:
 
         add_keys(client, "small", 0, 1000)
         for dataset, size in (("small", 1000), ("d", keys)):
-            # With no describe after it, which would count the labels.
+            # A trigger stands in for `select`, which ends with a describe that would count the
+            # labels.
             client.create_pipeline(f"all {dataset}", dataset, {"name": "NewDataStrategy"})
             whole = functools.partial(client.trigger, f"all {dataset}")
             taken = [seconds(whole) for _ in range(rounds)]

@@ -17,7 +17,7 @@ import croupier
 from measure import add_records, flags, in_turn, loader, peak_bytes, ratios, spread, time_epoch
 
 RECORD, BATCH, RANKS = 160, 4096, 64
-# Of keys, from a source of any size.
+# How many batches of keys are read, whatever the source's size.
 BATCHES = 25_000
 STEP_SECONDS = 0.002
 WINDOW = 256

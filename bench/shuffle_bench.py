@@ -44,7 +44,7 @@ def trial(server: str, images: Array, labels: Array, name: str, seed: int) -> tu
     source, epochs, shuffle = "sorted", EPOCHS, SHUFFLES[name]
     client = croupier.Client(server)
     if name == BUFFERED:
-        # Croupier has no such shuffle, so its epochs are stored end to end.
+        # Croupier has no buffer shuffle, so the buffered epochs are stored end to end.
         source, epochs, random = f"buffered {seed}", 1, np.random.default_rng(seed)
         for _ in range(EPOCHS):
             order = list(through_a_buffer(len(labels), random))

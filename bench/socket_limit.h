@@ -7,9 +7,9 @@
 
 namespace croupier {
 
-// The bytes/s of a bare loopback TCP socket between two threads, at the best of
-// three write sizes. Each reuses one buffer, which so stays in the processor's
-// cache.
+// Returns the bytes/s of a bare loopback TCP socket between two threads, at the
+// best of three write sizes. Each thread reuses one buffer, which therefore
+// stays in the processor's cache.
 absl::StatusOr<double> MeasureSocket(int64_t bytes);
 
 }  // namespace croupier

@@ -41,7 +41,7 @@ absl::Status Drain(Device& device, Stream stream, Event& event) {
                "the device");
 }
 
-// Calls a second.
+// Repeats `call` for --seconds, and returns the calls per second.
 Rate Repeat(absl::FunctionRef<absl::Status()> call) {
   const absl::Time start = absl::Now();
   for (int64_t calls = 1;; ++calls) {
@@ -56,7 +56,7 @@ struct Entrant {
   absl::FunctionRef<Rate()> measure;
 };
 
-// In turn, after a round that warms both up.
+// Measures the two entrants in turn, after a round that warms both up.
 absl::Status Compare(std::string_view title, const Entrant& ours,
                      const Entrant& peer, double unit = 1) {
   std::cout << title << '\n' << std::flush;
@@ -128,7 +128,8 @@ absl::Status MeasureSteps(const Client& client, Device& device) {
   CROUPIER_RETURN_IF_ERROR(learner->Initialise(0));
   CROUPIER_ASSIGN_OR_RETURN(const DeviceBatch* batch, feeder->Next());
   auto resident = [&] {
-    // With no learning, both do the same arithmetic throughout.
+    // With a learning rate of 0, both entrants do the same arithmetic
+    // throughout.
     CROUPIER_RETURN_IF_ERROR(learner->Step(*batch, 1, /*rate=*/0, {}));
     return learner->in_flight() < Learner::kMostInFlight
                ? absl::OkStatus()
@@ -145,8 +146,8 @@ absl::Status MeasureSteps(const Client& client, Device& device) {
       {"on a batch that is on the device", [&] { return Repeat(resident); }});
 }
 
-// Times the steps, each of which is one sum, after those in which NCCL
-// connects.
+// Times the steps, each of which is one all-reduce. The first steps, in which
+// NCCL connects, are left out.
 struct Pace {
   static constexpr int64_t kUntimed = 3;
   int64_t steps = 0;
@@ -154,8 +155,9 @@ struct Pace {
   absl::Time last;
 };
 
-// With `flags`, it agrees on the clock in the usual way: by another all-reduce
-// each step, whose result the host waits for.
+// Collectives that time the steps. If `flags` is set, they also agree on the
+// clock in the usual way: by another all-reduce each step, whose result the
+// host waits for.
 struct Timed final : Collectives {
   absl::Status AllReduce(float* values, int64_t count) override {
     (++pace->steps <= Pace::kUntimed ? pace->first : pace->last) = absl::Now();
@@ -244,8 +246,8 @@ absl::Status Run() {
 }  // namespace croupier
 
 int main(int argc, char** argv) {
-  // Ranks are threads here, and one that loads a kernel could wait for the
-  // other's sum.
+  // Load every kernel up front. Ranks are threads here, and a rank that loads a
+  // kernel later could wait for the other rank's all-reduce.
   setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/1);
   absl::ParseCommandLine(argc, argv);
   absl::InitializeLog();

@@ -19,10 +19,11 @@ namespace croupier {
 using SampleCheck =
     absl::FunctionRef<bool(int64_t key, int64_t label, std::string_view value)>;
 
-// Streams two epochs to 2 ranks of 2 workers. Does it again, kills the server
-// midway, and finishes on 3 ranks. Fails unless both runs have the same global
-// batches, each key once an epoch, and only samples that pass `check`. The
-// dataset's keys are 0, 1, 2... It tells `log` what it does and has checked.
+// Streams two epochs to 2 ranks of 2 workers. Then streams them again, kills
+// the server midway, and finishes on 3 ranks. Fails unless both runs have the
+// same global batches, each key once an epoch, and only samples that pass
+// `check`. The dataset's keys must be 0, 1, 2... Writes what it does and what
+// it has checked to `log`.
 absl::Status RunDrill(ServerProcess& server, const std::string& dataset,
                       SampleCheck check, std::ostream& log);
 

@@ -19,7 +19,8 @@
 namespace croupier {
 namespace {
 
-// A prime, so that the last step is uneven at every world size.
+// The number of samples is prime, so that the last step is uneven at every
+// world size.
 constexpr int64_t kSamples = 500'009;
 constexpr int64_t kBytes = 160;
 

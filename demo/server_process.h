@@ -24,13 +24,14 @@ class ServerProcess {
   const std::string& address() const { return address_; }
   const std::string& folder() const { return folder_; }
 
-  // As kill -9.
+  // Kills the server as kill -9 does.
   void Kill();
 
-  // Kills it if it runs, and starts it on the same folder and port.
+  // Kills the server if it is running, and starts it again on the same folder
+  // and port.
   absl::Status Restart();
 
-  // The most resident memory that it has had since it started.
+  // Returns the server's peak resident memory since it started.
   int64_t PeakBytes() const;
 
  private:
@@ -43,7 +44,7 @@ class ServerProcess {
   pid_t pid_ = 0;
 };
 
-// The same for any process.
+// Returns the peak resident memory of any process.
 int64_t PeakBytesOf(pid_t pid);
 
 }  // namespace croupier

@@ -12,8 +12,9 @@
 
 namespace croupier {
 
-// Polls until `done`, which may fail instead. The device's own waits are no
-// use, since a collective that has lost a rank may never end.
+// Polls until `done` returns true or fails, or until the timeout. The device's
+// own waits cannot be used, since a collective that has lost a rank may never
+// end.
 inline absl::Status Await(absl::FunctionRef<absl::StatusOr<bool>()> done,
                           absl::Duration timeout, std::string_view what) {
   const absl::Time start = absl::Now();

@@ -15,7 +15,8 @@ namespace {
 
 constexpr double kLongest = 1e9;
 
-// With all its digits, so that values that differ read differently.
+// Formats a number with nine digits, enough that floats that differ also read
+// differently.
 std::string Text(double value) { return absl::StrFormat("%.9g", value); }
 
 template <typename T>
@@ -67,7 +68,8 @@ absl::StatusOr<TrainConfig> Resolve(TrainConfig config) {
         "--validation-source cannot be a pipeline: name one of its selections");
   }
   if (NamesPipeline(config.source)) {
-    // A long wait may follow any epoch, and nothing should be pending in it.
+    // A long wait for the next selection may follow any epoch, so by default
+    // each epoch ends with a log line, a checkpoint and a validation.
     if (config.log.never()) config.log = {.steps = 100, .epochs = 1};
     if (config.checkpoint.never())
       config.checkpoint = {.epochs = 1, .secs = 60};

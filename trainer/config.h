@@ -1,3 +1,5 @@
+// The settings of a training job, and checking that two jobs' settings agree.
+
 #ifndef CROUPIER_TRAINER_CONFIG_H_
 #define CROUPIER_TRAINER_CONFIG_H_
 
@@ -13,7 +15,8 @@
 
 namespace croupier {
 
-// How often to do something: whenever any of these is due. 0 means never.
+// How often to do something. The action is due whenever any of the three
+// periods is up. A period of 0 means never.
 struct Cadence {
   int64_t steps = 0;
   int64_t epochs = 0;
@@ -30,21 +33,21 @@ struct TrainConfig {
   std::string validation_source;
   int64_t batch_size = 0;
   int64_t update_freq = 1;
-  // Where left out, these come from the checkpoint, or else are 0, true and
-  // 256.
+  // If left out, the seed, shuffle and window come from the checkpoint, or else
+  // are 0, true and 256.
   std::optional<uint64_t> seed;
   std::optional<bool> shuffle;
   std::optional<int64_t> window;
   Tail tail = Tail::kPad;
   int64_t workers = 1;
 
-  // Empty means every tensor field.
+  // The input fields. Empty means every tensor field.
   std::vector<std::string> fields;
   float mean = 0;
   float deviation = 1;
-  // 0 means as many as the labels need.
+  // The number of classes. 0 means as many as the labels need.
   int64_t classes = 0;
-  // Empty means softmax regression.
+  // The widths of the hidden layers. Empty means softmax regression.
   std::vector<int64_t> hidden = {256};
 
   Optimizer optimizer;
@@ -52,13 +55,14 @@ struct TrainConfig {
   Decay decay = Decay::kCosine;
   std::optional<int64_t> warmup_steps;
 
-  // Training ends at the first of these. With none, it takes 10 epochs, or
-  // follows a pipeline for ever.
+  // Training ends at the first of these three limits that it reaches. With no
+  // limit, it takes 10 epochs, or follows a pipeline for ever.
   int64_t max_train_steps = 0;
   int64_t num_epochs = 0;
   double max_train_time = 0;
 
-  // With none, every 100 steps, at the end alone, and every 60 seconds.
+  // By default, a job logs every 100 steps, validates only at the end, and
+  // saves a checkpoint every 60 seconds.
   Cadence log;
   Cadence validation;
   Cadence checkpoint;
@@ -66,7 +70,7 @@ struct TrainConfig {
   // Settings of your own model, to be compared and saved with the rest.
   std::map<std::string, std::string> extra;
 
-  // May be empty.
+  // The name of the job's run. May be empty.
   std::string run;
 };
 
@@ -78,11 +82,12 @@ absl::StatusOr<TrainConfig> Resolve(TrainConfig config);
 // Settings as text, by flag.
 using Settings = std::map<std::string, std::string>;
 
-// Those that a checkpoint's parameters depend on.
+// Returns the settings that a checkpoint's parameters depend on.
 Settings ModelSettings(const TrainConfig& config);
 Settings AllSettings(const TrainConfig& config);
 
-// FAILED_PRECONDITION, naming the first setting that differs and both values.
+// Fails with FAILED_PRECONDITION, naming the first setting that differs and
+// both its values.
 absl::Status CheckSame(const Settings& ours, std::string_view us,
                        const Settings& theirs, std::string_view them);
 

@@ -13,14 +13,16 @@
 namespace croupier {
 namespace {
 
-// By value, so that the compiler sees that no store changes the kernel.
+// The kernel is passed by value, so that the compiler sees that no store
+// changes it.
 template <typename Kernel>
 [[gnu::always_inline]] inline void Loop(const Kernel kernel) {
 #pragma omp simd
   for (int64_t i = 0; i < kernel.size; ++i) kernel(i);
 }
 
-// Unlike std::visit's table of functions, this is inlined, and so gets AVX2.
+// Unlike std::visit's table of functions, this dispatch is inlined, and so is
+// compiled for AVX2 in VisitWithAvx2.
 template <typename... Kernels>
 [[gnu::always_inline]] inline void Visit(
     const std::variant<Kernels...>& kernel) {

@@ -7,8 +7,9 @@
 
 namespace croupier {
 
-// Does each piece of work at once, on the calling thread. It is the reference
-// for the CUDA results. `threads` is OpenBLAS's, for the whole process.
+// Returns a device that does each piece of work at once, on the calling thread.
+// It is the reference for the CUDA results. `threads` sets OpenBLAS's number of
+// threads for the whole process.
 std::unique_ptr<Device> MakeCpuDevice(int threads = 1);
 
 }  // namespace croupier

@@ -7,13 +7,14 @@
 namespace croupier {
 namespace {
 
-// The driver is asked directly, so that a machine with no GPU needs no more.
+// The driver is asked directly, so that a machine with no GPU needs no other
+// CUDA library.
 absl::Status FindGpu() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
   if (driver == nullptr)
     return absl::NotFoundError(
         "there is no GPU: NVIDIA's driver is not installed");
-  // CUDA_ERROR_STUB_LIBRARY and CUDA_ERROR_NO_DEVICE.
+  // 34 is CUDA_ERROR_STUB_LIBRARY, and 100 is CUDA_ERROR_NO_DEVICE.
   const int result =
       reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0);
   if (result != 34 && result != 100) return absl::OkStatus();

@@ -1,6 +1,6 @@
-// What the trainer needs of a processor. It is CUDA's model, so that all that
-// orders work between streams is written once, above it, and runs in tests
-// with no GPU.
+// What the trainer needs from a processor. The interface follows CUDA's model,
+// so that the code that orders work between streams is written once, above the
+// interface, and runs in tests with no GPU.
 
 #ifndef CROUPIER_TRAINER_DEVICE_H_
 #define CROUPIER_TRAINER_DEVICE_H_
@@ -22,15 +22,16 @@ class Group;
 enum class Stream : uint8_t { kCopy, kCompute, kCollective };
 inline constexpr int kStreams = 3;
 
-// A point in a stream. One that was never recorded has been reached.
+// A point in a stream. An event that was never recorded counts as reached.
 class Event {
  public:
   virtual ~Event() = default;
 };
 
-// out (rows x columns) += left (rows x inner) x right (inner x columns), or "="
-// without `add`. All are row-major, and a transposed one is stored the other
-// way round. No extent is 0.
+// A matrix product: out (rows x columns) = left (rows x inner) x right (inner x
+// columns). With `add`, the product is added to `out`. All matrices are
+// row-major, and a transposed one is stored the other way round. No extent may
+// be 0.
 struct Product {
   int64_t rows;
   int64_t columns;
@@ -54,19 +55,20 @@ class Device {
 
   // "cpu" or "cuda".
   virtual std::string kind() const = 0;
-  // For people. No two GPUs have the same.
+  // Returns a name for people to read. No two GPUs have the same name.
   virtual std::string name() const = 0;
 
-  // Zeroed. Allocating and freeing may wait for the whole device.
+  // Returns zeroed memory. Allocating and freeing may wait for the whole
+  // device.
   virtual absl::StatusOr<std::shared_ptr<void>> Allocate(Memory memory,
                                                          int64_t bytes) = 0;
   virtual absl::StatusOr<std::unique_ptr<Event>> MakeEvent() = 0;
 
-  // Each side is the device's memory or pinned.
+  // `to` and `from` must each be device memory or pinned memory.
   virtual void Copy(Stream stream, void* to, const void* from,
                     int64_t bytes) = 0;
   virtual void Launch(Stream stream, const kernels::Kernel& kernel) = 0;
-  // On the compute stream.
+  // Queues a matrix product on the compute stream.
   virtual void Multiply(const Product& product) = 0;
 
   virtual void Record(Stream stream, Event& event) = 0;
@@ -75,11 +77,12 @@ class Device {
   virtual void Wait(Stream stream, Event& event) = 0;
   virtual absl::StatusOr<bool> Reached(Event& event) = 0;
 
-  // The cudaStream_t, for kernels and libraries of your own. Null on the CPU.
+  // Returns the cudaStream_t, for kernels and libraries of your own, or null on
+  // the CPU.
   virtual void* Native(Stream) { return nullptr; }
 
-  // The device's own all-reduce. Every rank calls it. `shared` says that some
-  // ranks have the same GPU.
+  // Sets up the device's own all-reduce. Every rank must call this. `shared`
+  // says that some ranks have the same GPU.
   virtual absl::StatusOr<std::unique_ptr<Collectives>> Connect(Group& group,
                                                                bool shared) = 0;
 };

@@ -64,8 +64,8 @@ struct Feeder::Slot {
   std::shared_ptr<char[]> stored;
   std::shared_ptr<float[]> inputs;
   std::vector<const void*> fields;
-  // On the copy stream after the batch's arrival, and on the compute stream
-  // after its last use.
+  // `arrived` is recorded on the copy stream after the batch's arrival, and
+  // `used` on the compute stream after the batch's last use.
   std::unique_ptr<Event> arrived;
   std::unique_ptr<Event> used;
   std::optional<DeviceBatch> batch;
@@ -188,7 +188,8 @@ absl::Status Feeder::Fill(Slot& slot, Batch batch) {
   const int64_t size = batch.size();
   CROUPIER_RETURN_IF_ERROR(
       CheckRange("the reader's batch size", size, 0, options_.batch_size));
-  // The pinned memory is free once the slot's last batch has left it.
+  // The pinned memory is free once the slot's previous batch has been copied
+  // out of it.
   CROUPIER_RETURN_IF_ERROR(Await(
       [&]() -> absl::StatusOr<bool> {
         if (Stopping()) return absl::CancelledError();

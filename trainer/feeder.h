@@ -21,23 +21,26 @@ struct FeederOptions {
   // divided by 255.
   float mean = 0;
   float deviation = 1;
-  // Without it there are no `inputs`, as for tokens.
+  // Whether to convert the fields to floats. If false, as suits tokens, a batch
+  // has no `inputs`.
   bool convert = true;
-  // Unless empty, label i becomes labels[i], and one that is out of range -1.
+  // If not empty, maps label i to labels[i], and a label that is out of range
+  // to -1.
   std::vector<int64_t> labels;
-  // Batches in the ring: one computes while the others arrive.
+  // The number of batches in the ring. The device computes on one while the
+  // others arrive.
   int depth = 3;
 };
 
 // A batch in the device's memory. Each column has a row for each sample.
 struct DeviceBatch {
-  // Its keys, step, cursor and so on.
+  // The batch in the host's memory, with its keys, step, cursor and so on.
   Batch host;
   // The fields side by side, converted and normalised.
   const float* inputs = nullptr;
-  // Zeros where the source has none.
+  // The labels, or zeros if the source has none.
   const int64_t* labels = nullptr;
-  // 1 where the source has none, and 0 for padding.
+  // The weights, or ones if the source has none. Padding has the weight 0.
   const float* weights = nullptr;
   // Each field as it is stored.
   std::span<const void* const> fields;
@@ -48,21 +51,22 @@ struct DeviceBatch {
 // memory is allocated up front. Not thread-safe.
 class Feeder {
  public:
-  // The reader's fields must all be tensors. The device must outlive this.
+  // The reader's fields must all be tensors. The device must outlive the
+  // feeder.
   static absl::StatusOr<std::unique_ptr<Feeder>> Make(
       Device& device, std::unique_ptr<Reader> reader,
       const FeederOptions& options);
   // Queued work that uses a batch must have ended, or no longer matter.
   ~Feeder();
 
-  // The batch for the work that you queue on the compute stream from now until
-  // the next call. Null at the end. It waits for the reader, heeding an
-  // InterruptScope, but not for the device unless that is `depth` batches
-  // behind.
+  // Returns the next batch, or null at the end. The batch is valid for the work
+  // that you queue on the compute stream from now until the next call. Next
+  // waits for the reader, heeding an InterruptScope, but waits for the device
+  // only if the device is `depth` batches behind.
   absl::StatusOr<const DeviceBatch*> Next();
 
   int64_t batch_size() const { return options_.batch_size; }
-  // The columns of `inputs`.
+  // Returns the number of columns in DeviceBatch::inputs.
   int64_t width() const { return width_; }
   // How long Next has waited for batches, in all.
   absl::Duration waited() const { return waited_; }
@@ -82,19 +86,20 @@ class Feeder {
   const std::unique_ptr<Reader> reader_;
   const FeederOptions options_;
   int64_t width_ = 0;
-  // A slot's bytes are the labels, the weights and each field. These are their
-  // starts, and then the end.
+  // A slot's bytes hold the labels, the weights and each field. `starts_` has
+  // the offset of each of those parts, followed by the total size.
   std::vector<int64_t> starts_;
   std::vector<std::unique_ptr<Slot>> slots_;
 
   bool holding_ = false;
   absl::Duration waited_;
 
-  // The slots are used in turn, so two counts say which are whose.
+  // The slots are used in turn, so the two counts below tell which slots belong
+  // to the thread and which to the caller.
   absl::Mutex mutex_;
   int64_t filled_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t released_ ABSL_GUARDED_BY(mutex_) = 0;
-  // OK for the reader's end.
+  // Set when the thread stops: OK if the reader has ended, or else the error.
   std::optional<absl::Status> end_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
 

@@ -27,7 +27,8 @@ struct Fill {
   CROUPIER_KERNEL void operator()(int64_t i) const { out[i] = value; }
 };
 
-// Sets a few numbers from the host. As arguments they need no copy.
+// Sets a few numbers from the host. They travel as the kernel's arguments, and
+// so need no separate copy.
 struct Set {
   static constexpr int kMost = 8;
   int64_t size;
@@ -99,8 +100,8 @@ struct ReluGradient {
   }
 };
 
-// For each sample, its share of the loss: scale x weight x cross-entropy. Its
-// logits are replaced by the gradient of that share.
+// Computes each sample's share of the loss, scale x weight x cross-entropy, and
+// replaces the sample's logits by the gradient of that share.
 struct SoftmaxLoss {
   int64_t size;
   int64_t classes;
@@ -124,8 +125,8 @@ struct SoftmaxLoss {
   }
 };
 
-// Adds 1 to a sample's place in `hits` if its first largest logit is its
-// label's.
+// Adds 1 to a sample's entry in `hits` if its label has the largest logit. A
+// tie goes to the first class.
 struct CountHits {
   int64_t size;
   int64_t classes;
@@ -141,8 +142,8 @@ struct CountHits {
   }
 };
 
-// The moments of a dead unit decay into subnormal numbers, on which a CPU is
-// many times slower.
+// Flushes tiny values to zero. The moments of a dead unit would decay into
+// subnormal numbers, on which a CPU is many times slower.
 CROUPIER_KERNEL inline float Flushed(float value) {
   return fabsf(value) < 1e-30F ? 0 : value;
 }
@@ -178,7 +179,7 @@ struct AdamW {
   float* squares;
   float rate;
   float decay;
-  // 1 / (1 - beta^step).
+  // The bias corrections, each 1 / (1 - beta^step).
   float mean_correction;
   float square_correction;
 

@@ -19,10 +19,11 @@
 namespace croupier {
 namespace {
 
-// For the others to say why they end, after one rank has.
+// After one rank has failed, the others get this long to say why they end
+// before they are killed.
 constexpr absl::Duration kGrace = absl::Seconds(10);
 
-// The first of the variables that is set.
+// Returns the value of the first of the environment variables that is set.
 absl::StatusOr<int64_t> Number(std::initializer_list<const char*> names,
                                int64_t otherwise, int64_t low, int64_t high) {
   for (const char* name : names) {
@@ -41,8 +42,8 @@ absl::StatusOr<int64_t> Number(std::initializer_list<const char*> names,
 absl::StatusOr<std::string> FindAddress(int64_t rank, bool one_machine) {
   CROUPIER_ASSIGN_OR_RETURN(int64_t port,
                             Number({"MASTER_PORT"}, 29500, 1, 65533));
-  // torchrun's own store has MASTER_PORT. Linux gives outgoing connections the
-  // ports of the other parity.
+  // torchrun's own store listens on MASTER_PORT. The offset is 2 because Linux
+  // gives outgoing connections the ports of the other parity.
   if (std::getenv("TORCHELASTIC_RUN_ID") != nullptr) port += 2;
   const char* given = std::getenv("MASTER_ADDR");
   std::string host = given == nullptr || one_machine ? "127.0.0.1" : given;
@@ -50,7 +51,8 @@ absl::StatusOr<std::string> FindAddress(int64_t rank, bool one_machine) {
     host = "[" + host + "]";
   const bool loopback =
       host == "localhost" || host == "[::1]" || host.starts_with("127.");
-  // On rank 0 the name may resolve to an address that others cannot reach.
+  // Rank 0 listens on every interface, since there the name may resolve to an
+  // address that the others cannot reach.
   return absl::StrCat(rank == 0 && !loopback ? "[::]" : host, ":", port);
 }
 
@@ -129,7 +131,7 @@ absl::StatusOr<int> RunRanks(
   sigprocmask(SIG_BLOCK, &signals, &before);
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t parent = getpid();
-  // It needs no free port, and leaves no file behind.
+  // An abstract socket needs no free port, and leaves no file behind.
   const std::string address = absl::StrCat("unix-abstract:croupier-train-",
                                            parent, "-", std::random_device()());
   std::map<pid_t, int64_t> children;

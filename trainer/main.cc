@@ -18,8 +18,8 @@
 namespace croupier {
 namespace {
 
-// As a shell reports SIGTERM, so that a scheduler does not take the job as
-// done.
+// An interrupted job exits with the status that a shell reports for SIGTERM, so
+// that a scheduler does not take the job as done.
 constexpr int kInterrupted = 128 + SIGTERM;
 
 enum class DeviceKind : uint8_t { kAuto, kCpu, kCuda };
@@ -150,7 +150,8 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(const Flags& flags,
       return Annotate(std::move(gpu), "--device cuda");
     if (!absl::IsNotFound(gpu.status())) return gpu;
   }
-  // The rest is for the streams, and for a server on the same machine.
+  // A rank computes on half its share of the cores. The other half is for the
+  // streams, and for a server on the same machine.
   const int64_t share =
       std::thread::hardware_concurrency() / local.world_size / 2;
   return MakeCpuDevice(static_cast<int>(
@@ -178,8 +179,8 @@ int Complain(const absl::Status& status, std::string_view who = "") {
 int RankMain(const Flags& flags, const Placement& placement) {
   const auto outcome = TrainRank(flags, placement);
   if (outcome.ok()) return outcome->interrupted ? kInterrupted : 0;
-  // A follower is mostly found waiting, with no step in which to agree on the
-  // end.
+  // A job that follows a pipeline is mostly waiting when it is asked to stop,
+  // and so has no step in which the ranks could agree to end.
   const bool waiting = absl::IsCancelled(outcome.status()) ||
                        absl::IsUnavailable(outcome.status()) ||
                        absl::IsAborted(outcome.status());

@@ -13,10 +13,12 @@ namespace {
 struct Layer {
   int64_t inputs;
   int64_t outputs;
-  // Of its inputs x outputs weights among the parameters. Its biases follow.
+  // The index of the layer's inputs x outputs weights among the parameters. The
+  // biases follow the weights.
   int64_t start;
   std::shared_ptr<float[]> values;
-  // Of `values`. The last layer's are the values themselves.
+  // The gradients of `values`. In the last layer they share the memory of
+  // `values`.
   std::shared_ptr<float[]> gradients;
 
   int64_t biases() const { return start + inputs * outputs; }
@@ -28,8 +30,8 @@ struct Mlp final : Model {
 
   int64_t parameters() const override { return layers.back().end(); }
 
-  // He's uniform weights. The standard fixes this engine's numbers, and not
-  // those of its distributions.
+  // Uses He's uniform initialisation. The engine's bits are scaled by hand,
+  // since the C++ standard fixes an engine's output but not a distribution's.
   void Initialise(uint64_t seed, std::span<float> values) const override {
     std::mt19937_64 random(seed);
     std::ranges::fill(values, 0.0F);
@@ -106,8 +108,8 @@ struct Mlp final : Model {
 
   Device& device;
   std::vector<Layer> layers;
-  // A product with it adds a bias to each row, or sums the rows. Unlike atomic
-  // adds, that gives the same bits on every run.
+  // A vector of ones. Multiplying by it adds a bias to each row, or sums the
+  // rows. Unlike atomic adds, a product gives the same bits on every run.
   std::shared_ptr<float[]> ones;
 };
 

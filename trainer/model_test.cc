@@ -44,7 +44,7 @@ TEST_P(GradientTest, MatchesFiniteDifferences) {
     return std::accumulate(losses.begin(), losses.end(), 0.0);
   };
 
-  // It adds to what is there.
+  // The gradients start at 1, to check that Backward adds to them.
   std::vector<float> gradients(parameters.size(), 1);
   loss();
   model->Backward(parameters.data(), inputs.data(), shape.rows,

@@ -1,3 +1,5 @@
+// The optimizers, and the schedule of the learning rate.
+
 #ifndef CROUPIER_TRAINER_OPTIMIZER_H_
 #define CROUPIER_TRAINER_OPTIMIZER_H_
 
@@ -15,15 +17,15 @@ struct Optimizer {
   enum class Kind : uint8_t { kAdamW, kSgd };
 
   Kind kind = Kind::kAdamW;
-  // SGD's alone.
+  // Only SGD uses the momentum.
   float momentum = 0.9F;
   float weight_decay = 0;
 
-  // How many numbers it keeps for each parameter.
+  // Returns how many numbers the optimizer keeps for each parameter.
   int64_t moments() const { return kind == Kind::kSgd ? 1 : 2; }
 
-  // The update that makes `step` steps done. `state` has `size` parameters, and
-  // then each moment of them all.
+  // Returns the kernel for update number `step`, counted from 1. `state` holds
+  // `size` parameters, followed by `size` numbers for each moment.
   kernels::Kernel Update(int64_t step, float rate, int64_t size, float* state,
                          float* gradients) const {
     if (kind == Kind::kSgd) {
@@ -53,10 +55,11 @@ struct RateSchedule {
   double peak = 0;
   Decay decay = Decay::kCosine;
   int64_t warmup_steps = 0;
-  // With the warm-up. Where it is unknown there is no decay.
+  // The total number of steps, including the warm-up. If it is unknown, the
+  // rate does not decay.
   std::optional<int64_t> steps;
 
-  // For the step that follows `done` steps.
+  // Returns the rate for the step that follows `done` steps.
   double At(int64_t done) const {
     if (done < warmup_steps) return peak * (done + 1.0) / warmup_steps;
     if (!steps || decay == Decay::kNone) return peak;

@@ -76,7 +76,8 @@ absl::Status Resume(const std::string& folder, Loop::Parts& parts) {
   return absl::OkStatus();
 }
 
-// It spans --max-train-steps, or else the steps to the last epoch's end.
+// The schedule spans --max-train-steps, or else the steps to the last epoch's
+// end.
 absl::StatusOr<RateSchedule> MakeSchedule(const TrainConfig& config,
                                           const ReaderOptions& reader,
                                           const Cursor& start) {
@@ -109,7 +110,8 @@ absl::StatusOr<std::unique_ptr<Feeder>> Feed(const TrainConfig& config,
                                              const ReaderOptions& options,
                                              std::vector<int64_t> labels = {}) {
   CROUPIER_ASSIGN_OR_RETURN(auto reader, client.Read(options));
-  // A later selection may be larger.
+  // The source's length caps the batch size, except for a pipeline, whose later
+  // selections may be larger.
   const int64_t most = NamesPipeline(options.source)
                            ? INT64_MAX
                            : CeilDiv(reader->samples(), *options.world_size);
@@ -158,7 +160,7 @@ absl::Status MakeLearner(const RankOptions& options, Device& device,
                         : parts.learner->Initialise(seed);
 }
 
-// What is allowed, and yet may be a slip.
+// Tells the user of things that are allowed but may be mistakes.
 void Remark(const Sources& sources, Loop::Parts& parts) {
   for (const std::string& remark : sources.remarks) parts.report.Say(remark);
   const int64_t global_batch =
@@ -177,8 +179,8 @@ void Exit(const absl::Status& status) {
   std::_Exit(1);
 }
 
-// Leaves the loop to the caller, which tells the other ranks of a failure
-// before it waits for the device to be cleared.
+// The caller owns `loop`, so that it can tell the other ranks of a failure
+// before it destroys the loop, which waits for the device.
 absl::StatusOr<TrainOutcome> TryTrain(const TrainConfig& given,
                                       const RankOptions& options,
                                       Device& device, Group& group,
@@ -194,7 +196,8 @@ absl::StatusOr<TrainOutcome> TryTrain(const TrainConfig& given,
 
   const Client client(options.client);
   const absl::StatusOr<Sources> agreed = [&] {
-    // The first selection may be long in coming.
+    // A request to stop must end the wait for a pipeline's first selection,
+    // which may be long.
     const InterruptScope scope([&] {
       return !group.Check().ok() ||
              (NamesPipeline(config.source) && options.stop && options.stop());
@@ -230,11 +233,12 @@ absl::StatusOr<TrainOutcome> TryTrain(const TrainConfig& given,
   CROUPIER_RETURN_IF_ERROR(
       MakeLearner(options, device, shared, start.shuffle.seed, parts));
 
-  // Allocating may wait for a sum, if ranks share a process or a GPU.
+  // All ranks must finish allocating before the first all-reduce, since an
+  // allocation may wait for one if ranks share a process or a GPU.
   CROUPIER_RETURN_IF_ERROR(group.Barrier("the first step"));
   CROUPIER_ASSIGN_OR_RETURN(const TrainOutcome outcome,
                             loop.emplace(std::move(parts)).Run());
-  // No rank may look lost to one that is still at work.
+  // A rank that left early would look lost to a rank that is still at work.
   CROUPIER_RETURN_IF_ERROR(group.Barrier("the end"));
   return outcome;
 }

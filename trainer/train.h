@@ -17,24 +17,25 @@ namespace croupier {
 // How gradients are summed. kAuto is NCCL where each rank has a GPU of its own.
 enum class Summing : uint8_t { kAuto, kNccl, kHost };
 
-// What is this rank's own, and need not be the same on the others.
+// The options of one rank, which need not be the same on the other ranks.
 struct RankOptions {
   ClientOptions client;
-  // These three are used on rank 0 alone, and may be left out.
+  // The next three options are used only on rank 0, and may be left out.
   std::string metrics;
   std::string checkpoint_dir;
   std::ostream* progress = nullptr;
 
-  // Asked once a step. After a yes on any rank, all save and stop.
+  // Called once a step. Once it returns true on any rank, all ranks save and
+  // stop.
   std::function<bool()> stop;
   // Must be the same on every rank.
   Summing summing = Summing::kAuto;
 
   // Called on another thread if this rank is blocked for good (see Watchdog).
-  // Where left out, it prints the error and ends the process.
+  // The default prints the error and ends the process.
   std::function<void(const absl::Status&)> stuck;
 
-  // In place of the MLP that the config describes.
+  // If set, makes the model, in place of the MLP that the config describes.
   std::function<absl::StatusOr<std::unique_ptr<Model>>(Device&,
                                                        const ModelShape&)>
       make_model;
@@ -46,8 +47,8 @@ struct RankOptions {
   std::string record;
 };
 
-// Every rank of the group calls it. It resumes from the checkpoint if there is
-// one. When it fails on one rank, it fails on all.
+// Trains, resuming from the checkpoint if there is one. Every rank of the group
+// must call Train. If it fails on one rank, it fails on all.
 absl::StatusOr<TrainOutcome> Train(const TrainConfig& config,
                                    const RankOptions& options, Device& device,
                                    Group& group);

@@ -24,5 +24,5 @@ class Work:
     shape: tuple[int, ...]
 
     def decode(self, values: list[bytes]) -> Array:
-        """One join and one view, which is far faster than stacking an array for each sample."""
+        """Decodes by one join and one view, far faster than stacking an array for each sample."""
         return np.frombuffer(bytearray().join(values), self.dtype).reshape(-1, *self.shape)

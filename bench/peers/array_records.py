@@ -23,7 +23,7 @@ def write(records: Array, folder: Path) -> None:
 
 
 def fetch(source: Any, work: Work, rows: list[int]) -> tuple[Array, Array]:
-    """Grain by itself would read them one at a time."""
+    """Reads a batch's rows in one call. Grain by itself would read them one at a time."""
     values = source.__getitems__(rows)
     table = np.frombuffer(b"".join(values), np.uint8).reshape(len(values), -1)
     records = table[:, LABEL_BYTES:].view(work.dtype).reshape(-1, *work.shape)
@@ -35,6 +35,6 @@ def read(folder: Path, work: Work, workers: int) -> Batches:
     source = grain.sources.ArrayRecordDataSource(str(folder / "records"))
     rows = grain.MapDataset.range(len(source)).shuffle(seed=0).repeat()
     batches = rows.batch(work.batch_size, batch_fn=list).map(functools.partial(fetch, source, work))
-    # Its threads only slow down a read from the page cache.
+    # Grain's threads only slow down a read from the page cache.
     stream = batches.to_iter_dataset(grain.ReadOptions(num_threads=0, prefetch_buffer_size=0))
     yield from stream.mp_prefetch(grain.MultiprocessingOptions(num_workers=workers))

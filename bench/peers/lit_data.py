@@ -1,4 +1,4 @@
-"""LitData, from uncompressed chunks. Its TokensLoader reads the tokens a fifth slower than this."""
+"""LitData, from uncompressed chunks. Its TokensLoader is a fifth slower than this reader."""
 
 from pathlib import Path
 

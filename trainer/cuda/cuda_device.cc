@@ -18,8 +18,8 @@
 namespace croupier {
 namespace {
 
-// What NVIDIA advises for Hopper. With one of its own, cuBLAS allocates nothing
-// in a step.
+// The workspace size that NVIDIA advises for Hopper. Given its own workspace,
+// cuBLAS allocates nothing during a step.
 constexpr int64_t kWorkspaceBytes = 32 * kMiB;
 
 absl::Status ToStatus(cudaError_t error) {
@@ -73,14 +73,15 @@ class CudaDevice final : public Device {
                                              sizeof(properties.uuid.bytes)}),
                      ")");
     for (cudaStream_t& stream : streams_) {
-      // So that no other library's work on the default stream holds these up.
+      // The streams are non-blocking, so that no other library's work on the
+      // default stream holds them up.
       CROUPIER_RETURN_IF_ERROR(
           ToStatus(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)));
     }
     CROUPIER_ASSIGN_OR_RETURN(workspace_,
                               Allocate(Memory::kDevice, kWorkspaceBytes));
     CROUPIER_RETURN_IF_ERROR(ToStatus(cublasCreate(&blas_)));
-    // In this order, since choosing a stream resets the workspace.
+    // The stream must be set first, since setting it resets the workspace.
     CROUPIER_RETURN_IF_ERROR(
         ToStatus(cublasSetStream(blas_, Use(Stream::kCompute))));
     return ToStatus(
@@ -165,7 +166,8 @@ class CudaDevice final : public Device {
   }
 
  private:
-  // Each thread has a current GPU of its own.
+  // Makes this GPU current and returns the stream. Every call needs this, since
+  // each thread has its own current GPU.
   cudaStream_t Use(Stream stream) {
     Note(cudaSetDevice(number_));
     return streams_[static_cast<int>(stream)];

@@ -20,21 +20,22 @@ struct Gpus {
   std::atomic<int> nccl_version = 22903;
   // A bit for each Stream whose work runs early.
   std::atomic<unsigned> eager = 0;
-  // From this all-reduce on, counted from 0, rank 1's never reach the others.
+  // From this all-reduce on, counted from 0, rank 1's values never reach the
+  // other ranks.
   std::atomic<int64_t> cut_off_at = INT64_MAX;
-  // Whether NCCL then reports an error, or stays silent.
+  // Whether NCCL reports an error once rank 1 is cut off, or stays silent.
   std::atomic<bool> nccl_notices = false;
 
-  // The calls that allocate, free or wait for a stream.
+  // Counts the calls that allocate, free or wait for a stream.
   std::atomic<int64_t> blocking_calls = 0;
-  // Those that would never have returned.
+  // Counts the blocking calls that would never have returned on a real GPU.
   std::atomic<int64_t> hangs = 0;
 };
 
 Gpus& Machine();
 
-// `work` returns false while it cannot end, and is then called again. No two
-// calls of any work overlap.
+// Queues work on a stream. `work` returns false if it cannot finish yet, and is
+// then called again later. No two calls of any work overlap.
 void Enqueue(CUstream_st* stream, std::function<bool()> work);
 
 }  // namespace croupier::fake

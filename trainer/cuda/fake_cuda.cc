@@ -61,12 +61,12 @@ cudaError_t Queue(cudaStream_t stream, std::function<void()> work) {
 
 cudaError_t Allocate(void** data, size_t size) {
   ++fake::Machine().blocking_calls;
-  // As floats, these are NaN.
+  // Fresh memory is filled with bytes that read as NaN floats.
   *data = std::memset(std::malloc(size), 0xff, size);
   return cudaSuccess;
 }
 
-// As CUDA's does, it first waits for the whole GPU.
+// Like cudaFree, first waits for all the work on the GPU.
 cudaError_t Free(void* data) {
   ++fake::Machine().blocking_calls;
   const std::scoped_lock lock(mutex);
@@ -95,7 +95,7 @@ void fake::Enqueue(cudaStream_t stream, std::function<bool()> work) {
 }
 
 cudaError_t LaunchKernel(const kernels::Kernel& kernel, cudaStream_t stream) {
-  // Backwards, since a kernel may not rely on an order.
+  // The indices run backwards, since a kernel must not rely on their order.
   auto run = [](const auto& each) {
     for (int64_t i = each.size; i-- > 0;) each(i);
   };

@@ -36,7 +36,7 @@ bool Sum(Rank& rank, int64_t call, const float* in, float* out, size_t count) {
   if (std::ssize(parts) < rank.ranks) return false;
   std::fill_n(out, count, 0.0F);
   for (const auto& [from, part] : parts) {
-    // NCCL's behaviour is undefined here.
+    // NCCL's behaviour is undefined if the ranks' counts differ.
     if (part.size() != count) std::abort();
     std::transform(part.begin(), part.end(), out, out, std::plus<>());
   }
@@ -46,8 +46,8 @@ bool Sum(Rank& rank, int64_t call, const float* in, float* out, size_t count) {
 }  // namespace
 }  // namespace croupier
 
-// As a communicator that does not block may, it leaves each call in progress,
-// and queues its work only when it has been polled twice.
+// The fake leaves each call in progress, as a non-blocking communicator may,
+// and queues the call's work only after being polled twice.
 struct ncclComm {
   std::shared_ptr<croupier::Rank> rank;
   int polls_left = 2;

@@ -7,7 +7,7 @@
 
 namespace croupier {
 
-// On the calling thread's GPU.
+// Queues a kernel on a stream of the calling thread's current GPU.
 cudaError_t LaunchKernel(const kernels::Kernel& kernel, cudaStream_t stream);
 
 }  // namespace croupier

@@ -13,8 +13,8 @@ namespace {
 
 constexpr int kFirstToShareGpus = NCCL_VERSION(2, 30, 0);
 
-// The communicator does not block, so that every wait for another rank is ours,
-// and can end.
+// The communicator is non-blocking, so that every wait for another rank happens
+// in this code, where it can time out.
 class NcclCollectives final : public Collectives {
  public:
   NcclCollectives(Group& group, cudaStream_t stream)
@@ -46,7 +46,8 @@ class NcclCollectives final : public Collectives {
 
   absl::Status Check() override { return Settled().status(); }
 
-  // This frees it too, and unlike ncclCommDestroy waits for no other rank.
+  // ncclCommAbort also frees the communicator and, unlike ncclCommDestroy,
+  // waits for no other rank.
   void Abort() override {
     if (communicator_ != nullptr)
       ncclCommAbort(std::exchange(communicator_, nullptr));
@@ -56,7 +57,7 @@ class NcclCollectives final : public Collectives {
   absl::Status ToStatus(ncclResult_t result) const {
     if (result == ncclSuccess || result == ncclInProgress)
       return absl::OkStatus();
-    // The group may know which rank has gone.
+    // Prefer the group's error, which may say which rank has gone.
     CROUPIER_RETURN_IF_ERROR(group_.Check());
     return Error(absl::StatusCode::kUnavailable,
                  "NCCL: ", ncclGetErrorString(result), ": ",
@@ -71,8 +72,8 @@ class NcclCollectives final : public Collectives {
     return state == ncclSuccess;
   }
 
-  // A call that is in progress has not yet put its work on the stream, so no
-  // event may be recorded after it until it has.
+  // Waits until a call is no longer in progress. Until then the call has not
+  // put its work on the stream, so no event may be recorded after it.
   absl::Status Finish(ncclResult_t result, std::string_view what) const {
     if (result != ncclInProgress && result != ncclSuccess)
       return ToStatus(result);

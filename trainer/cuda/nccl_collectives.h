@@ -10,8 +10,9 @@
 
 namespace croupier {
 
-// Every rank calls it, on a thread that has chosen its GPU. Rank 0 hands out
-// NCCL's id through the group. `shared` says that some ranks have the same GPU.
+// Connects the ranks through NCCL. Every rank must call this, on a thread that
+// has chosen its GPU. Rank 0 hands out NCCL's id through the group. `shared`
+// says that some ranks have the same GPU.
 absl::StatusOr<std::unique_ptr<Collectives>> ConnectNccl(Group& group,
                                                          cudaStream_t stream,
                                                          bool shared);

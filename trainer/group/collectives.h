@@ -13,8 +13,8 @@ class Collectives {
  public:
   virtual ~Collectives() = default;
 
-  // Replaces numbers in the device's memory by their sums, as work of its
-  // collective stream. Every rank gets the same bits.
+  // Replaces numbers in the device's memory by their sums over all ranks, as
+  // work on the device's collective stream. Every rank gets the same bits.
   virtual absl::Status AllReduce(float* values, int64_t count) = 0;
 
   // Fails once a queued sum can no longer end.

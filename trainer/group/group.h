@@ -14,16 +14,17 @@
 
 namespace croupier {
 
-// The ranks of one job, each joined to rank 0 by gRPC. The first failure on any
-// rank, or its loss, is final, and every rank learns of it.
+// The ranks of one job, each connected to rank 0 by gRPC. The first failure or
+// loss of any rank is final, and every rank learns of it.
 class Group {
  public:
   // Runs on rank 0, with each rank's part in order of rank.
   using Combine = absl::FunctionRef<absl::StatusOr<std::string>(
       std::span<const std::string_view>)>;
 
-  // Rank 0 listens at `address` and the others call it there. A lone rank does
-  // neither. It waits for nobody: the first Meet does.
+  // Rank 0 listens at `address`, and the other ranks connect to it there. A
+  // lone rank does neither. Join does not wait for the other ranks; the first
+  // Meet does.
   static absl::StatusOr<std::unique_ptr<Group>> Join(Topology topology,
                                                      const std::string& address,
                                                      absl::Duration timeout);
@@ -31,7 +32,7 @@ class Group {
 
   int64_t rank() const { return topology_.rank; }
   int64_t size() const { return topology_.world_size; }
-  // For each wait on other ranks.
+  // Returns the time limit for each wait on other ranks.
   absl::Duration timeout() const { return timeout_; }
 
   // Waits for every rank to bring a part, and gives them all the same answer.
@@ -56,10 +57,10 @@ class Group {
       std::string_view topic, int64_t number,
       absl::FunctionRef<int64_t(int64_t, int64_t)> fold);
 
-  // The group's failure. It does not block, and is thread-safe.
+  // Returns the group's failure, or OK. Does not block, and is thread-safe.
   virtual absl::Status Check() = 0;
 
-  // Ends the others' waits with this rank's error.
+  // Ends the other ranks' waits with this rank's error.
   virtual void Fail(const absl::Status& failure) = 0;
 
  protected:

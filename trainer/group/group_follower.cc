@@ -14,7 +14,8 @@
 namespace croupier {
 namespace {
 
-// Rank 0 gives up first if it can, since it knows who is late.
+// A follower waits this much longer than the timeout, so that rank 0, which
+// knows who is late, gives up first.
 constexpr absl::Duration kMargin = absl::Seconds(2);
 
 std::shared_ptr<grpc::Channel> MakeChannel(const std::string& address) {
@@ -64,8 +65,8 @@ class Follower final : public Group {
     return failure_;
   }
 
-  // If rank 0 is not listening yet, it has this long to start. It learns of a
-  // rank that is gone by then when it gives up on it.
+  // If rank 0 is not listening yet, it gets kMargin to start. If it starts
+  // later, it learns that this rank is gone only by timing out on it.
   void Fail(const absl::Status& failure) override {
     if (!Check().ok()) return;
     grpc::ClientContext context;
@@ -97,7 +98,8 @@ class Follower final : public Group {
     return absl::OkStatus();
   }
 
-  // Rank 0's own messages name a rank, and gRPC's do not.
+  // Turns a broken connection into "rank 0 was lost". Rank 0's own messages
+  // start by naming a rank, which tells them from gRPC's.
   static absl::Status Explain(const grpc::Status& status) {
     absl::Status failure = FromGrpc(status);
     const bool broken =

@@ -23,7 +23,7 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
   Leader(Topology topology, absl::Duration timeout)
       : Group(topology, timeout) {}
 
-  // The grace lets the last answers leave.
+  // The shutdown's grace period lets the last answers be sent.
   ~Leader() override {
     End(absl::UnavailableError("rank 0 has left the job"));
     if (server_)
@@ -46,8 +46,8 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
   absl::StatusOr<std::string> Meet(std::string_view topic,
                                    std::string_view part,
                                    Combine combine) override {
-    // These calls stay open until they are answered here, so their parts do
-    // too.
+    // The guests' calls stay open until they are answered below, so the views
+    // of their parts stay valid.
     Calls guests;
     absl::StatusOr<std::string> answer;
     if (const absl::Status status = Gather(topic, guests); !status.ok()) {
@@ -58,7 +58,8 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
         parts.push_back(call.request->part());
       answer = combine(parts);
     }
-    // First, or a rank that leaves on hearing it would be taken for the cause.
+    // Record the failure before answering. Otherwise a rank that leaves on
+    // hearing of it would be taken for its cause.
     if (!answer.ok()) End(answer.status());
     const absl::Cord shared(answer.ok() && !guests.empty() ? *answer : "");
     for (const auto& [rank, call] : guests) {
@@ -85,7 +86,7 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
   };
   using Calls = std::map<int64_t, Call>;
 
-  // The end of an accepted Stay is the loss of its rank.
+  // If an accepted Stay call is cancelled, its rank has been lost.
   struct Reactor final : grpc::ServerUnaryReactor {
     void OnCancel() override {
       if (leader == nullptr) return;
@@ -125,7 +126,8 @@ class Leader final : public Group, trainer::Ranks::CallbackService {
     return absl::OkStatus();
   }
 
-  // Keeps the first failure, and ends the open calls with it.
+  // Records `failure` unless there was an earlier one, and ends the open calls
+  // with the first failure.
   void End(const absl::Status& failure) {
     Calls meeting;
     Calls staying;

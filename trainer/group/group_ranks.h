@@ -1,4 +1,5 @@
-// The two sides of a Group.
+// The two sides of a Group: LeadGroup is for rank 0, and FollowGroup for every
+// other rank.
 
 #ifndef CROUPIER_TRAINER_GROUP_GROUP_RANKS_H_
 #define CROUPIER_TRAINER_GROUP_GROUP_RANKS_H_

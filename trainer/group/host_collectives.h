@@ -9,8 +9,9 @@
 
 namespace croupier {
 
-// Sums through rank 0's host, in order of rank. It works with any device, but
-// blocks, so nothing overlaps it. Its largest sum has `most` numbers.
+// Returns collectives that sum through rank 0's host, in order of rank. They
+// work with any device, but they block, so no other work overlaps a sum. `most`
+// is the largest count that AllReduce will be given.
 absl::StatusOr<std::unique_ptr<Collectives>> MakeHostCollectives(Device& device,
                                                                  Group& group,
                                                                  int64_t most);

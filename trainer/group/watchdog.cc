@@ -10,8 +10,8 @@ Watchdog::Watchdog(Group& group,
                    std::function<void(const absl::Status&)> stuck) {
   if (group.size() == 1) return;
   thread_ = std::jthread([this, &group, stuck = std::move(stuck)] {
-    // Time is counted in its own waits, so a job that was suspended is not
-    // late.
+    // Time is counted by adding up this thread's waits, so that a job that was
+    // suspended does not look late.
     constexpr absl::Duration kSlice = absl::Milliseconds(200);
     absl::Duration failed;
     absl::Duration stepping;

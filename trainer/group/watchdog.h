@@ -11,19 +11,21 @@
 
 namespace croupier {
 
-// The last resort against a hang. Behind a sum that never ends, even a kernel's
-// launch can block: when the queue is full, or the kernel has yet to be loaded.
+// The last resort against a hang. Behind an all-reduce that never ends, even
+// launching a kernel can block, if the queue is full or the kernel has yet to
+// be loaded.
 class Watchdog {
  public:
-  // For a rank to end by itself, with a better message.
+  // The time that a rank gets to end by itself, with a better message.
   static constexpr absl::Duration kGrace = absl::Seconds(5);
 
-  // Calls `stuck` once, from a thread of its own, if it is still alive kGrace
-  // after the group's failure, or kGrace after a step has used up the timeout.
+  // Calls `stuck` once, from another thread, if the watchdog still exists
+  // kGrace after the group's failure, or kGrace after a step has used up the
+  // timeout.
   Watchdog(Group& group, std::function<void(const absl::Status&)> stuck);
   ~Watchdog() { ended_.Notify(); }
 
-  // Call it before and after each step.
+  // Must be called before and after each step.
   void Tick() { ++ticks_; }
 
  private:

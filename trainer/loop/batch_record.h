@@ -11,14 +11,15 @@
 
 namespace croupier {
 
-// A file with a JSON line for each batch that one rank trains on: its keys, and
-// a hash of its labels and values. It is only ever added to.
+// A file with a JSON line for each batch that one rank trains on: the batch's
+// keys, and a hash of its labels and values. The file is only ever appended to.
 class BatchRecord {
  public:
   // Records nothing.
   BatchRecord() = default;
 
-  // {rank} in `path` stands for the rank, and a job of several needs it.
+  // {rank} in `path` is replaced by the rank, and is required if the job has
+  // several ranks.
   static absl::StatusOr<BatchRecord> Open(std::string_view path,
                                           Topology topology);
 

@@ -10,7 +10,8 @@
 
 namespace croupier {
 
-// A job's one checkpoint. The folder is locked for as long as this lives.
+// The folder that holds a job's one checkpoint. The folder is locked for as
+// long as this object lives.
 class CheckpointDir {
  public:
   // Creates the folder if it is missing.
@@ -18,11 +19,12 @@ class CheckpointDir {
       const std::filesystem::path& folder);
   ~CheckpointDir();
 
-  // Empty if there is none. DATA_LOSS if it is damaged, and UNIMPLEMENTED if it
-  // needs a later release.
+  // Returns nullopt if there is no checkpoint. Fails with DATA_LOSS if it is
+  // damaged, and with UNIMPLEMENTED if it needs a later release.
   absl::StatusOr<std::optional<trainer::Checkpoint>> Read() const;
 
-  // Durable on return. After a crash or an error, the old one is still whole.
+  // Replaces the checkpoint, and returns once the new one is durable. A crash
+  // or an error while writing leaves the old checkpoint whole.
   absl::Status Write(const trainer::Checkpoint& checkpoint) const;
 
  private:

@@ -69,11 +69,12 @@ absl::Status Learner::Step(const DeviceBatch& batch, int64_t step, float rate,
     if (status.ok() && from < unsent)
       status = AllReduce(from, std::exchange(unsent, from));
   };
-  // Padding is last, so leaving it out is just a shorter batch.
+  // Padding comes last, so leaving it out just makes the batch shorter.
   const int64_t size = batch.host.size() - batch.host.padding();
   const float scale =
       1.0F / static_cast<float>(batch.host.global_real_samples());
-  // An empty batch has one part too, so that it makes the same sums.
+  // The loop runs once even for an empty batch, so that this rank makes the
+  // same all-reduce calls as the others.
   for (int64_t first = 0; first == 0 || first < size; first += shape_.rows) {
     const int64_t rows = std::min(shape_.rows, size - first);
     const float* inputs = batch.inputs + first * shape_.inputs;
@@ -194,7 +195,7 @@ absl::Status Learner::Await(Event& event) {
       [&]() -> absl::StatusOr<bool> {
         CROUPIER_ASSIGN_OR_RETURN(const bool reached, device_.Reached(event));
         if (!reached) CROUPIER_RETURN_IF_ERROR(group_.Check());
-        // A sum that has failed may still end, with any numbers.
+        // An all-reduce that has failed may still end, with arbitrary numbers.
         if (collectives_) CROUPIER_RETURN_IF_ERROR(collectives_->Check());
         return reached;
       },

@@ -16,8 +16,8 @@
 
 namespace croupier {
 
-// Flags that ride in a step's all-reduce. One that any rank sets is set for
-// all.
+// Flags that travel in a step's all-reduce. A flag that any rank sets is set
+// for all.
 using Votes = std::bitset<kernels::Set::kMost - 1>;
 
 struct StepResult {
@@ -30,8 +30,8 @@ struct StepResult {
 // work, and its result is collected later, so the device need never idle.
 class Learner {
  public:
-  // Gradients are summed in buckets of at least so many, each as soon as the
-  // backward pass has made it. A smaller sum would be all latency.
+  // Gradients are summed in buckets of at least this many numbers, each as soon
+  // as the backward pass has filled it. A smaller sum would be all latency.
   static constexpr int64_t kBucket = 1 << 18;
   static constexpr int64_t kMostInFlight = 2;
 
@@ -48,9 +48,9 @@ class Learner {
   // Aborts the collectives first, since freeing memory waits for the device.
   ~Learner();
 
-  // Queues the update that makes `step` steps done. A batch with more rows than
-  // the shape is worked through in parts. Fewer than kMostInFlight steps may be
-  // uncollected, and the labels must be classes.
+  // Queues update number `step`, counted from 1. A batch with more rows than
+  // the shape is worked through in parts. Requires in_flight() < kMostInFlight,
+  // and labels that are valid classes.
   absl::Status Step(const DeviceBatch& batch, int64_t step, float rate,
                     Votes votes);
   int64_t in_flight() const { return queued_ - collected_; }
@@ -59,11 +59,12 @@ class Learner {
 
   // Queues the count of the batch's real samples that the model gets right.
   void Score(const DeviceBatch& batch);
-  // Waits, and returns this rank's count since the last call.
+  // Waits for the device, and returns how many samples Score has found right on
+  // this rank since the last call.
   absl::StatusOr<int64_t> CollectHits();
 
-  // These wait for the device. The state is the parameters, and then the
-  // optimizer's moments, as floats.
+  // The next three calls wait for the device. The state is the parameters, and
+  // then the optimizer's moments, as floats.
   absl::Status Initialise(uint64_t seed);
   absl::Status SetState(std::string_view state);
   absl::StatusOr<std::string> GetState();
@@ -84,20 +85,22 @@ class Learner {
   Optimizer optimizer_;
 
   std::shared_ptr<float[]> state_;
-  // Then the loss and the votes, which so travel in the first bucket.
+  // The gradients, followed by the loss and the votes. The end of the buffer is
+  // summed first, so the loss and votes travel in the first bucket.
   std::shared_ptr<float[]> gradients_;
-  // A number for each row.
+  // Each of these three buffers has a number for each row.
   std::shared_ptr<float[]> losses_;
   std::shared_ptr<float[]> ones_;
   std::shared_ptr<int64_t[]> hits_;
 
-  // Pinned: the loss and votes of each step in flight, and room for the state
-  // or the hits.
+  // Both buffers are pinned. `results_` holds the loss and votes of each step
+  // in flight, and `staging_` has room for the state or the hits.
   std::shared_ptr<float[]> results_;
   std::shared_ptr<char[]> staging_;
 
   std::array<std::unique_ptr<Event>, kMostInFlight> stepped_;
-  // Recorded, and at once waited for.
+  // This event is always waited for right after it is recorded, so one serves
+  // every handover.
   std::unique_ptr<Event> handover_;
   int64_t queued_ = 0;
   int64_t collected_ = 0;

@@ -43,7 +43,8 @@ bool Loop::Finished() const {
 absl::StatusOr<TrainOutcome> Loop::Run() {
   while (!Finished() && !due_[kInterrupt]) {
     CROUPIER_ASSIGN_OR_RETURN(const DeviceBatch* batch, NextBatch());
-    // After a resume, the tail may have left its epoch no step.
+    // Take the epoch from the batch: after a resume, the tail may have left no
+    // step in the checkpoint's epoch.
     parts_.epoch = batch->host.epoch();
     if (Finished()) break;
     parts_.watchdog->Tick();
@@ -52,7 +53,8 @@ absl::StatusOr<TrainOutcome> Loop::Run() {
     CROUPIER_RETURN_IF_ERROR(Collect(Learner::kMostInFlight - 1));
     if (due_[kValidate] || due_[kSave]) {
       CROUPIER_RETURN_IF_ERROR(Collect(0));
-      // The last checkpoint must come after the last lines.
+      // A finished job saves below instead, since its last checkpoint must come
+      // after its last lines of metrics.
       if (!Finished()) CROUPIER_RETURN_IF_ERROR(ValidateAndSave());
     }
   }
@@ -60,12 +62,13 @@ absl::StatusOr<TrainOutcome> Loop::Run() {
   if (!last_batch_) {
     parts_.report.Say(
         "The checkpoint is at the end: there is nothing left to train.");
-    // The metrics file has had its last line.
+    // The run that finished has already written the metrics file's last line.
     parts_.report.CloseFile();
     CROUPIER_RETURN_IF_ERROR(Validate());
     return TrainOutcome{parts_.step};
   }
-  // An interrupted job leaves the same lines as one that was not.
+  // Only a finished job logs and validates here, so that an interrupted job
+  // that is resumed leaves the same lines as an undisturbed one.
   if (Finished()) {
     CROUPIER_RETURN_IF_ERROR(Log());
     due_[kValidate] = true;
@@ -81,8 +84,8 @@ absl::StatusOr<TrainOutcome> Loop::Run() {
   return TrainOutcome{parts_.step, !Finished()};
 }
 
-// A scheduler often ends the server and the job at once. There is then no step
-// to vote in, but the steps so far can still be saved.
+// A scheduler often ends the server and the job at once. No step then comes in
+// which the ranks could vote to stop, but the steps so far can still be saved.
 absl::StatusOr<const DeviceBatch*> Loop::NextBatch() {
   const absl::Time patience =
       absl::Now() + absl::Seconds(NamesPipeline(parts_.config.source) ? 1 : 5);
@@ -136,7 +139,8 @@ bool Loop::Due(const Cadence& cadence, const Batch& batch) const {
           parts_.epoch % cadence.epochs == 0);
 }
 
-// Rank 0 alone keeps time, or each rank's clock would set off the same thing.
+// Only rank 0 votes by the clock. Otherwise each rank's clock would set off the
+// same action again.
 Votes Loop::CastVotes() {
   Votes votes;
   votes[kInterrupt] = parts_.stop && parts_.stop();
@@ -204,7 +208,8 @@ absl::Status Loop::ValidateAndSave() {
     due_.reset(vote);
     last_[vote] = absl::Now();
   }
-  // The pause is no part of the rate.
+  // Time spent validating and saving does not count towards the samples per
+  // second.
   logged_ += absl::Now() - start;
   return absl::OkStatus();
 }

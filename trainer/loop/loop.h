@@ -24,10 +24,11 @@ struct TrainOutcome {
   bool interrupted = false;
 };
 
-// Steps, and decides when to log, validate, save and stop. Every rank decides
-// alike with no exchange of its own: from the step counts, which all know, or
-// from votes in the gradients' all-reduce. Those are read a step late, so that
-// the host never waits for the step that it has just queued.
+// The training loop: takes steps, and decides when to log, validate, save and
+// stop. All ranks decide alike with no extra exchange, either from the step
+// counts, which all know, or from votes in the gradients' all-reduce. The votes
+// are read a step late, so that the host never waits for the step that it has
+// just queued.
 class Loop {
  public:
   struct Parts {
@@ -43,14 +44,16 @@ class Loop {
     int64_t step = 0;
     int64_t epoch = 0;
 
-    // Rank 0's alone.
+    // Only rank 0 has an open report and a checkpoint folder. Every rank has
+    // its own batch record.
     Report report;
     BatchRecord record;
     std::unique_ptr<CheckpointDir> checkpoints;
 
     std::unique_ptr<Feeder> training;
     std::unique_ptr<Feeder> validation;
-    // Last, so that it aborts the collectives before a feeder frees memory.
+    // The learner is declared last, so that it is destroyed first and aborts
+    // the collectives before a feeder frees memory.
     std::unique_ptr<Learner> learner;
   };
 
@@ -80,9 +83,9 @@ class Loop {
   const double earlier_seconds_;
   std::optional<Batch> last_batch_;
 
-  // Agreed, and not yet done.
+  // The actions that the ranks have agreed on and not yet done.
   Votes due_;
-  // When each of the first three was last voted for or done.
+  // When each of kLog, kValidate and kSave was last voted for or done.
   std::array<absl::Time, 3> last_;
 
   struct InFlight {
@@ -94,7 +97,8 @@ class Loop {
   LossLine collected_;
   int64_t validated_step_ = -1;
 
-  // Since the last line of loss.
+  // These three members measure the time and samples since the last line of
+  // loss.
   absl::Time logged_;
   absl::Duration waited_before_;
   int64_t samples_timed_ = 0;

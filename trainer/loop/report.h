@@ -10,7 +10,8 @@
 
 namespace croupier {
 
-// Of the steps since the last such line.
+// The figures of one line of loss, which covers the steps since the previous
+// line.
 struct LossLine {
   int64_t step = 0;
   int64_t epoch = 0;
@@ -21,17 +22,18 @@ struct LossLine {
   double data_wait = 0;
 };
 
-// Progress for people, and the metrics file. Either may be absent.
+// Writes progress for people to a stream, and metrics to a file. Either output
+// may be absent.
 class Report {
  public:
   Report() = default;
 
-  // Keeps the file's lines up to `step`: a resumed job writes the later ones
-  // again.
+  // Keeps the metrics file's lines up to `step` and drops the later ones, which
+  // a resumed job writes again.
   static absl::StatusOr<Report> Open(std::ostream* out,
                                      const std::string& metrics, int64_t step);
 
-  // Later lines are for people alone.
+  // Stops writing to the metrics file. Later lines go only to the stream.
   void CloseFile() { path_.clear(); }
 
   void Say(std::string_view text);

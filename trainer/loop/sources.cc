@@ -11,7 +11,7 @@
 namespace croupier {
 namespace {
 
-// Above this, the labels are more likely ids or a quantity.
+// Labels above this limit are more likely ids or a quantity than classes.
 constexpr int64_t kMostFoundClasses = 1 << 20;
 
 absl::StatusOr<v1::SourceInfo> DescribeLabelled(const Client& client,
@@ -65,7 +65,8 @@ absl::Status CheckAlike(const v1::SourceInfo& training,
   return absl::OkStatus();
 }
 
-// Each dataset numbers its labels' names as it first met them.
+// Maps validation labels to training labels by name, since each dataset numbers
+// its labels in the order in which it first met them.
 std::vector<int64_t> Renumber(const v1::SourceInfo& training,
                               const v1::SourceInfo& validation) {
   absl::flat_hash_map<std::string_view, int64_t> numbers;
@@ -79,7 +80,7 @@ std::vector<int64_t> Renumber(const v1::SourceInfo& training,
   return labels;
 }
 
-// It only has the server resolve the start.
+// Returns options for a read that only makes the server resolve the start.
 ReaderOptions ProbeOf(ReaderOptions probe) {
   probe.tail = Tail::kExact;
   probe.workers = probe.max_steps = 1;
@@ -92,7 +93,8 @@ ReaderOptions ProbeOf(ReaderOptions probe) {
 // Rank 0 pins the length, and the others follow its cursor.
 absl::Status Pin(const Client& client, Group& group, ReaderOptions& options) {
   const ReaderOptions probe = ProbeOf(options);
-  // Each waits for a selection by itself, since a meeting has a timeout.
+  // Each rank waits for the pipeline's selection by itself, since a meeting of
+  // the ranks would time out.
   if (NamesPipeline(options.source))
     CROUPIER_RETURN_IF_ERROR(client.Read(probe).status());
   CROUPIER_ASSIGN_OR_RETURN(
@@ -193,8 +195,8 @@ absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
                               : "cannot resume the checkpoint (another "
                                 "--checkpoint-dir starts afresh)"));
   if (cursor.empty()) {
-    // A follower may start in a later epoch, and has taken no step all the
-    // same.
+    // A new job that follows a pipeline may start in a later epoch, but has
+    // taken no step yet.
     CROUPIER_ASSIGN_OR_RETURN(Cursor start, Cursor::Decode(*training.cursor));
     start.global_step = 0;
     training.cursor = start.Encode();
@@ -206,7 +208,8 @@ absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
   }
   sources.classes = classes != 0 ? classes : config.classes;
   if (sources.classes == 0) {
-    // One epoch of these may lack a class.
+    // One epoch of a pipeline, or of a source with a fresh subset in each
+    // epoch, may lack a class. So the classes are counted in the dataset.
     const bool partial = follows || first.epoch_samples() > 0;
     if (follows)
       sources.remarks.emplace_back(
@@ -223,7 +226,8 @@ absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
   validation.shuffle = false;
   CROUPIER_RETURN_IF_ERROR(
       Annotate(Pin(client, group, validation), "--validation-source"));
-  // Described after the pins, so that every label that can arrive has its name.
+  // The sources are described after their lengths are pinned, so that every
+  // label that can arrive has its name.
   CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo ours,
                             client.Describe(config.source));
   CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo theirs,

@@ -14,7 +14,8 @@
 namespace croupier {
 
 struct Sources {
-  // These start at the same cursors on every rank, and have no last epoch.
+  // Both readers start at the same cursors on every rank, and have no last
+  // epoch.
   ReaderOptions training;
   ReaderOptions validation;
   int64_t classes = 0;
@@ -24,7 +25,8 @@ struct Sources {
   std::vector<int64_t> validation_labels;
 };
 
-// Every rank calls it. `cursor` is empty and `classes` 0 for a new job.
+// Every rank must call this. For a new job, `cursor` is empty and `classes` is
+// 0.
 absl::StatusOr<Sources> AgreeOnSources(const TrainConfig& config,
                                        const Client& client, Group& group,
                                        const std::string& cursor,
