@@ -76,7 +76,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """`croupier.torch` imports torch, so it waits until it is asked for."""
+        """Imports `croupier.torch` only when it is asked for, since that module imports torch."""
         if name == "torch":
             return importlib.import_module("croupier.torch")
         raise AttributeError(f"module 'croupier' has no attribute {name!r}")

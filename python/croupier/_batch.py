@@ -24,8 +24,8 @@ class Samples:
     """Columns as NumPy views, which stay valid for as long as they are referenced.
 
     A field is `samples["image"]` or `samples.image`: an array with a row for each sample, or a
-    `Ragged`. One that is named like an attribute, such as "mask", is found by the first form
-    alone. NumPy has no bfloat16, so such a field holds its bits as uint16 until `torch()`.
+    `Ragged`. A field that is named like an attribute, such as "mask", is found only by the first
+    form. NumPy has no bfloat16, so such a field holds its bits as uint16 until `torch()`.
 
     Attributes:
         keys: int64.
@@ -45,7 +45,8 @@ class Samples:
 
     def __init__(self, schema: list["_native.FieldRecord"], views: "_native.Views") -> None:
         self.keys, self.labels, self.timestamps, self.weights, arrays, sources = views
-        # Otherwise a field may have the name.
+        # The attribute is set only for a mixture, so that another source may have a field named
+        # "sources".
         if sources is not None:
             self.sources = sources
         self.fields = {}
@@ -92,7 +93,7 @@ class Samples:
         return f"<{type(self).__name__} of {len(self)} samples with the fields {[*self.fields]}>"
 
     def torch(self, device: "Device" = None, *, pin_memory: bool = False) -> Self:
-        """The same with torch tensors, which share the memory unless they are pinned or moved.
+        """Returns the samples as torch tensors, which share memory unless pinned or moved.
 
         With both a device and `pin_memory`, the copy to the device does not block.
         """
@@ -102,7 +103,7 @@ class Samples:
         return tensors if device is None else tensors.to(device, non_blocking=pin_memory)
 
     def to(self, device: "Device", *, non_blocking: bool = False) -> Self:
-        """As `torch(device)`. Lightning and Accelerate move a batch by this name."""
+        """Like `torch(device)`. Lightning and Accelerate call this method to move a batch."""
         import torch
 
         if isinstance(device, torch.dtype):
@@ -114,7 +115,7 @@ class Samples:
         )
 
     def pin_memory(self) -> Self:
-        """As `torch(pin_memory=True)`. A DataLoader pins a batch by this name."""
+        """Like `torch(pin_memory=True)`. A DataLoader calls this method to pin a batch."""
         return self.torch(pin_memory=True)
 
     def __copy__(self) -> Self:
@@ -151,11 +152,11 @@ class Batch(Samples):
     """One rank's samples of one step.
 
     Attributes:
-        epoch, step, global_step: Where it stands. `step` counts within the epoch.
-        position: Of the first sample in the epoch's order.
+        epoch, step, global_step: Where the batch stands in the job. `step` counts within the epoch.
+        position: The first sample's position in the epoch's order.
         padding: How many of the last samples only even out the ranks.
         global_real_samples: The samples of all ranks in this step, without the padding.
-        cursor: Resumes after this step, through `load_state_dict`.
+        cursor: A cursor that resumes after this step when given to `load_state_dict`.
     """
 
     def __init__(
@@ -194,7 +195,7 @@ def _as_tensor(array: Any, bfloat16: bool) -> Any:
 
     if not isinstance(array, np.ndarray):
         return array
-    # A transform may have flipped it, and torch has no negative strides.
+    # A transform may have flipped the array, and torch has no negative strides.
     tensor = torch.from_numpy(array.copy() if min(array.strides, default=0) < 0 else array)
     return tensor.view(torch.bfloat16) if bfloat16 and array.dtype == np.uint16 else tensor
 
@@ -214,5 +215,6 @@ def _inline(array: Any, _: bool) -> Any:
         return array
     try:
         return _Inline(array.numpy())
-    except (TypeError, RuntimeError):  # It is on a device, in a graph, or of no NumPy type.
+    # The tensor is on a device, needs a gradient, or has no NumPy type.
+    except (TypeError, RuntimeError):
         return array

@@ -21,7 +21,11 @@ from croupier.errors import InvalidArgumentError, NotFoundError
 
 @dataclass(frozen=True)
 class Receipt:
-    """`samples` is the dataset's new length. With `repeated`, an earlier call did the work."""
+    """The result of an append.
+
+    `samples` is the dataset's new length. If `repeated` is true, an earlier call with the same
+    request id did the work.
+    """
 
     appended: int
     samples: int
@@ -33,7 +37,7 @@ def _origin(kind: int, dataset: str) -> dict[str, Any]:
 
 
 class Client(Selector, Scores, History):
-    """Thread-safe. It connects when a call needs it, and pickles as its arguments.
+    """A thread-safe client. It connects when a call needs to, and pickles as its arguments.
 
     Args:
         server: HOST:PORT or unix:PATH, or several with commas between and the primary first.
@@ -119,7 +123,8 @@ class Client(Selector, Scores, History):
             )
         first = existing.samples if existing else 0
 
-        # The server does not ask for it where it knows the request id.
+        # If the server already knows the request id, `upload` is never called, so a repeated call
+        # does not fail this check.
         def upload() -> Iterator["_native.Upload"]:
             if roles or fields or data.step != 1 or data.start != first:
                 raise InvalidArgumentError(
@@ -132,7 +137,7 @@ class Client(Selector, Scores, History):
         return Receipt(*self._native.append(dataset, schema, upload, True, *options))
 
     def list(self) -> builtins.list[SourceInfo]:
-        """In order of name."""
+        """Returns the server's sources, in order of name."""
         return [
             SourceInfo(*summary[:5], **_origin(*summary[5:])) for summary in self._native.sources()
         ]
@@ -166,15 +171,18 @@ class Client(Selector, Scores, History):
         )
 
     def get(self, source: str, keys: Any, fields: Iterable[str] | None = None) -> Samples:
-        """The samples with these keys, in this order. By default they have every field."""
+        """Returns the samples with these keys, in this order, and by default with every field."""
         wanted = scalars("keys", keys, "int64")
         schema, views = self._native.get(text("the name", source), wanted, field_names(fields))
         return Samples(schema[-1], views)
 
     def delete(self, source: str, *, force: bool = False) -> None:
-        """Returns once its space is free. `force` deletes whatever uses it too."""
+        """Deletes a source, and returns once its space is free.
+
+        `force` also deletes the selections, pipelines and mixtures that use the source.
+        """
         self._native.delete(text("the name", source), bool(force))
 
     def delete_run(self, run: str) -> None:
-        """Frees the name for a job with another seed or length."""
+        """Deletes a run, which frees its name for a job with another seed or length."""
         self._native.delete_run(text("the name", run))

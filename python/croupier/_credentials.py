@@ -8,15 +8,17 @@ from croupier.errors import InvalidArgumentError
 
 @dataclass(frozen=True, kw_only=True)
 class Credentials:
-    """What is None comes from the variable of its name: $CROUPIER_TLS_CA and so on.
+    """Settings for TLS and tokens.
 
-    It holds paths, so no secret shows in a pickle or a traceback.
+    A setting that is None comes from the environment variable of its name: $CROUPIER_TLS_CA and so
+    on. The object holds only paths, so no secret shows in a pickle or a traceback.
 
     Args:
-        tls_ca: A PEM file. The client uses TLS, and trusts the servers that it has signed.
+        tls_ca: A certificate authority's PEM file. The client uses TLS, and trusts the servers
+            whose certificates that authority has signed.
         tls_cert, tls_key: PEM files, for mutual TLS.
         tls_server_name: The name in the servers' certificates, where that is not their address.
-        token_file: Holds a bearer token.
+        token_file: A file that holds a bearer token.
     """
 
     tls_ca: str | os.PathLike[str] | None = None
@@ -35,7 +37,7 @@ class Credentials:
 
 
 def native(credentials: Credentials | None) -> list[str]:
-    """In the order of the C++ struct."""
+    """Returns the settings as strings, in the order of the C++ struct."""
     if not isinstance(credentials, Credentials | None):
         raise TypeError(
             f"credentials must be a croupier.Credentials, not {type(credentials).__name__}"

@@ -21,7 +21,7 @@ class Field:
 
     Attributes:
         dtype: NumPy's name for a number, or "bfloat16", "bytes" or "text".
-        shape: Of one sample. A leading None stands for any number of rows.
+        shape: The shape of one sample's value. A leading None stands for any number of rows.
         nullable: Whether a sample may have no value.
     """
 

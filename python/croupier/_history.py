@@ -1,4 +1,4 @@
-"""What was in which step."""
+"""Finding out which samples were in which step."""
 
 import datetime
 import json
@@ -13,7 +13,7 @@ from croupier._settings import SEED, SHUFFLE, Settings, Tail, field_names, text,
 
 @dataclass(frozen=True)
 class Occurrence:
-    """One place of a key. `index` counts in the rank's batch.
+    """One place at which a key is dealt. `index` counts in the rank's batch.
 
     The steps, the rank and the index are None where the tail drops the position. `source` is for
     a mixture, and `padding` and `leg` for a run.
@@ -96,7 +96,7 @@ class History:
         window: int | None = None,
         tail: Tail = "pad",
     ) -> list[Occurrence]:
-        """Where loaders with these arguments get the key in that epoch, padding aside.
+        """Returns where loaders with these arguments get the key in an epoch, padding aside.
 
         There is one place, unless the source is a mixture or was drawn with replacement.
         """
@@ -107,7 +107,7 @@ class History:
         return _occurrences(_native.explain(self._native, options, whole("key", key)))
 
     def explain_run(self, run: str, key: int) -> list[Occurrence]:
-        """Every step of the run that has dealt the key."""
+        """Returns every step in which the run has dealt the key."""
         return _occurrences(_native.explain_run(self._native, text("run", run), whole("key", key)))
 
     def history(self, run: str) -> list[Leg]:
@@ -123,10 +123,10 @@ class History:
         leg: int | None = None,
         fields: Iterable[str] | None = None,
     ) -> list[Batch]:
-        """The batches of that `global_step`, by rank, or only that of `rank`.
+        """Returns the batches of global step `step` in order of rank, or only `rank`'s batch.
 
         Args:
-            leg: For a step that was dealt more than once. By default the latest.
+            leg: Which leg to replay, if the step was dealt more than once. By default the latest.
         """
         cursor, unreported, schema, records = _native.replay(
             self._native,

@@ -1,4 +1,4 @@
-"""What torch knows of the job that this process is part of. It never imports torch."""
+"""What torch knows of the job that this process is part of. This module never imports torch."""
 
 import os
 import sys
@@ -32,14 +32,14 @@ os.register_at_fork(after_in_child=_after_fork)
 
 
 def worker() -> tuple[int, int] | None:
-    """In a DataLoader's worker process, its number and how many there are."""
+    """Returns (worker, number of workers) in a DataLoader's worker process, and else None."""
     data = sys.modules.get("torch.utils.data")
     info = data and data.get_worker_info()
     return (info.id, info.num_workers) if info else None
 
 
 def topology(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    """Fills in what is None from torch.distributed, and then from the launcher's variables."""
+    """Fills in a missing rank or world size from torch.distributed, or else from the launcher."""
     if (group := _group()) is not None and (world_size != 1 or rank is not None):
         rank = group.rank() if rank is None else rank
         world_size = group.size() if world_size is None else world_size
@@ -47,7 +47,7 @@ def topology(rank: int | None, world_size: int | None) -> tuple[int, int]:
 
 
 def place_in(group: Any) -> tuple[int, int]:
-    """This process's rank in a process group or a device mesh, and the size of that."""
+    """Returns this process's rank in a process group or a device mesh, and the group's size."""
     if hasattr(group, "get_coordinate"):
         for name in group.mesh_dim_names or ():
             if name.lower().removesuffix("_parallel") in _MODEL_DIMENSIONS:
@@ -73,10 +73,11 @@ def can_agree() -> bool:
 
 
 def agree(question: str, rank: int, proposal: str) -> str:
-    """The proposal of the first rank to ask. A rank's n-th asking meets the others' n-th.
+    """Returns the proposal of the first rank to ask the question.
 
-    It goes through the process group's store. Unlike a collective, that waits for nobody, so a
-    rank may ask alone, or at another point of the program than the rest.
+    A rank's n-th call with a question is matched with the other ranks' n-th. The answer goes
+    through the process group's store. Unlike a collective, the store waits for nobody, so a rank
+    may ask alone, or at another point of the program than the rest.
     """
     mine = f"{question}/{rank}"
     _asked[mine] += 1

@@ -58,26 +58,26 @@ class Stream(Generic[Item]):
             source: The name of what to read. With "pipeline:ID", each pass waits for that
                 pipeline's next selection.
             batch_size: Samples for this rank in each step.
-            seed, shuffle, window: With the epoch, they decide the order. What is left out
-                follows a loaded state, and what is given must agree with it.
+            seed, shuffle, window: With the epoch, these settings decide the order. A setting that
+                is left out follows a loaded state, and one that is given must agree with the state.
             tail: What becomes of the samples that do not fill the last step. "pad" repeats some
                 and marks them, "drop" leaves some out, "exact" deals uneven batches, and "whole"
                 leaves the step out. All ranks take the same number of steps under each.
             rank, world_size: By default from torch.distributed, and then from the launcher.
-            group: In their place, the data-parallel process group or device mesh. The ranks of
-                one tensor- or pipeline-parallel model then get the same batches.
+            group: In place of `rank` and `world_size`, the data-parallel process group or device
+                mesh. The ranks of one tensor- or pipeline-parallel model then get the same batches.
             server: HOST:PORT or unix:PATH, or several with commas between and the primary first.
                 By default $CROUPIER_SERVER, or 127.0.0.1:7451.
             credentials: For TLS and tokens. By default from the environment.
             fields: The fields to read. By default all.
             transform: Takes each batch, and returns what is yielded in its place.
-            transform_threads: How many batches are transformed at once. With 0 the caller's
-                thread does it.
+            transform_threads: How many batches are transformed at once. With 0, the transform runs
+                on the caller's thread.
             run: A name under which the server pins one length and one seed for all ranks.
             follow: With a run, each epoch takes in what has been appended.
             prefetch: How many batches to fetch ahead.
             retry_timeout: Seconds to wait for a server that was lost.
-            connect_timeout: Seconds to wait for one that has never answered.
+            connect_timeout: Seconds to wait for a server that has never answered.
         """
         if not isinstance(source, str):
             raise TypeError(
@@ -96,7 +96,7 @@ class Stream(Generic[Item]):
         self._start()
 
     def _start(self) -> None:
-        """Ends the construction."""
+        """Lets a subclass finish its construction. `__init__` calls this method last."""
 
     def __len__(self) -> int:
         """The steps of a whole epoch, on every rank. A resumed pass has fewer."""
@@ -138,12 +138,12 @@ class Loader(Stream[Item]):
 
     @property
     def sampler(self) -> "Loader[Item]":
-        """Itself. This is where Lightning looks for a `set_epoch` to call."""
+        """The loader itself. Lightning looks here for a `set_epoch` to call."""
         return self
 
     @property
     def epoch(self) -> int:
-        """That of the next batch."""
+        """The epoch of the next batch."""
         self._advance()
         return self._schedule.epoch
 
@@ -154,7 +154,7 @@ class Loader(Stream[Item]):
             self._place = None
 
     def state_dict(self) -> dict[str, Any]:
-        """Resumes after the last batch that was yielded. All ranks have the same state."""
+        """Returns a state, the same on all ranks, that resumes after the last batch yielded."""
         if self._place is None or self._schedule.landing:
             return self._schedule.state()
         return _state.save(self._place.deal, self._place.step)
@@ -184,7 +184,10 @@ class Loader(Stream[Item]):
         return self._place
 
     def _advance(self) -> None:
-        """Moves on once the last batch is out. Many loops stop there, and ask for no more."""
+        """Moves to the next epoch if the last batch has been yielded.
+
+        Many loops stop at the last batch, and never ask the iterator for another.
+        """
         place = self._place
         if place and place.finished and self._schedule.epoch == place.deal.start.epoch:
             self._schedule.move(place.deal.after(place.deal.steps))

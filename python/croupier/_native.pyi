@@ -68,7 +68,7 @@ class Deal:
     def resume(start: Cursor, seat: Seat, /) -> Deal: ...
     @staticmethod
     def seek(start: Cursor, seat: Seat, /) -> Deal:
-        """With the step counts of a job that always had this seat."""
+        """Like `resume`, but with the step counts of a job that always had this seat."""
     @property
     def start(self) -> Cursor: ...
     @property
@@ -134,7 +134,7 @@ class Client:
     def describe(
         self, source: str, /
     ) -> tuple[_Summary, SchemaRecord, list[str], dict[int, int], int, str]:
-        """The last four are the label names and counts, an epoch's samples, and a mixture."""
+        """Returns the summary, schema, label names and counts, epoch samples and mixture JSON."""
     def sources(self) -> list[_Summary]: ...
     def delete(self, source: str, force: bool, /) -> None: ...
     def delete_run(self, run: str, /) -> None: ...
@@ -144,7 +144,7 @@ def sample_seeds(
     seed: int, epoch: int, length: int, position: int, count: int, /
 ) -> NDArray[np.int64]: ...
 
-# These take and give the messages of selector.proto and history.proto as JSON.
+# The functions below take and return the messages of selector.proto and history.proto as JSON.
 def select(
     client: Client,
     request: str,
@@ -178,6 +178,6 @@ def replay(
     fields: Sequence[str] | None,
     /,
 ) -> tuple[str, bool, SchemaRecord, list[BatchRecord]]:
-    """The first two are the step's cursor, and whether no rank has reported it."""
+    """Returns the step's cursor, whether it is unreported, the schema and the batches."""
 
 def skip(client: Client, options: ReaderOptions, steps: int, /) -> str: ...

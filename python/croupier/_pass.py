@@ -24,7 +24,7 @@ class Transform:
         self.threads = whole("transform_threads", threads, 0, 1024)
 
     def apply(self, batches: Iterator[Batch]) -> Generator[Any]:
-        """The results in the order of the batches, and an error in its place among them."""
+        """Yields the results in the order of the batches, and raises an error in its turn."""
         if self.function is None or self.threads == 0:
             for batch in batches:
                 yield batch if self.function is None else self.function(batch)
@@ -50,13 +50,13 @@ class Transform:
 
 
 class Place:
-    """How far a pass has come. It holds no stream, so a loader may keep it."""
+    """How far a pass has come. A Place holds no stream, so a loader may keep one."""
 
     def __init__(self, deal: _native.Deal) -> None:
         self.deal = deal
         # The next step of the deal's worker.
         self.step = deal.seat.worker
-        # Each batch needs these, and a call of the module costs more than an attribute.
+        # Every batch needs these two values, and a call into C++ costs more than an attribute.
         self.steps, self.workers = deal.steps, deal.seat.workers
 
     @property
@@ -78,7 +78,7 @@ class Pass:
         self._process = os.getpid()
         self._lock = threading.Lock()
         self._results: Generator[Any] | None = None
-        # The step that they go on with. A skip moves the place away from it.
+        # The step that `_results` yields next. A skip moves the place away from this step.
         self._step = 0
 
     def __iter__(self) -> "Pass":

@@ -9,7 +9,7 @@ PROGRAMS = Path(__file__).parent / "_dist" / "bin"
 
 
 def _become(name: str) -> None:
-    # Python ignores it, and the program would inherit that.
+    # Python ignores SIGPIPE, and the program would inherit that setting.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(PROGRAMS / name, [name, *sys.argv[1:]])
 

@@ -11,22 +11,24 @@ from croupier.errors import FailedPreconditionError
 
 BEGUN = "this pass has begun: call skip() after set_epoch() or load_state_dict(), before the next"
 _MOST_EPOCHS = 2**40
-# Any source that has a sample has a step for it.
+# A seat for probes: with it, any source that has a sample also has a step.
 _ANY_SEAT = _native.Seat(1, 1, 0, 1, 0, TAILS.index("exact"))
 
 
 class Schedule:
-    """Pins the source's length on first use, and from then on is arithmetic on a cursor.
+    """Tracks where a loader's next pass starts.
 
-    It pickles without its connection.
+    A schedule pins the source's length on first use, and from then on only does arithmetic on a
+    cursor. It pickles without its connection.
 
     Attributes:
-        epoch: That of the next pass.
-        cursor: The next pass's start, or None until the length is pinned. It may be in another
-            epoch until `deal` is called.
+        epoch: The epoch of the next pass.
+        cursor: The next pass's start, or None until the length is pinned. The cursor may be in
+            another epoch than `epoch` until `deal` is called.
     """
 
-    # After a skip into a later epoch: the epoch that it left, and where it lands.
+    # After a skip into a later epoch: the epoch that the skip left, and the cursor at which it
+    # lands.
     _jump: tuple[int, str] | None = None
 
     def __init__(self, settings: Settings) -> None:
@@ -45,9 +47,10 @@ class Schedule:
         return {**vars(self), "_client": None}
 
     def set_epoch(self, epoch: int) -> bool:
-        """Keeps a position that lies in that epoch. Returns whether the start has moved."""
+        """Chooses the epoch, keeping a position within it. Returns whether the start has moved."""
         epoch = whole("epoch", epoch, 0, _MOST_EPOCHS)
-        # Nothing is left of such epochs, and a job that repeats its loop must not get them again.
+        # An epoch that was skipped or finished stays empty: a job that repeats its loop must not
+        # get that epoch again.
         if self._jump and self._jump[0] <= epoch < _native.Cursor.decode(self._jump[1]).epoch:
             self.cursor = _end_of(epoch, self._jump[1])
         elif self._after_end and self.cursor and epoch == self.epoch - 1:
@@ -60,7 +63,7 @@ class Schedule:
 
     @property
     def landing(self) -> str | None:
-        """In an epoch that a skip has left empty, where the job goes on."""
+        """The cursor at which the job goes on, if a skip has left the current epoch empty."""
         if self._jump and self.epoch < _native.Cursor.decode(self._jump[1]).epoch:
             return self._jump[1]
         return None
@@ -86,7 +89,7 @@ class Schedule:
         self._after_end, self._agreed = after_end, True
 
     def check(self, state: Mapping[str, Any] | str) -> tuple[_native.Cursor, bool]:
-        """Reads a state, and refuses one of another source or with other settings."""
+        """Reads a state, and refuses it if it belongs to another source or has other settings."""
         cursor, after_end = _state.load(state)
         settings = self.settings
         cursor.check(settings.seed, settings.shuffle, settings.window)
@@ -139,7 +142,7 @@ class Schedule:
     def _start_at(self, cursor: str) -> None:
         self.cursor = cursor
         if self.settings.follows_pipeline:
-            # It starts at its oldest selection, and passes over empty ones.
+            # A pipeline starts at its oldest selection, and passes over empty selections.
             self.epoch = max(self.epoch, _native.Cursor.decode(cursor).epoch)
 
     def deal(self, worker: int = 0, workers: int = 1) -> _native.Deal:
@@ -156,12 +159,15 @@ class Schedule:
         return _native.Deal.resume(start, seat)
 
     def own_deal(self, step: _native.Cursor, seat: _native.Seat) -> _native.Deal:
-        """What a worker has left from its own next step, from where any worker is the first."""
+        """Returns the deal of a worker's remaining batches.
+
+        The cursor `step` is at the worker's own next step, so the worker reads as worker 0.
+        """
         first = self.settings.seat(seat.rank, seat.world_size, 0, seat.workers)
         return _native.Deal.resume(step, first)
 
     def skip(self, deal: _native.Deal, steps: int) -> None:
-        """Moves to so many steps after the deal's start. A run records the jump."""
+        """Moves to `steps` steps after the deal's start. A run records the jump."""
         steps = whole("steps", steps, 1)
         if landing := self.landing:
             deal = _native.Deal.resume(_native.Cursor.decode(landing), deal.seat)
@@ -179,7 +185,7 @@ class Schedule:
         return self._read(deal.seat, deal.start.encode(), keys_only=keys_only)
 
     def _first_cursor(self) -> _native.Cursor:
-        """In the wanted epoch, with no step counts."""
+        """Returns a cursor at the start of the wanted epoch, with no step counts."""
         settings = self.settings
         if isinstance(settings.source, str):
             cursor = _native.Cursor.decode(self._read(_ANY_SEAT, None, probe=True).cursor)
@@ -198,7 +204,8 @@ class Schedule:
     def _connect(self) -> _native.Client:
         settings = self.settings
         if self._client is None:
-            # A length has come from the server, so the address is no mistake.
+            # Once there is a cursor, the server has answered before, so the address is no mistake
+            # and is worth the longer wait.
             patience = settings.retry_timeout if self.cursor else settings.connect_timeout
             self._client = _native.Client(
                 settings.server or "",
@@ -210,7 +217,7 @@ class Schedule:
 
 
 def rewound(deal: _native.Deal) -> _native.Deal:
-    """The whole of the deal's epoch."""
+    """Returns the deal of the same epoch from its start."""
     start = deal.start
     start.global_step -= start.step
     start.position = start.step = 0
@@ -224,7 +231,11 @@ def _end_of(epoch: int, later: str) -> str:
 
 
 def _epoch_start(cursor: _native.Cursor, epoch: int, seat: _native.Seat) -> _native.Cursor:
-    """Step counts go on into a later epoch. Without any, or going back, they are the seat's."""
+    """Returns the cursor at the start of `epoch`.
+
+    The cursor's step counts carry on into a later epoch. If it has no counts, or `epoch` is not
+    later, the counts are those of a job that always had this seat.
+    """
     if epoch > cursor.epoch and cursor.global_step:
         deal = _native.Deal.resume(cursor, seat)
         cursor = deal.after(deal.steps)

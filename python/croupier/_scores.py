@@ -20,7 +20,7 @@ _MOST_PENDING = 1 << 22
 
 
 class _Copy:
-    """Numbers as they are now. Those on a GPU come over without a wait."""
+    """A snapshot of some numbers. Numbers on a GPU are copied to the host without waiting."""
 
     def __init__(self, values: Any) -> None:
         self._done = None
@@ -47,8 +47,8 @@ class _Copy:
 class ScoreReporter:
     """Takes a training loop's scores, and sends them on another thread about once a second.
 
-    It waits only if four million have piled up. An error shows in a later call. Use it in a `with`
-    block, or call `flush()` at the end.
+    `report` waits only if four million scores have piled up. An error is raised by a later call.
+    Use the reporter in a `with` block, or call `flush()` at the end.
 
     Attributes:
         skipped: How many scores were left out for not being finite.
@@ -88,7 +88,7 @@ class ScoreReporter:
             self._start()
 
     def flush(self) -> None:
-        """Returns once all are stored."""
+        """Returns once all the reported scores are stored."""
         self._start()
         self._start()
 
@@ -128,22 +128,25 @@ def _report(
 
 
 class Scores:
-    """Scores belong to a dataset. A selection, a pipeline or a mixture passes them on to it."""
+    """The part of `Client` that handles scores.
+
+    Scores belong to a dataset. A selection, a pipeline or a mixture passes them on to its dataset.
+    """
 
     _native: _native.Client
 
     def score_reporter(self, source: str, name: str = "loss") -> ScoreReporter:
-        """For a training loop, which should not wait for the server."""
+        """Returns a reporter for a training loop, which should not wait for the server."""
         return ScoreReporter(self._native, text("source", source), text("name", name))
 
     def report_scores(
         self, source: str, keys: Any, scores: Any, name: str = "loss", *, sources: Any = None
     ) -> None:
-        """Returns once they are stored. A mixture's keys need their `sources`."""
+        """Returns once the scores are stored. A mixture's keys need their `sources`."""
         _report(self._native, text("source", source), text("name", name), keys, scores, sources)
 
     def scores(self, source: str, keys: Any, name: str = "loss") -> Array:
-        """The latest of each key, as float32, and NaN for one that has none."""
+        """Returns each key's latest score as float32, or NaN for a key that has no score."""
         wanted = keys_of("keys", keys)
         return _native.scores(self._native, text("source", source), text("name", name), wanted)
 

@@ -26,7 +26,11 @@ Time = int | str | datetime.date | np.datetime64
 
 @dataclass(frozen=True)
 class Trigger:
-    """`selection` names a source of `samples` samples, chosen when `arrived` had arrived."""
+    """A trigger of a pipeline that has fired.
+
+    `selection` names a source of `samples` samples, which was chosen when `arrived` samples of the
+    dataset had arrived.
+    """
 
     trigger: int
     selection: str
@@ -36,9 +40,10 @@ class Trigger:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """`triggers` have fired, and the selections of those from `oldest_kept` on remain.
+    """The state of a pipeline.
 
-    `fault` says why one that is due cannot fire, if one cannot.
+    `triggers` counts the triggers that have fired, and the selections from trigger `oldest_kept` on
+    remain. If a trigger is due but cannot fire, `fault` says why.
     """
 
     id: str
@@ -51,12 +56,12 @@ class Pipeline:
 
     @property
     def source(self) -> str:
-        """What a loader reads in order to follow it."""
+        """The source that a loader reads in order to follow the pipeline."""
         return f"pipeline:{self.id}"
 
 
 def scalars(name: str, values: Any, dtype: str) -> Array:
-    """From an array, any iterable, or one number."""
+    """Returns an array of `dtype` from an array, any iterable, or one number."""
     if not hasattr(values, "__array__"):
         values = [*values] if isinstance(values, Iterable) else [values]
     column = column_of(values if np.ndim(values) else [values])
@@ -97,7 +102,7 @@ def _json(settings: Mapping[str, Any]) -> str:
 
 
 def _number(name: str, value: int | None, least: int, most: int = 2**63 - 1) -> str | None:
-    """As text, since a JSON number would be rounded."""
+    """Checks an integer and returns it as text, since a JSON number would be rounded."""
     return None if value is None else str(whole(name, value, least, most))
 
 
@@ -183,15 +188,18 @@ class Selector(abc.ABC):
 
         Args:
             since, until: The timestamps [since, until). Dates count in `timestamp_unit`.
-            labels: Only these, by name or number.
-            keys, weights: Only these keys, with these weights in place of the dataset's.
-            except_keys: None of these.
+            labels: Keeps only these labels, given by name or number.
+            keys, weights: Keeps only these keys, with these weights in place of the dataset's.
+            except_keys: Leaves out these keys.
             split: The keys whose hash lies in this part, as in (0, 0.9) and (0.9, 1).
-            limit, ratio: Of what passes the above, a uniform sample of at most this size or share.
-            balance: "label" gives each label a fair share or, with no size, that of the rarest.
+            limit, ratio: Draws uniformly from the samples that pass the filters above, up to this
+                size or share.
+            balance: "label" gives each label a fair share or, with no size, as many samples as the
+                rarest label has.
             scores, draw: Fills the limit or ratio by the scores of this name: the highest, or in
                 proportion to them and with weights that keep the mean loss unbiased.
-            default_score: For the samples that have none. By default they are left out.
+            default_score: The score of samples that have none. By default such samples are left
+                out.
         """
         if balance not in (None, "label"):
             raise InvalidArgumentError(f"balance is {balance!r}, and can only be 'label'")
@@ -250,8 +258,8 @@ class Selector(abc.ABC):
         """Makes a source of `samples` samples an epoch, from others with the same fields.
 
         Args:
-            weights: By the name of each source. A batch's `sources` count in this order.
-            changes: By position in the epoch, the weights that change from there on.
+            weights: Each source's weight, by its name. A batch's `sources` count in this order.
+            changes: Maps a position in the epoch to the weights that change from there on.
         """
         if not isinstance(weights, Mapping):
             raise TypeError("weights must map each source's name to its weight")
@@ -299,14 +307,14 @@ class Selector(abc.ABC):
         epochs: int = 1,
         seed: int | None = None,
     ) -> Pipeline:
-        """The same call again changes nothing. It creates a keys-only dataset if there is none.
+        """Creates a pipeline, and a keys-only dataset if there is none. Repeating it is safe.
 
         Args:
             strategy: Modyn's settings, or their JSON.
             workers: For Modyn's protocol, the slices of each partition.
             every_samples, every_interval: Either makes triggers fire by themselves.
             keep: How many of the newest selections with samples to keep. By default all.
-            epochs: How many a follower spends on each selection.
+            epochs: How many epochs a follower spends on each selection.
         """
         settings = _given(
             id=_id(pipeline),
@@ -328,7 +336,7 @@ class Selector(abc.ABC):
         return _pipeline(_native.describe_pipeline(self._native, _id(pipeline)))
 
     def delete_pipeline(self, pipeline: str | int) -> None:
-        """With its selections. Its dataset stays."""
+        """Deletes a pipeline and its selections. The pipeline's dataset stays."""
         _native.delete_pipeline(self._native, _id(pipeline))
 
     def trigger(self, pipeline: str | int, request_id: str | None = None) -> Trigger:
@@ -340,7 +348,7 @@ class Selector(abc.ABC):
     def wait_for_trigger(
         self, pipeline: str | int, trigger: int | None = None, timeout: float | None = None
     ) -> Trigger:
-        """For that one to have fired, or by default the next. The timeout is in seconds."""
+        """Waits until `trigger`, by default the next one, has fired. The timeout is in seconds."""
         number = (
             self.describe_pipeline(pipeline).triggers
             if trigger is None

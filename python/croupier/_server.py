@@ -15,7 +15,7 @@ class Server:
 
     Attributes:
         address: What to pass as `server=`.
-        pid: Its process.
+        pid: The server's process id.
     """
 
     def __init__(self, flags: list[str]) -> None:

@@ -18,7 +18,10 @@ CONNECT_TIMEOUT = 10.0
 
 
 class _Default(int):
-    """A default that yields to a loaded state, where the same value, given, would contradict it."""
+    """Marks a default value, which yields to a loaded state.
+
+    The same value, if the caller gave it, could contradict the state.
+    """
 
     def __new__(cls, value: int) -> "_Default":
         default = super().__new__(cls, value)
@@ -36,7 +39,7 @@ SHUFFLE: Any = _Default(True)
 
 
 def whole(name: str, value: Any, least: int = -(2**63), most: int = 2**63 - 1) -> int:
-    """An int, from whatever kind of integer."""
+    """Returns any kind of integer as an int, after checking its range."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -55,7 +58,10 @@ def text(name: str, value: Any) -> str:
 
 
 def address(server: str | None) -> str:
-    """As the C++ client takes it. An unset shell variable must not pass for the default."""
+    """Returns the address as the C++ client takes it.
+
+    An empty string is refused, so that an unset shell variable does not pass for the default.
+    """
     if server is not None and not text("server", server):
         raise InvalidArgumentError("server is empty: give an address, or None for the default")
     return server or ""
@@ -85,7 +91,7 @@ class Settings:
     window: int | None = None
     run: str | None = None
     follow: bool = False
-    # None means all of them.
+    # None means every field.
     fields: tuple[str, ...] | None = None
     prefetch: int = 4
     retry_timeout: float = RETRY_TIMEOUT
@@ -140,7 +146,7 @@ class Settings:
         probe: bool = False,
         keys_only: bool = False,
     ) -> _native.ReaderOptions:
-        """A probe only has the server check the settings and resolve the start."""
+        """Returns a reader's options. A probe only checks the settings and resolves the start."""
         return _native.reader_options(
             source=str(self.source),
             seat=seat,
@@ -150,7 +156,8 @@ class Settings:
             window=self.window,
             epoch=None if cursor else epoch,
             run=self.run or "",
-            # Once the run has confirmed the start, the cursor says it all.
+            # Only a probe follows. Once the run has confirmed the start, the cursor holds the
+            # length.
             follow=probe and bool(self.follow),
             fields=self.fields,
             keys_only=probe or keys_only,

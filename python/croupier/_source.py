@@ -10,9 +10,10 @@ KINDS = ("dataset", "selection", "pipeline", "mixture")
 
 @dataclass(frozen=True)
 class SourceInfo:
-    """`identity` is a hash of the schema, the partition rule and the samples.
+    """A summary of a source.
 
-    `kind` is "dataset", "mixture", "selection" or "pipeline". The last two draw on `dataset`.
+    `identity` is a hash of the schema, the partition rule and the samples. `kind` is "dataset",
+    "mixture", "selection" or "pipeline". A selection or a pipeline draws on `dataset`.
     """
 
     name: str
@@ -26,7 +27,11 @@ class SourceInfo:
 
 @dataclass(frozen=True)
 class MixedSource:
-    """`samples` is its pinned length, and an epoch of the mixture takes `epoch_samples` from it."""
+    """One source of a mixture.
+
+    `samples` is the source's pinned length, and each epoch of the mixture takes `epoch_samples`
+    samples from it.
+    """
 
     name: str
     samples: int
@@ -35,10 +40,11 @@ class MixedSource:
 
 @dataclass(frozen=True)
 class SourceDetails(SourceInfo):
-    """Label i stands for `label_names[i]`, where there are any.
+    """The full description of a source.
 
-    A selection has `label_counts`, by number. With `epoch_samples`, each epoch is a fresh subset.
-    A mixture has `sources`, and in `weightings` their weights from each position on.
+    If there are label names, label i stands for `label_names[i]`. A selection has `label_counts`,
+    by number. With `epoch_samples`, each epoch is a fresh subset. A mixture has `sources`, and in
+    `weightings` their weights from each position on.
     """
 
     fields: dict[str, Field]

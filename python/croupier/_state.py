@@ -22,7 +22,7 @@ def save(deal: _native.Deal, taken: int) -> State:
 
 
 def load(state: Mapping[str, Any] | str) -> tuple[_native.Cursor, bool]:
-    """The cursor, and whether it was saved at the end of the epoch before its own."""
+    """Returns a state's cursor, and whether it was saved at the end of the previous epoch."""
     if isinstance(state, str):
         cursor = _native.Cursor.decode(state)
         return cursor, cursor.position == 0 and cursor.global_step > 0
@@ -38,7 +38,7 @@ def load(state: Mapping[str, Any] | str) -> tuple[_native.Cursor, bool]:
 
 
 def steps_of(consumed_batches: int, deal: _native.Deal, steps_in_batch: int = 1) -> int:
-    """The steps of a pass that so many of its batches stand for."""
+    """Returns how many steps of a pass `consumed_batches` batches stand for."""
     batches = -(-deal.steps // steps_in_batch)
     name = "consumed_batches, which counts from the start of the current pass,"
     return whole(name, consumed_batches, 0, batches) * steps_in_batch

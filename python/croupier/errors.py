@@ -62,7 +62,7 @@ class DeadlineExceededError(CroupierError, TimeoutError):
 
 
 class UnimplementedError(CroupierError):
-    """This needs a later release."""
+    """The request or the saved state needs a later release."""
 
     code = "UNIMPLEMENTED"
 

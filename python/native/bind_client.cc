@@ -102,8 +102,8 @@ OwnedReader Read(const Client& client, const ReaderOptions& options) {
   return OwnedReader(Wait([&](Unlocked&) { return client.Read(options); }));
 }
 
-// Writes what `chunks` yields for the given try. Python's exceptions are kept
-// by `unlocked`.
+// Writes what `chunks` yields, for one attempt at the append. `unlocked` keeps
+// any Python exception.
 absl::Status WriteChunks(nb::handle chunks, nb::object& iterator,
                          Unlocked& unlocked, Appender& appender) {
   unlocked.Locked([&] { iterator = nb::iter(chunks()); });
@@ -229,7 +229,8 @@ void BindClient(nb::module_& module) {
         Wait([&](Unlocked&) { return client.DeleteRun(run); });
       });
 
-  // These keep the GIL, which no thread wants while it holds a client's lock.
+  // The fork hooks keep the GIL. That is safe, since no thread wants the GIL
+  // while it holds a client's lock.
   nb::module_::import_("os").attr("register_at_fork")(
       "before"_a = nb::cpp_function(&BeforeFork),
       "after_in_parent"_a = nb::cpp_function(&AfterForkInParent),

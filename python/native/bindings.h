@@ -7,7 +7,7 @@
 
 namespace croupier::python {
 
-// Cursors, seats, deals and seeds: what needs no server.
+// Binds the parts that need no server: cursors, seats, deals and seeds.
 void BindOrder(nb::module_& module);
 
 void BindClient(nb::module_& module);

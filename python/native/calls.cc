@@ -31,8 +31,9 @@ Unlocked::Unlocked(std::exception_ptr& raised)
 
 Unlocked::~Unlocked() { Acquire(); }
 
-// An interpreter that is exiting ends a daemon thread here by unwinding it,
-// which would abort the process on reaching a destructor.
+// An interpreter that is exiting ends a daemon thread here by unwinding its
+// stack, which would abort the process on reaching a destructor. Such a thread
+// is parked for ever instead.
 void Unlocked::Acquire() {
   absl::Cleanup park = [] {
     while (true) pause();

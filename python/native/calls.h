@@ -25,8 +25,8 @@ T Check(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-// Releases the GIL for its lifetime. A wait of the client then runs the signal
-// handlers now and again, and ends if one raises.
+// Releases the GIL for the object's lifetime. Meanwhile, any wait in the client
+// runs Python's signal handlers now and again, and ends if a handler raises.
 class Unlocked {
  public:
   explicit Unlocked(std::exception_ptr& raised);

@@ -21,8 +21,8 @@ nb::capsule Own(T* value) {
   return {value, [](void* owned) noexcept { delete static_cast<T*>(owned); }};
 }
 
-// It is writable, since no other batch has a byte of it and torch warns of
-// read-only arrays.
+// The view is writable, since no other batch shares any of its bytes, and torch
+// warns of read-only arrays.
 nb::object View(const void* data, std::span<const size_t> shape,
                 nb::dlpack::dtype dtype, nb::handle owner) {
   static int64_t nothing = 0;
@@ -30,7 +30,8 @@ nb::object View(const void* data, std::span<const size_t> shape,
       nb::ndarray<nb::numpy>(data ? const_cast<void*>(data) : &nothing,
                              shape.size(), shape.data(), owner, nullptr, dtype)
           .cast(nb::rv_policy::reference);
-  // Those come as C's long long, whose scalars are no instances of numpy.int64.
+  // nanobind gives 64-bit integers as C's long long, whose scalars are not
+  // instances of numpy.int64.
   if (dtype == nb::dtype<int64_t>()) return array.attr("view")("l");
   if (dtype == nb::dtype<uint64_t>()) return array.attr("view")("L");
   return array;

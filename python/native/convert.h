@@ -18,19 +18,20 @@ namespace croupier::python {
 nb::tuple ToPython(const v1::Schema& schema);
 v1::Schema SchemaFromPython(nb::handle schema);
 
-// NumPy arrays that share the samples' memory, and keep it alive.
+// Returns NumPy arrays that share the samples' memory, and keep that memory
+// alive.
 nb::tuple ToPython(const SampleSet& samples);
 nb::tuple ToPython(const Batch& batch);
 // Copies the arrays.
 v1::Samples SamplesFromPython(nb::handle samples);
 
-// A NumPy array that owns the numbers.
+// Returns a NumPy array that owns the numbers.
 nb::object ToPython(std::vector<int64_t> numbers);
 nb::object ToPython(std::vector<float> numbers);
 
 std::string ToJson(const google::protobuf::Message& message);
 
-// Nothing means all of them.
+// The fields to read. nullopt means every field.
 using FieldNames = std::optional<std::vector<std::string>>;
 v1::Columns ColumnsOf(const FieldNames& fields, bool keys_only = false);
 

@@ -15,14 +15,15 @@ Shape = tuple[int | None, ...]
 
 @dataclass
 class Column:
-    """Some consecutive samples' values.
+    """The values of some consecutive samples.
 
     Attributes:
-        dtype: As in a `Field`, or that of NumPy's dates. None if there is no value to tell by.
-        values: Those of the samples that are not null. Without `lengths` it has a row for each;
-            with them it has their rows, or their bytes, end to end. A bfloat16 is a uint16.
-        lengths: For each sample that is not null.
-        nulls: For each sample, or None if none is null.
+        dtype: A `Field`'s dtype, or a NumPy date type. None if there is no value to tell by.
+        values: The values of the samples that are not null. Without `lengths`, the array has a row
+            for each sample; with `lengths`, it has the samples' rows, or their bytes, end to end. A
+            bfloat16 is a uint16.
+        lengths: The length of each sample that is not null.
+        nulls: A flag for each sample, or None if no sample is null.
     """
 
     dtype: str | None
@@ -49,7 +50,7 @@ class Column:
         return (None,) * rows + self.values.shape[1:]
 
     def cast(self, dtype: str) -> Array:
-        """The values in a numeric type. Floats may be rounded, and nothing else may change."""
+        """Returns the values in a numeric type. Floats may be rounded; nothing else may change."""
         stored = np.dtype(np.uint16 if dtype == "bfloat16" else dtype)
         if self.dtype in (dtype, None):
             return np.ascontiguousarray(self.values, stored)
@@ -68,7 +69,7 @@ class Column:
         return result
 
     def encode(self, field: Field) -> tuple[Array, Array | None, Array | None]:
-        """The bytes, lengths and null flags that the wire has for a field of this type."""
+        """Returns the bytes, lengths and null flags to send for a field of this type."""
         if self.nulls is not None and not field.nullable:
             raise InvalidArgumentError(f"a sample has no value, and the type is {field}")
         if field.dtype not in STRINGS:
@@ -80,17 +81,18 @@ class Column:
         if lengths is None:
             values = self._spread(values)
         else:
-            # The client refuses a length that is cut here, as far past the limit for a sample.
+            # A length too large for uint32 is clamped. The client still refuses it, since it is far
+            # past the limit for a sample.
             lengths = self._spread(np.minimum(lengths, 2**32 - 1, dtype=np.int64).astype(np.uint32))
         nulls = None if self.nulls is None else np.ascontiguousarray(self.nulls).view(np.uint8)
         return values.reshape(-1).view(np.uint8), lengths, nulls
 
     def scalars(self, dtype: str) -> Array:
-        """One number for each sample, as keys and labels are."""
+        """Returns one number for each sample, as keys and labels need."""
         return self.encode(Field(dtype))[0].view(dtype)
 
     def _arrange(self, values: Array, field: Field) -> tuple[Array, Array | None]:
-        """Equal numbers of rows make a tensor, and a tensor makes rows."""
+        """Fits the values to the field: equally many rows become a tensor, or a tensor rows."""
         lengths = self.lengths
         if self.dtype is None and lengths is not None and not lengths.any():
             values = values.reshape([0, *(extent or 0 for extent in field.shape[1:])])
@@ -112,7 +114,7 @@ class Column:
         raise InvalidArgumentError(f"a sample has the shape {shape}, and the type is {field}")
 
     def _spread(self, present: Array) -> Array:
-        """Puts zeros where the nulls are."""
+        """Returns an entry for every sample, with zeros where the nulls are."""
         if self.nulls is None:
             return present
         spread = np.zeros((len(self.nulls), *present.shape[1:]), present.dtype)
@@ -166,7 +168,7 @@ def _widen(bfloat16: Array) -> Array:
 
 
 def _narrow(values: Array) -> Array:
-    """To the nearest bfloat16, and on a tie to the even one."""
+    """Rounds to the nearest bfloat16, and on a tie to the even one."""
     bits = values.astype(np.float32, order="C").view(np.uint32)
     rounded = (bits + (0x7FFF + ((bits >> 16) & 1))) >> 16
     return np.where(np.isnan(values), 0x7FC0, rounded).astype(np.uint16)

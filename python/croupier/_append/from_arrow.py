@@ -1,4 +1,4 @@
-"""Columns from Arrow arrays. Only Arrow input imports this."""
+"""Columns from Arrow arrays. This module is imported only for Arrow input."""
 
 from pathlib import Path
 from typing import Any
@@ -72,13 +72,13 @@ def _of_present(array: Any) -> Column:
 
 
 def _file(file: dict[str, Any]) -> bytes:
-    """Hugging Face's images and sounds are the bytes of a file, or else its path."""
+    """Returns a Hugging Face image or sound, which holds a file's bytes or else its path."""
     data: bytes | None = file["bytes"]
     return Path(file["path"] or "").read_bytes() if data is None else data
 
 
 def _dense(array: Any) -> Array:
-    """Numbers, in lists that are all equally long at each depth."""
+    """Returns the numbers of nested lists, which must be equally long at each depth."""
     kind = array.type
     if array.null_count:
         raise InvalidArgumentError("only a whole sample can be null, and not a part of one")

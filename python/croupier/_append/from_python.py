@@ -127,7 +127,8 @@ def _numbers(values: Sequence[Any]) -> Array:
         ) from None
     if array.dtype.kind not in "biuf":
         raise InvalidArgumentError("it holds something other than numbers of up to 64 bits")
-    # NumPy makes floats of integers that stand beside a float, or that no one type holds.
+    # NumPy turns integers into floats if they stand beside a float, or if no one integer type holds
+    # them all.
     if array.dtype == np.float64 and (large := np.abs(array) >= 2**53).any():
         given = np.array(values, object)[large]
         if len(rounded := given[given != array[large].astype(object)]):

@@ -28,10 +28,12 @@ class Chunk:
 class Input:
     """
     Attributes:
-        chunks: All the samples, from the start.
-        survey: Those that settle the types: all, or the first of an input that is read once.
+        chunks: Yields all the samples, from the start.
+        survey: Yields the chunks that settle the types: all of them, or only the first if the input
+            can be read only once.
         repeatable: Whether `chunks` may be called again.
-        class_names: For the columns that are Hugging Face's class labels.
+        class_names: The names of the classes, for each column of Hugging Face class labels or
+            pandas categories.
     """
 
     chunks: Callable[[], Iterable[Chunk]]
@@ -83,7 +85,7 @@ def length_of(name: str, column: Any) -> int:
 
 
 def categories_of(column: Any) -> list[str]:
-    """In their own order, for a pandas column whose categories are text."""
+    """Returns a pandas column's categories in their own order, or [] unless they are text."""
     names = list(getattr(getattr(column, "dtype", None), "categories", ()))
     return names if all(isinstance(name, str) for name in names) else []
 
@@ -93,7 +95,7 @@ def _is_frame(data: Any) -> bool:
 
 
 def _frame_columns(frame: Any) -> dict[str, Any]:
-    """An index is a column if it has a name. Otherwise it only says how the rows were chosen."""
+    """Returns the columns, with any named index. An unnamed one only says how rows were picked."""
     frame = frame.reset_index([name for name in frame.index.names if name is not None])
     if frame.columns.has_duplicates:
         raise InvalidArgumentError(f"a name appears twice among the columns {[*frame.columns]}")
@@ -110,7 +112,7 @@ def _once(chunks: Iterator[Chunk]) -> Input:
 
 
 def _size(value: Any) -> int:
-    """Roughly, in bytes."""
+    """Returns a value's approximate size in bytes."""
     if isinstance(value, str | bytes | bytearray):
         return 8 + len(value)
     if isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object):
@@ -136,7 +138,7 @@ def _slices(columns: Mapping[str, Any]) -> Iterator[Chunk]:
 
 
 def _snapshot(value: Any) -> Any:
-    """A generator may fill the same buffer again for its next sample."""
+    """Copies a value, since a generator may fill the same buffer again for its next sample."""
     if isinstance(value, np.ndarray):
         return value.copy()
     if isinstance(value, bytearray | memoryview):
@@ -148,7 +150,7 @@ def _snapshot(value: Any) -> Any:
 
 
 def _gather(samples: Iterable[Any], keep: Callable[[Any], Any]) -> Iterator[Chunk]:
-    """A name that a sample lacks is a null."""
+    """Gathers samples into chunks. A sample that lacks a column gets a null in it."""
     chunk, size = Chunk(0, {}), 0
     for index, sample in enumerate(samples):
         if not isinstance(sample, Mapping):
@@ -193,7 +195,7 @@ def _of_arrow(data: Any) -> Input:
 
 
 def _of_hub(data: Any, hub: Any) -> Input:
-    """As Arrow, which leaves images and sounds encoded."""
+    """Reads a Hugging Face dataset as Arrow, which leaves images and sounds encoded."""
 
     def chunks() -> Iterator[Chunk]:
         return _of_tables(data.with_format("arrow").iter(_MOST_HUB_ROWS))

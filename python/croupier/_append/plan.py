@@ -51,7 +51,11 @@ def _column_of(values: Any) -> Column:
 
 
 class Plan:
-    """`roles` has, under "keys" and so on, a column's name or an array. See `Client.append`."""
+    """The schema and the uploads of one append.
+
+    `roles` maps "keys", "labels", "timestamps" and "weights" to a column's name or an array. See
+    `Client.append`.
+    """
 
     def __init__(
         self,
@@ -114,7 +118,7 @@ class Plan:
                 raise InvalidArgumentError(f"there are {len(given)} {role} for {total} samples")
 
     def _known_label_names(self, given: Sequence[str] | None) -> list[str]:
-        """What integer labels stand for. With no names they are just integers."""
+        """Returns the names that integer labels stand for, or [] if they are plain integers."""
         column = self._roles.get("labels")
         if given is not None:
             if column is None or len(set(given)) < len(given):
@@ -129,7 +133,7 @@ class Plan:
         return (self._input.class_names.get(column) if named else categories_of(column)) or stored
 
     def _split(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, dict[str, Any]]]:
-        """Each chunk's fields, and its values for each role."""
+        """Yields each chunk's fields, and its values for each role."""
         first = 0
         for chunk in chunks:
             roles = {}

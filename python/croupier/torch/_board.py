@@ -9,13 +9,14 @@ _MOST_WORKERS = 1024
 
 class _Cells(ctypes.Structure):
     _fields_ = (
-        # Written by the parent: the start of the next pass, how often that has changed, and the
-        # number of the last pass before it did.
+        # The parent writes these three cells: the start of the next pass, how often the start has
+        # changed, and the number of the last pass before the latest change.
         ("cursor", ctypes.c_char * 1024),
         ("serial", ctypes.c_int64),
         ("before", ctypes.c_int64),
-        # Written by those who iterate. The latest pass's number and its workers share a cell, so
-        # that two who announce one pass at once write the same.
+        # The processes that iterate write the cells below. The latest pass's number and its count
+        # of workers share a cell, so that two workers that announce one pass at once write the same
+        # value.
         ("latest", ctypes.c_int64),
         ("begun", ctypes.c_int64 * _MOST_WORKERS),
         # The first pass from this start that reached its end, or 0.
@@ -28,7 +29,7 @@ class _Cells(ctypes.Structure):
 class Board:
     """Tells persistent workers of a new epoch, and all workers that a loaded position is spent.
 
-    It can be pickled only on the way into a new process.
+    A board can be pickled only on the way into a new process.
     """
 
     def __init__(self) -> None:
@@ -36,7 +37,7 @@ class Board:
         self._cells = multiprocessing.sharedctypes.RawValue(_Cells)
 
     def post(self, cursor: str) -> int:
-        """Returns the new start's serial."""
+        """Publishes the start of the next pass, and returns its serial number."""
         cells = self._cells
         cells.cursor, cells.before, cells.spent = cursor.encode(), self._latest[0], 0
         cells.serial += 1
@@ -46,7 +47,10 @@ class Board:
         return self._cells.cursor.decode(), self._cells.serial
 
     def begin(self, worker: int, workers: int) -> int:
-        """The number of the pass, the same for all its workers. There are 0 in the parent."""
+        """Announces a pass and returns its number, which is the same for all its workers.
+
+        `workers` is 0 if the parent itself iterates.
+        """
         number, theirs = self._latest
         if theirs != workers or self._cells.begun[worker] == number:
             number += 1
@@ -59,12 +63,12 @@ class Board:
             self._cells.spent = number
 
     def is_spent(self, number: int | None = None) -> bool:
-        """Whether a pass before this one, by default the latest, has reached the end."""
+        """Returns whether a pass before pass `number`, by default the latest, reached its end."""
         return bool(0 < self._cells.spent < (number or self._latest[0]))
 
     @property
     def workers(self) -> int | None:
-        """Of the latest pass from this start, if there has been one."""
+        """How many workers the latest pass from this start had, or None if there was no pass."""
         number, workers = self._latest
         return workers if number > self._cells.before else None
 

@@ -18,15 +18,16 @@ from croupier._schedule import BEGUN, rewound
 from croupier.errors import CroupierError, FailedPreconditionError
 from croupier.torch._board import Board
 
-# In order of creation, which is the same on every rank.
+# The live datasets in order of creation, which is the same on every rank.
 _alive: "weakref.WeakValueDictionary[int, Dataset[Any]]" = weakref.WeakValueDictionary()
 _numbers = itertools.count()
 
 
 class _Batches(Iterator[Any]):
-    """StatefulDataLoader saves this state too, and expects a finished pass to stay finished.
+    """The iterator of one pass, with a state of its own.
 
-    The dataset's own state would start the next epoch.
+    StatefulDataLoader saves this state too, and expects a finished pass to stay finished. The
+    dataset's own state would start the next epoch.
     """
 
     def __init__(self, batches: Pass, place: Place, ended: Callable[[], None]) -> None:
@@ -63,10 +64,11 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         if not self._schedule.settings.run:
             self._schedule.pin(agree=False)
         self._board: Board | None = None
-        # What the board was last given or, in a worker, gave.
+        # The serial and cursor that were last posted to the board or, in a worker, read from it.
         self._serial = 0
         self._posted: str | None = None
-        # Set in a worker: whether it has made a pass, and a state of its own to go on from.
+        # These two are set in a worker: whether it has made a pass, and the cursor of its own
+        # restored state.
         self._served = False
         self._own: _native.Cursor | None = None
         _alive[next(_numbers)] = self
@@ -103,12 +105,12 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         return _Batches(batches, place, lambda: board.end(serial, number) if board else None)
 
     def state_dict(self, consumed_batches: int | None = None) -> dict[str, Any]:
-        """Resumes at any world size, and with any number of workers.
+        """Returns a state that resumes at any world size, and with any number of workers.
 
         Args:
-            consumed_batches: How many batches of the current pass have been used. It is needed
-                once workers have begun, since they read ahead. Inside a worker, which is where
-                StatefulDataLoader asks, the state is that worker's own.
+            consumed_batches: How many batches of the current pass have been used. The count is
+                needed once workers have begun, since they read ahead. Inside a worker, which is
+                where StatefulDataLoader asks, the state is that worker's own.
         """
         if _job.worker() and self._place:
             return {**_state.save(self._place.deal, self._place.step), "worker": self._seat()}
@@ -131,7 +133,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         return _state.save(deal, _state.steps_of(consumed_batches, deal))
 
     def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
-        """Takes a state saved at any topology. It holds until a pass has reached the end."""
+        """Loads a state saved at any topology. The state holds until a pass reaches its end."""
         saved = state.get("worker") if isinstance(state, Mapping) else None
         if saved is None:
             self._schedule.load(state)
@@ -150,7 +152,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
                 self._board.tell_restored(self._own.encode())
 
     def skip(self, steps: int) -> None:
-        """Moves the next pass's start on. Every rank must do so."""
+        """Moves the next pass's start forward by `steps`. Every rank must make the same call."""
         if self._place or (self._board and self._board.workers is not None):
             raise FailedPreconditionError(BEGUN)
         self._schedule.skip(self._schedule.deal(), steps)
@@ -170,15 +172,15 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         _alive[next(_numbers)] = self
 
     def _seat(self) -> dict[str, int] | None:
-        """What a worker's own next step depends on."""
+        """Returns the settings that a worker's own next step depends on, or None in the parent."""
         if (worker := _job.worker()) is None:
             return None
         global_batch = self.batch_size * self.world_size
         return {"number": worker[0], "workers": worker[1], "global_batch": global_batch}
 
     def _post(self) -> None:
-        """Settles what workers cannot, and puts the next pass's start on the board."""
-        # One that came from another process is another rank's.
+        """Settles what workers cannot agree on, and puts the next pass's start on the board."""
+        # A board that came from another process belongs to another rank.
         if self._board is None or self._board.owner != os.getpid():
             self._board, self._posted = Board(), None
         if restored := self._board.take_restored():
@@ -189,10 +191,10 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
 
 
 def _before_fork() -> None:
-    """A DataLoader gives its dataset no other word of the workers that it is starting."""
+    """Posts each dataset's start, since only the fork tells of a DataLoader's new workers."""
     if not _job.worker():
         for dataset in list(_alive.values()):
-            # A worker finds the same fault, and can report it.
+            # An error can be ignored here, since a worker meets the same error and can report it.
             with contextlib.suppress(CroupierError):
                 dataset._post()
 

@@ -55,9 +55,12 @@ class _Pass(itertools.chain):  # type: ignore[type-arg]
         return {"finished": progress.finished}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """StatefulDataLoader loads the sampler's state as late as `iter()`, after the user's
-        `set_epoch`, and means it for this iterator alone. A finished one must stay finished, where
-        the sampler's state would start the next epoch."""
+        """Restores this iterator.
+
+        StatefulDataLoader loads the sampler's state as late as `iter()`, after the user's
+        `set_epoch`, and means that state for this iterator alone. A finished iterator must stay
+        finished, although the sampler's state would start the next epoch.
+        """
         sampler = self.sampler
         self.progress[:] = [_Progress(sampler._schedule.deal())]
         if state["finished"]:
@@ -94,7 +97,7 @@ class _Keys:
         self._chosen = self.epoch
 
     def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
-        """Takes a state saved at any world size. It holds until a pass has reached the end."""
+        """Loads a state saved at any world size. The state holds until a pass reaches its end."""
         self._schedule.load(state)
         self._progress, self._restored = None, False
 
@@ -137,7 +140,7 @@ class _Keys:
         order = _native.RangeOrder(deal) if local else self._schedule.open(deal, keys_only=True)
         stride = max(1, _KEYS_IN_CHUNK // deal.seat.batch_size)
         if self._schedule.settings.run and deal.seat.batch_size > 1:
-            stride = 1  # Its history counts what has been read.
+            stride = 1  # The run's history counts the steps that have been read.
         for first in range(0, deal.steps, stride):
             steps = min(stride, deal.steps - first)
             keys = (
@@ -150,7 +153,7 @@ class _Keys:
 
 
 def _source(dataset: str | Sized) -> str | int:
-    # These have a length too, which is no count of a dataset's indices.
+    # These types have a length too, but it does not count a dataset's indices.
     if isinstance(dataset, torch.utils.data.Sampler | torch.utils.data.IterableDataset | Stream):
         raise TypeError(f"pass the map-style dataset itself, and not a {type(dataset).__name__}")
     if not isinstance(dataset, Sized):
@@ -165,8 +168,8 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
     """A drop-in for `DistributedSampler` that starts at once, and resumes at any world size.
 
     Args:
-        dataset: A map-style dataset, whose indices are dealt with no server. Or a source's name,
-            whose keys are.
+        dataset: A map-style dataset, whose indices are dealt with no server. Or the name of a
+            source, whose keys the server deals.
         num_replicas, rank: By default from torch.distributed, and then from the launcher.
         shuffle, seed, drop_last: As in `DistributedSampler`. A shuffled order differs from torch's.
         server, window, run, follow, credentials, group: As in `croupier.Loader`.
@@ -203,8 +206,9 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
         self._batch_size = 1
 
     def __iter__(self) -> Iterator[int]:
-        # A DataLoader tells its sampler nothing, but the batcher that it puts round it is the
-        # caller, and has the size that `consumed_batches` needs.
+        # A DataLoader tells its sampler nothing. But the caller is the batch sampler that the
+        # DataLoader wraps round this sampler, and it has the batch size that `consumed_batches`
+        # needs.
         frame = sys._getframe(1)
         while frame.f_locals.get("self") is self and frame.f_back:
             frame = frame.f_back
@@ -228,17 +232,19 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
     def state_dict(
         self, consumed_batches: int | None = None, batch_size: int | None = None
     ) -> dict[str, Any]:
-        """Resumes after the indices that were yielded, which a DataLoader's workers run ahead of.
+        """Returns a state that resumes after the indices yielded so far.
 
         Args:
-            consumed_batches: Resumes after so many batches of the current pass instead.
-            batch_size: Their size. By default the DataLoader's, or 1 outside a DataLoader.
+            consumed_batches: Resumes after this many batches of the current pass instead. Use it
+                with a DataLoader's workers, which take indices ahead of the training loop.
+            batch_size: The size of those batches. By default the DataLoader's, or 1 outside a
+                DataLoader.
         """
         size = self._batch_size if batch_size is None else whole("batch_size", batch_size, 1)
         return self._save(consumed_batches, size)
 
     def _is_empty(self) -> bool:
-        """An epoch with no steps is an error elsewhere, and none in `DistributedSampler`."""
+        """Returns whether an epoch has no steps. As in `DistributedSampler`, that is no error."""
         length = self._schedule.settings.source
         if isinstance(length, str):
             length = _native.Cursor.decode(self._schedule.pin()).length
@@ -298,19 +304,20 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
 
     @property
     def sampler(self) -> "BatchSampler":
-        """Itself. This is where Lightning looks for a `set_epoch` to call."""
+        """The batch sampler itself. Lightning looks here for a `set_epoch` to call."""
         return self
 
     def state_dict(self, consumed_batches: int | None = None) -> dict[str, Any]:
-        """Resumes after the batches that were yielded, which a DataLoader's workers run ahead of.
+        """Returns a state that resumes after the batches yielded so far.
 
         Args:
-            consumed_batches: Resumes after so many batches of the current pass instead.
+            consumed_batches: Resumes after this many batches of the current pass instead. Use it
+                with a DataLoader's workers, which take batches ahead of the training loop.
         """
         return self._save(consumed_batches, 1)
 
     def skip(self, steps: int) -> None:
-        """Moves the next pass's start on. Every rank must do so."""
+        """Moves the next pass's start forward by `steps`. Every rank must make the same call."""
         if self._progress:
             raise FailedPreconditionError(BEGUN)
         self._schedule.skip(self._schedule.deal(), steps)
