@@ -13,7 +13,9 @@ def test_the_example_builds_outside_the_checkout_as_the_docs_say(server, tmp_pat
     for part in ("include", "lib"):
         shutil.copytree(ROOT / "dist" / part, tmp_path / "dist" / part)
     shutil.copy(ROOT / "examples/read.cc", tmp_path)
-    command = re.search(r"^g\+\+ .*", (ROOT / "docs/client.md").read_text(), re.MULTILINE)[0]
+    command = re.search(
+        r"^g\+\+ .*", (ROOT / "docs/reference/client.md").read_text(), re.MULTILINE
+    )[0]
     # A bare machine has no compiler of its own.
     compiler = shutil.which("g++") or ROOT / ".dev/envs/build/bin/x86_64-conda-linux-gnu-g++"
     subprocess.check_call(command.replace("g++", f"'{compiler}'", 1), shell=True, cwd=tmp_path)

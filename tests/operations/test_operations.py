@@ -59,7 +59,7 @@ def test_metrics_count_what_was_served_and_name_no_source(start_server, write):
         'errors_total{code="NOT_FOUND",method="Get"}': 1,
     }
     assert values["rocksdb_cur_size_all_mem_tables"] > 100_000
-    documented = (ROOT / "docs/operations.md").read_text()
+    documented = (ROOT / "docs/reference/operations.md").read_text()
     for name in values:
         assert (
             re.sub(r"(_bucket|_sum|_count)?(\{.*)?$", "", name).removeprefix("rocksdb_")

@@ -111,7 +111,7 @@ def test_the_trainer_takes_the_flags_and_the_variables(secure_server, secrets, w
 def test_the_documented_grpcurl_lines(secure_server, secrets, tmp_path):
     secure_server.run("ingest", "numbers", "--range", 1000)
     (tmp_path / "secrets").symlink_to(secrets)
-    section = (ROOT / "docs/security.md").read_text().split("## grpcurl")[1]
+    section = (ROOT / "docs/guides/security.md").read_text().split("## grpcurl")[1]
     script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
     output = subprocess.check_output(
         ["bash", "-ec", script.replace("127.0.0.1:7451", secure_server.address)],
