@@ -31,10 +31,20 @@ cc_unit(
 )
 
 cc_unit(
+    name = "openssl_exit",
+    deps = ["@conda//:crypto"],
+)
+
+cc_unit_test(
+    name = "openssl_exit_test",
+    deps = [":openssl_exit"],
+)
+
+cc_unit(
     name = "secrets",
     deps = [
+        ":openssl_exit",
         ":small_file",
-        "@conda//:crypto",
     ],
 )
 

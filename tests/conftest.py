@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -159,3 +160,23 @@ def secure_server(start_server, secrets):
         *("--token-file", secrets / "write-token"),
     ]
     return server
+
+
+def exit_count(share=0.1):
+    """`./dev stress` sets the number of exits, of which a test takes its share."""
+    return max(4, int(share * int(os.environ.get("CROUPIER_EXITS", 0))))
+
+
+def exit_cleanly(command, server, share=0.1):
+    """Runs a client of a secure server again and again, several at a time."""
+    environment = {**os.environ, "CROUPIER_SERVER": server.address}
+    for flag, value in zip(server.credentials[::2], server.credentials[1::2], strict=True):
+        environment["CROUPIER" + flag[1:].upper().replace("-", "_")] = str(value)
+
+    def run(_):
+        return subprocess.run(command, env=environment, capture_output=True, timeout=300)
+
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(run, range(exit_count(share))))
+    assert [(result.returncode, result.stderr) for result in results if result.returncode] == []
+    print(f"result: {len(results)} clean exits of {Path(command[0]).name}")

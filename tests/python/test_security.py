@@ -1,9 +1,11 @@
 import pickle
+import sys
 
 import pytest
 from torch.utils.data import DataLoader
 
 import croupier
+from conftest import exit_cleanly
 
 
 @pytest.fixture
@@ -50,3 +52,10 @@ def test_a_loader_in_a_run_shows_in_the_status(client, server):
     client.append("d", range(100))
     assert len(list(croupier.Loader("d", 10, rank=1, world_size=2, run="job"))) == 5
     assert server.run("status").splitlines()[-1].split()[:6] == ["job", "d", "1", "1", "0/100", "5"]
+
+
+@pytest.mark.exits
+def test_a_program_exits_cleanly_under_tls(connect, secure_server):
+    croupier.Client(**connect("write-token")).append("d", range(20))
+    program = "import croupier; assert len(list(croupier.Loader('d', 4))) == 5"
+    exit_cleanly([sys.executable, "-c", program], secure_server)
