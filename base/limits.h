@@ -1,4 +1,4 @@
-// The limits on input. docs/limits.md lists them for users.
+// The limits on input. docs/reference/limits.md lists them for users.
 
 #ifndef CROUPIER_BASE_LIMITS_H_
 #define CROUPIER_BASE_LIMITS_H_

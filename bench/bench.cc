@@ -1,5 +1,5 @@
 // `./dev bench`: speed against a bare socket, resume time, and memory. The
-// method and the current figures are in docs/performance.md.
+// method and the current figures are in docs/reference/performance.md.
 
 #include <algorithm>
 #include <iostream>

@@ -1,4 +1,7 @@
-"""`croupier ingest` beside copying and syncing the same file (see docs/performance.md)."""
+"""Compares `croupier ingest` with copying and syncing the same file.
+
+docs/reference/performance.md has the method and the figures.
+"""
 
 import os
 import shutil

@@ -1,4 +1,7 @@
-"""What the parts of the benchmark share. docs/performance.md has the method and the figures."""
+"""What the parts of the benchmark share.
+
+docs/reference/performance.md has the method and the figures.
+"""
 
 import argparse
 import gzip

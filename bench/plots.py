@@ -1,4 +1,4 @@
-"""Draws the plots of docs/performance.md from what `./dev bench --json` has saved."""
+"""Draws the plots of docs/reference/performance.md from what `./dev bench --json` has saved."""
 
 import argparse
 import json

@@ -1,5 +1,5 @@
 // The trainer beside its limits, on a GPU if there is one. The method and the
-// current figures are in docs/performance.md.
+// current figures are in docs/reference/performance.md.
 
 #include <unistd.h>
 

@@ -9,6 +9,7 @@ cc_program(
     visibility = ["//:__pkg__"],
     deps = [
         "//base:version",
+        "//client",
         "//client:flags",
         "//formats:export",
         "//formats:key_file",

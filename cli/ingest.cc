@@ -126,6 +126,27 @@ absl::Status DryRun(const IngestFlags& flags, const ingest::Input& input,
   return absl::OkStatus();
 }
 
+// Opens a reader of a source that is not empty, in the order of ingest.
+absl::StatusOr<std::unique_ptr<Reader>> ReadInOrder(
+    const Client& client, const v1::SourceInfo& source) {
+  constexpr int64_t kMostRows = 65'536;
+  // Should the samples grow larger along the source, a batch still has room.
+  const int64_t mean_bytes = source.bytes() / source.samples() + 1;
+  CROUPIER_ASSIGN_OR_RETURN(auto reader,
+                            client.Read({.source = source.name(),
+                                         .batch_size = std::clamp<int64_t>(
+                                             kMiB / mean_bytes, 1, kMostRows),
+                                         .tail = Tail::kExact,
+                                         .shuffle = false,
+                                         .window = 1,
+                                         .rank = 0,
+                                         .world_size = 1}));
+  if (!source.schema().range())
+    CROUPIER_RETURN_IF_ERROR(
+        CheckSameSchema(reader->schema(), source.schema()));
+  return reader;
+}
+
 }  // namespace
 
 absl::Status Ingest(const Client& client, IngestFlags flags) {
@@ -188,11 +209,18 @@ absl::Status Export(const Client& client, const std::string& source,
     return OverLimit(Quote(source), " has ", info.samples(),
                      " samples, and the limit for an export is ",
                      kMaxExportedSamples);
+  std::unique_ptr<Reader> reader;
+  auto next = [&]() -> absl::StatusOr<std::optional<SampleSet>> {
+    if (!reader) {
+      CROUPIER_ASSIGN_OR_RETURN(reader, ReadInOrder(client, info));
+    }
+    return reader->Next();
+  };
   Progress progress;
-  CROUPIER_ASSIGN_OR_RETURN(
-      const int64_t samples,
-      ingest::Export(client, info, path,
-                     [&](double done) { progress.Show("exporting", done); }));
+  CROUPIER_ASSIGN_OR_RETURN(const int64_t samples,
+                            ingest::Export(info, next, path, [&](double done) {
+                              progress.Show("exporting", done);
+                            }));
   progress.Wipe();
   std::cout << "exported " << samples << " samples of " << Quote(source)
             << " to " << Quote(path) << '\n';

@@ -2,7 +2,7 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 load("//tools:headers.bzl", "headers")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:client"])
 
 cc_unit(
     name = "appender",
@@ -16,7 +16,7 @@ cc_unit(
     name = "batch",
     deps = [
         "//order:deal",
-        "//samples:block",
+        "//samples:sample_set",
     ],
 )
 

@@ -1,4 +1,4 @@
-// The C++ client. See docs/api.md.
+// The C++ client. See docs/reference/api.md.
 //
 //   croupier::Client client;
 //   auto reader = client.Read({.source = "fashion", .batch_size = 256});

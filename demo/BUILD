@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_program", "cc_unit")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:checks"])
 
 cc_program(
     name = "demo",

@@ -1,6 +1,6 @@
 # A server on a volume, and two ranks that train on Fashion-MNIST over TLS.
 # `./dev compose up` builds the images, makes the secrets, fetches the data and
-# runs it. docs/deploy.md has the rest.
+# runs it. docs/guides/deploy.md has the rest.
 
 x-confined: &confined
   read_only: true

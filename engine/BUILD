@@ -1,27 +1,29 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:engine"])
 
 cc_unit(
     name = "admission",
-    deps = [
-        ":partition_cache",
-        "//order:layout",
-        "//order:shuffle",
-    ],
+    deps = [":partition_cache"],
 )
 
 cc_unit(
     name = "batch_reader",
-    deps = ["//server/streams:planner"],
+    deps = [":locator"],
+)
+
+cc_unit_test(
+    name = "batch_reader_test",
+    deps = [
+        ":testing",
+        "//sources:memory_source",
+    ],
 )
 
 cc_unit(
     name = "excerpts",
     deps = [
-        ":framer",
         ":window_usage",
-        "//order:cursor",
         "//samples:excerpt",
     ],
 )
@@ -31,16 +33,14 @@ cc_unit(
     deps = [
         ":gather",
         ":partition_cache",
-        "//order:walker",
-        "//samples:pieces",
     ],
 )
 
 cc_unit(
     name = "gather",
     deps = [
+        ":sink",
         "//order:epoch_order",
-        "//samples:partition",
     ],
 )
 
@@ -48,8 +48,10 @@ cc_unit(
     name = "locator",
     deps = [
         ":excerpts",
+        ":framer",
         ":read_ahead",
-        "//sources:source_order",
+        ":stream_plan",
+        "//order:walker",
     ],
 )
 
@@ -57,21 +59,50 @@ cc_unit(
     name = "partition_cache",
     deps = [
         "//base:thread_pool",
-        "//samples:partition",
-        "//storage/datasets:dataset",
+        "//sources:partitioned_source",
     ],
 )
 
 cc_unit_test(
     name = "partition_cache_test",
-    deps = [":partition_cache"],
+    deps = [
+        ":partition_cache",
+        "//sources:memory_source",
+    ],
 )
 
 cc_unit(
     name = "read_ahead",
+    deps = [":partition_cache"],
+)
+
+cc_unit(
+    name = "sample_reader",
+    deps = [":framer"],
+)
+
+cc_unit(
+    name = "sink",
+    deps = ["//samples:partition"],
+)
+
+cc_unit(
+    name = "stream_plan",
     deps = [
-        ":partition_cache",
-        "//order:epoch_order",
+        ":admission",
+        "//order:deal",
+    ],
+)
+
+cc_unit(
+    name = "testing",
+    testonly = True,
+    pch = "test",
+    deps = [
+        ":batch_reader",
+        "//base:testing",
+        "//samples:testing",
+        "//sources:mixture",
     ],
 )
 

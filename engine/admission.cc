@@ -15,7 +15,7 @@ namespace {
 
 int64_t MostPartitions(const Windows& windows) {
   const int64_t partitions = windows.layout.partitions();
-  if (windows.view.dataset->schema.range()) return 0;
+  if (windows.view.source->computed()) return 0;
   if (!windows.shuffle.enabled) return 1;
   return CeilDiv(partitions, CeilDiv(partitions, windows.shuffle.window));
 }
@@ -24,12 +24,12 @@ int64_t MostPartitions(const Windows& windows) {
 bool SurelyFit(std::span<const Windows> parts, int64_t room) {
   int64_t left = room;
   return std::ranges::all_of(parts, [&](const Windows& part) {
-    const Dataset& dataset = *part.view.dataset;
+    const PartitionedSource& source = *part.view.source;
     const int64_t overhead = PartitionCache::Overhead(part.view);
-    left -= MostPartitions(part) * (dataset.rule.max_bytes() + overhead);
-    const bool repeats =
-        dataset.selection && dataset.selection->record.repeats();
-    return left >= 0 && room >= kMaxPartitionBytes + overhead && !repeats;
+    left -= MostPartitions(part) * (source.rule().max_bytes() + overhead);
+
+    return left >= 0 && room >= kMaxPartitionBytes + overhead &&
+           !source.repeats();
   });
 }
 
@@ -42,7 +42,7 @@ absl::Status CheckBatchBytes(int64_t bytes) {
                    ": lower the batch size");
 }
 
-absl::Status CheckWindowsFit(const PartitionCache& cache, const Dataset& source,
+absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
                              std::span<const Windows> parts) {
   const int64_t room = cache.partition_budget();
   if (SurelyFit(parts, room)) return absl::OkStatus();
@@ -51,7 +51,7 @@ absl::Status CheckWindowsFit(const PartitionCache& cache, const Dataset& source,
   int64_t largest = 0;
   int64_t needed = 0;
   for (const Windows& part : parts) {
-    if (part.view.dataset->schema.range()) continue;
+    if (part.view.source->computed()) continue;
     std::vector<int64_t> costs;
     for (int64_t partition = 0; partition < part.layout.partitions();
          ++partition) {
@@ -71,8 +71,8 @@ absl::Status CheckWindowsFit(const PartitionCache& cache, const Dataset& source,
   // Each source of a mixture has at least one partition in the window.
   const int64_t window = room / largest - (std::ssize(parts) - 1);
   return OverLimit(
-      "a window of ", source.Label(), " takes up to ", FormatBytes(needed),
-      ", and the server's cache has ", FormatBytes(room),
+      "a window of ", source.DisplayName(), " takes up to ",
+      FormatBytes(needed), ", and the server's cache has ", FormatBytes(room),
       " for partitions: start the server with --cache ", budget_mib, "MiB",
       window > 0 ? absl::StrCat(", or stream with --window ", window)
                  : ", or ingest with a lower --partition-samples");

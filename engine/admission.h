@@ -18,7 +18,7 @@ absl::Status CheckBatchBytes(int64_t bytes);
 
 // A stream deals from one window of each of these at a time.
 struct Windows {
-  DatasetView view;
+  SourceView view;
   Layout layout;
   Shuffle shuffle;
 };
@@ -26,7 +26,7 @@ struct Windows {
 // RESOURCE_EXHAUSTED, with the flags that would fix it, unless they always fit
 // the cache together. The answer is the same for every seed and epoch, so that
 // a job cannot fail later.
-absl::Status CheckWindowsFit(const PartitionCache& cache, const Dataset& source,
+absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
                              std::span<const Windows> parts);
 
 }  // namespace croupier

@@ -2,49 +2,56 @@
 #define CROUPIER_ENGINE_BATCH_READER_H_
 
 #include <cstdint>
-#include <optional>
+#include <vector>
 
-#include "engine/excerpts.h"
+#include "absl/status/statusor.h"
 #include "engine/framer.h"
 #include "engine/locator.h"
-#include "engine/read_ahead.h"
-#include "order/walker.h"
-#include "proto/croupier.pb.h"
-#include "server/streams/planner.h"
+#include "engine/sink.h"
+#include "engine/stream_plan.h"
 
 namespace croupier {
 
-// The frames of a Stream call: a header, then one worker's batches.
-class EpochFrames : public FrameSource<v1::StreamResponse> {
- public:
-  EpochFrames(PartitionCache& cache, Demand& demand, StreamPlan plan);
+// One frame of a stream. It has some whole batches of equal size, or a part of
+// one batch.
+struct BatchFrame {
+  Filled filled;
+  // The number of batches that end in this frame. If it is 0, the next frame
+  // goes on with the same batch.
+  int64_t batches = 0;
+  // The deal's step of the frame's first batch.
+  int64_t step = 0;
+};
 
-  absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> Next() override;
+// Reads one worker's batches of one epoch, a frame at a time. It holds no
+// partition between frames, so a reader that stalls delays nobody. Not
+// thread-safe.
+class BatchReader {
+ public:
+  BatchReader(PartitionCache& cache, WindowUsage& usage, StreamPlan plan);
+  BatchReader(const BatchReader&) = delete;
+  BatchReader& operator=(const BatchReader&) = delete;
+
+  const StreamPlan& plan() const { return plan_; }
+  // Returns how many batches have ended.
+  int64_t batches_read() const { return batches_read_; }
+  bool done() const { return batches_read_ == plan_.batches; }
+
+  // Puts the next frame into an empty sink. May block on the disk. Do not call
+  // it once done(), or after an error.
+  absl::StatusOr<BatchFrame> Next(Sink& sink);
 
  private:
-  void FillHeader(v1::StreamHeader& header) const;
-  // The positions to offer the framer: whole batches, or a part of one.
+  // Returns the positions to offer the framer: whole batches, or a part of one.
   std::vector<int64_t> NextPositions(const Hand& hand) const;
-  // Returns how many samples it completed.
-  absl::StatusOr<int64_t> FillSamples(std::vector<int64_t> positions,
-                                      int64_t unit,
-                                      Frame<v1::StreamResponse>& frame);
-  absl::Status FillBatches(Frame<v1::StreamResponse>& frame);
 
-  PartitionCache& cache_;
   const StreamPlan plan_;
   Framer framer_;
-  // For a mixture. The three after it are for any other source.
-  std::optional<Mixer> mixer_;
-  Walker walker_;
-  ReadAhead read_ahead_;
-  Excerpts excerpts_;
-
-  bool header_sent_ = false;
-  // The batches that are complete, and what has gone of the next.
-  int64_t batches_sent_ = 0;
-  int64_t samples_sent_ = 0;
-  int64_t bytes_sent_ = 0;
+  Locator locator_;
+  int64_t batches_read_ = 0;
+  // These two count what has gone of the batch that has not ended yet.
+  int64_t samples_read_ = 0;
+  int64_t bytes_read_ = 0;
 };
 
 }  // namespace croupier

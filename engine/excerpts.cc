@@ -9,7 +9,6 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/status.h"
-#include "engine/framer.h"
 #include "samples/excerpt.h"
 
 namespace croupier {
@@ -19,26 +18,26 @@ constexpr int64_t kLocatedAtOnce = 16 * kKiB;
 
 }  // namespace
 
-Excerpts::Excerpts(PartitionCache& cache, Demand& demand, DatasetView view,
+Excerpts::Excerpts(PartitionCache& cache, WindowUsage& usage, SourceView view,
                    const Cursor& start)
     : cache_(cache),
-      demand_(demand),
+      usage_(usage),
       view_(std::move(view)),
-      mean_bytes_(MeanSampleBytes(view_)),
+      mean_bytes_(view_.source->MeanSampleBytes(*view_.columns)),
       order_(Fingerprint::Of(start.OrderName())) {}
 
 bool Excerpts::Advance(const Window& window, int64_t position) {
   const int64_t samples = window.end() - window.begin();
   const int64_t partitions = std::ssize(window.partitions());
   // A partition of one sample is done with at once.
-  if (view_.dataset->schema.range() || samples == partitions) return false;
+  if (view_.source->computed() || samples == partitions) return false;
   if (std::exchange(window_, window.index()) != window.index()) {
     claim_.reset();
     window_bytes_ =
         samples * mean_bytes_ + partitions * PartitionCache::Overhead(view_);
-    claim_ = demand_.Enter(order_.Then(window_), window_bytes_, view_);
+    claim_ = usage_.Enter(order_.Then(window_), window_bytes_, view_);
   }
-  total_ = demand_.Renew(*claim_);
+  total_ = usage_.Renew(*claim_);
   if (position >= begin_ && position < end_) return true;
   const int64_t room = cache_.partition_budget();
   if (total_.bytes <= room || total_.windows == 1) return false;

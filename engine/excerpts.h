@@ -21,7 +21,7 @@ namespace croupier {
 // takes an n-th of the memory, and reads the window n times in all.
 class Excerpts {
  public:
-  Excerpts(PartitionCache& cache, Demand& demand, DatasetView view,
+  Excerpts(PartitionCache& cache, WindowUsage& usage, SourceView view,
            const Cursor& start);
 
   // The stream's next frame starts at `position`. Returns whether it must come
@@ -42,16 +42,16 @@ class Excerpts {
   absl::StatusOr<std::shared_ptr<const Partition>> Make(const Window& window);
 
   PartitionCache& cache_;
-  Demand& demand_;
-  const DatasetView view_;
+  WindowUsage& usage_;
+  const SourceView view_;
   const int64_t mean_bytes_;
   // Names the epoch's order.
   const Fingerprint order_;
 
   int64_t window_ = -1;
-  std::shared_ptr<Demand::Claim> claim_;
+  std::shared_ptr<WindowUsage::Claim> claim_;
   int64_t window_bytes_ = 0;
-  Demand::Total total_;
+  WindowUsage::Total total_;
   // The positions of the current excerpt.
   int64_t begin_ = 0;
   int64_t end_ = 0;

@@ -1,13 +1,10 @@
 #include "engine/framer.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
 #include "base/limits.h"
 #include "base/status.h"
-#include "engine/gather.h"
-#include "samples/pieces.h"
 
 namespace croupier {
 namespace {
@@ -17,17 +14,27 @@ constexpr int64_t kMostFrameSamples = 128 * kKiB;
 
 }  // namespace
 
-int64_t MeanSampleBytes(const DatasetView& view) {
-  const Dataset& dataset = *view.dataset;
-  return std::max(
-      view.columns->fixed_bytes(),
-      dataset.Bytes(*view.columns) / std::max<int64_t>(dataset.samples, 1));
+void KeepWithin(int64_t budget, Located& located) {
+  Located kept;
+  std::vector<uint32_t> slots(located.needs.size(), UINT32_MAX);
+  for (const auto [slot, row] : located.places) {
+    if (slots[slot] == UINT32_MAX) {
+      budget -= located.needs[slot].cost;
+      if (budget < 0 && !kept.places.empty()) break;
+      slots[slot] = kept.needs.size();
+      kept.needs.push_back(std::move(located.needs[slot]));
+      kept.origins.push_back(located.origins[slot]);
+    }
+    kept.places.push_back({slots[slot], row});
+  }
+  located = std::move(kept);
 }
 
-Framer::Framer(PartitionCache& cache, DatasetView view)
+Framer::Framer(PartitionCache& cache, const Source& source,
+               std::shared_ptr<const ColumnSet> columns)
     : cache_(cache),
-      view_(std::move(view)),
-      mean_bytes_(MeanSampleBytes(view_)) {}
+      columns_(std::move(columns)),
+      mean_bytes_(source.MeanSampleBytes(*columns_)) {}
 
 int64_t Framer::TargetBytes() const {
   return std::clamp((cache_.frame_budget() - cache_.stats().frame_bytes) / 32,
@@ -39,62 +46,44 @@ int64_t Framer::Capacity() const {
   return std::clamp<int64_t>(TargetBytes() / mean_bytes_, 1, kMostFrameSamples);
 }
 
-absl::StatusOr<int64_t> Framer::Fill(const Picks& picks, int64_t unit,
-                                     v1::Samples& out,
-                                     PartitionCache::Hold& charge) {
-  std::span<const Place> places = picks.places;
-  if (places.empty()) {
-    Gather(*view_.columns, {}, {}, false, out);
-    return 0;
-  }
+absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
+  if (located.places.empty()) return Filled();
+  int64_t cost = 0;
+  for (const PartitionCache::Need& need : located.needs) cost += need.cost;
+  if (cost > cache_.partition_budget())
+    KeepWithin(cache_.partition_budget(), located);
+  CROUPIER_ASSIGN_OR_RETURN(PartitionCache::Pinned pinned,
+                            cache_.Pin(located.needs));
 
-  // The frame ends before the first partition that would not fit the cache.
-  size_t slots = 0;
   int64_t pinned_bytes = 0;
-  for (; slots < picks.partitions.size(); ++slots) {
-    const int64_t cost = PartitionCache::Cost(view_, picks.partitions[slots]);
-    if (slots > 0 && pinned_bytes + cost > cache_.partition_budget()) {
-      places = {places.begin(), std::ranges::find(places, slots, &Place::slot)};
-      break;
-    }
-    pinned_bytes += cost;
-  }
-  CROUPIER_ASSIGN_OR_RETURN(
-      const PartitionCache::Pinned pinned,
-      cache_.Pin(view_, std::span(picks.partitions).first(slots)));
-  return Fill(pinned, places, unit, out, charge);
-}
-
-int64_t Framer::Fill(const PartitionCache::Pinned& pinned,
-                     std::span<const Place> places, int64_t unit,
-                     v1::Samples& out, PartitionCache::Hold& charge) {
-  const ColumnSet& columns = *view_.columns;
-  const int64_t target = TargetBytes();
-  int64_t count = CountFitting(columns, pinned.partitions, places, target);
-  if (count >= unit) count -= count % unit;
-  if (piece_offset_ > 0) count = 1;
-
-  // A frame that shares partitions may outlive their stay in the cache, so it
-  // is charged for the whole of them.
-  int64_t pinned_bytes = 0;
-  for (const auto& partition : pinned.partitions)
+  for (size_t slot = 0; slot < located.needs.size(); ++slot) {
+    auto& partition = pinned.partitions[slot];
     pinned_bytes += partition->bytes;
-  const bool may_share =
-      cache_.stats().frame_bytes + pinned_bytes <= cache_.frame_budget() / 2;
-  const bool shared = Gather(columns, pinned.partitions, places.first(count),
-                             may_share || count == 1, out);
-  if (count == 1) {
-    out = CutPiece(out, target, piece_offset_);
-    if (!out.more()) piece_offset_ = 0;
-    for (v1::Column& column : *out.mutable_fields()) {
-      if (shared && !may_share) {
-        column.set_values(absl::Cord(std::string(column.values())));
-      }
-    }
+    // A part that has no weights weighs 1 beside parts that have.
+    if (columns_->schema().weights() &&
+        !located.needs[slot].view->columns->schema().weights())
+      partition = WithWeights(*partition, *columns_, {});
   }
-  charge = cache_.ChargeFrame(shared && may_share ? pinned_bytes
-                                                  : PayloadBytes(out));
-  return out.more() ? 0 : count;
+  // A frame that borrows from partitions may outlive their stay in the cache,
+  // so it is charged for the whole of them.
+  const bool may_borrow =
+      cache_.stats().frame_bytes + pinned_bytes <= cache_.frame_budget() / 2;
+
+  Rows rows = {*columns_, pinned.partitions, located.places, located.origins};
+  const int64_t target = TargetBytes();
+  int64_t count = piece_offset_ > 0 ? 1 : CountFitting(rows, target);
+  if (count >= unit) count -= count % unit;
+  rows.places = rows.places.first(count);
+  const Gathered gathered =
+      count > 1 ? Gather(rows, may_borrow, sink)
+                : GatherPiece(rows, piece_offset_, target, may_borrow, sink);
+  Filled filled = {.started = piece_offset_ > 0 ? 0 : count,
+                   .finished = gathered.more ? 0 : count,
+                   .bytes = gathered.bytes,
+                   .charge = cache_.ChargeFrame(
+                       gathered.borrowed ? pinned_bytes : gathered.bytes)};
+  piece_offset_ = gathered.more ? piece_offset_ + target : 0;
+  return filled;
 }
 
 }  // namespace croupier

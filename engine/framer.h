@@ -1,71 +1,69 @@
-// Making frames: the messages in which samples leave the server.
-
 #ifndef CROUPIER_ENGINE_FRAMER_H_
 #define CROUPIER_ENGINE_FRAMER_H_
 
 #include <cstdint>
-#include <optional>
+#include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/gather.h"
 #include "engine/partition_cache.h"
-#include "order/walker.h"
-#include "proto/samples.pb.h"
+#include "engine/sink.h"
 
 namespace croupier {
 
-template <typename Message>
-struct Frame {
-  Message message;
-  // Counts the frame against the cache's budget until it has been sent.
-  PartitionCache::Hold charge;
-  // For the metrics.
-  int64_t samples = 0;
-  int64_t bytes = 0;
+// Samples that are on offer for a frame, and what must be in memory for them.
+struct Located {
+  // Both have an entry for each slot of the places.
+  std::vector<PartitionCache::Need> needs;
+  std::vector<Origin> origins;
+  std::vector<Place> places;
 };
 
-// The frames of one call.
-template <typename Message>
-class FrameSource {
- public:
-  virtual ~FrameSource() = default;
-
-  // May block on the disk. Empty after the last frame.
-  virtual absl::StatusOr<std::optional<Frame<Message>>> Next() = 0;
+// Describes what has been put into a sink. A frame has whole samples, or one
+// piece of a sample that is too large for a frame.
+struct Filled {
+  // The samples that start in this frame, and those that end in it.
+  int64_t started = 0;
+  int64_t finished = 0;
+  int64_t bytes = 0;
+  // Counts the frame against the cache's budget. Keep it until the sink's
+  // memory has been freed.
+  PartitionCache::Hold charge;
 };
 
 // Fills one call's frames. They shrink as the frames of all calls use up their
-// part of the cache's budget, so stalled readers cannot exhaust it.
+// part of the cache's budget, so stalled readers cannot exhaust it. Not
+// thread-safe.
 class Framer {
  public:
-  Framer(PartitionCache& cache, DatasetView view);
+  Framer(PartitionCache& cache, const Source& source,
+         std::shared_ptr<const ColumnSet> columns);
 
   int64_t mean_bytes() const { return mean_bytes_; }
-  // About how many samples the next frame holds; at least one.
+
+  // Returns about how many samples the next frame holds, but at least one.
   int64_t Capacity() const;
 
-  // Puts leading samples of `picks` into `out`: a multiple of `unit`, if that
-  // many fit. Returns how many it completed. That is 0 while the first sample
-  // is going out in pieces, and the next call must then offer it first again.
-  absl::StatusOr<int64_t> Fill(const Picks& picks, int64_t unit,
-                               v1::Samples& out, PartitionCache::Hold& charge);
-
-  // The same from partitions that are pinned already. `places` is not empty.
-  int64_t Fill(const PartitionCache::Pinned& pinned,
-               std::span<const Place> places, int64_t unit, v1::Samples& out,
-               PartitionCache::Hold& charge);
+  // Puts leading samples of `located` into `sink`: a multiple of `unit`, if
+  // that many fit. While the first sample is going out in pieces none finishes,
+  // and the next call must offer that sample first again. May block on the
+  // disk.
+  absl::StatusOr<Filled> Fill(Located located, int64_t unit, Sink& sink);
 
  private:
   int64_t TargetBytes() const;
 
   PartitionCache& cache_;
-  const DatasetView view_;
+  const std::shared_ptr<const ColumnSet> columns_;
   const int64_t mean_bytes_;
-  // How much of a sample that is going out in pieces has gone.
+  // How much has gone of a sample that is going out in pieces.
   int64_t piece_offset_ = 0;
 };
 
-// The mean size of the view's samples.
-int64_t MeanSampleBytes(const DatasetView& view);
+// Drops the needs that no place uses, and the places from the first whose
+// partition would take the rest past `budget`. The first place always stays.
+void KeepWithin(int64_t budget, Located& located);
 
 }  // namespace croupier
 

@@ -1,3 +1,5 @@
+// Copying chosen rows of partitions into a sink.
+
 #ifndef CROUPIER_ENGINE_GATHER_H_
 #define CROUPIER_ENGINE_GATHER_H_
 
@@ -5,26 +7,55 @@
 #include <memory>
 #include <span>
 
+#include "engine/sink.h"
 #include "order/epoch_order.h"
-#include "proto/samples.pb.h"
 #include "samples/partition.h"
 
 namespace croupier {
 
-using Partitions = std::span<const std::shared_ptr<const Partition>>;
-
 // From this size on, referring to a value is cheaper than copying it.
-inline constexpr int64_t kShareBytes = int64_t{32} * 1024;
+inline constexpr int64_t kBorrowBytes = int64_t{32} * 1024;
 
-// Fills `out` with the samples at `places`, whose slots index `partitions`.
-// With `may_share`, large values are not copied but keep their partition alive.
-// Returns whether any does.
-bool Gather(const ColumnSet& columns, Partitions partitions,
-            std::span<const Place> places, bool may_share, v1::Samples& out);
+// The part of a source's order that a partition belongs to.
+struct Origin {
+  int32_t part = 0;
+  // See SourceOrder::Part::labels.
+  std::span<const int64_t> labels;
+};
 
-// How many leading samples fit in `max_bytes`; at least one.
-int64_t CountFitting(const ColumnSet& columns, Partitions partitions,
-                     std::span<const Place> places, int64_t max_bytes);
+// Some samples that are in memory.
+struct Rows {
+  // Each partition has a chunk for each of these. A chunk of weights with no
+  // values stands for ones, and one with no null flags for no nulls.
+  const ColumnSet& columns;
+  std::span<const std::shared_ptr<const Partition>> partitions;
+  // The samples, in order. Their slots index `partitions`.
+  std::span<const Place> places;
+  // One for each partition. It may be empty unless the columns have sources.
+  std::span<const Origin> origins;
+};
+
+struct Gathered {
+  // The size of all that the sink has been given.
+  int64_t bytes = 0;
+  // Whether the sink keeps a partition alive.
+  bool borrowed = false;
+  // Whether the sample has further pieces.
+  bool more = false;
+};
+
+// Puts the samples into `sink`. With `may_borrow`, it offers the sink values of
+// kBorrowBytes or more to keep where they lie.
+Gathered Gather(const Rows& rows, bool may_borrow, Sink& sink);
+
+// Puts a piece of the only sample of `rows` into `sink`: up to `max_bytes` of
+// its fields' values, laid end to end, from `offset` on. The piece at offset 0
+// has the other buffers too.
+Gathered GatherPiece(const Rows& rows, int64_t offset, int64_t max_bytes,
+                     bool may_borrow, Sink& sink);
+
+// Returns how many leading samples fit in `max_bytes`, but at least one.
+int64_t CountFitting(const Rows& rows, int64_t max_bytes);
 
 }  // namespace croupier
 

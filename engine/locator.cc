@@ -3,184 +3,143 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "base/limits.h"
-#include "base/status.h"
-#include "samples/schema.h"
 
 namespace croupier {
 namespace {
 
-// The end of each excerpt ends a frame, so a smaller window is read whole.
+// The end of each part's excerpt ends a frame. So where there are several
+// parts, a window smaller than this is always read whole.
 constexpr int64_t kLeastExcerptedBytes = 256 * kKiB;
-
-// With a chunk for the weights that it lacks, which Gather takes for ones.
-std::shared_ptr<const Partition> WithUnitWeights(const Partition& partition,
-                                                 const ColumnSet& columns) {
-  auto weighted = std::make_shared<Partition>(partition);
-  const auto column =
-      std::ranges::find(columns.specs(), ColumnSpec::kWeights, &ColumnSpec::id);
-  weighted->chunks.emplace(weighted->chunks.begin() +
-                           (column - columns.specs().begin()));
-  return weighted;
-}
 
 }  // namespace
 
-std::vector<DatasetView> PartViews(const DatasetView& view) {
-  const v1::Schema& wanted = view.columns->schema();
-  std::vector<DatasetView> views;
-  for (const auto& source : view.dataset->mixture->sources) {
-    std::vector<int> fields;
-    for (const v1::Field& field : wanted.fields())
-      fields.push_back(FindField(source->schema, field.name()).value_or(0));
-    views.push_back(
-        {source, std::make_shared<const ColumnSet>(
-                     source->schema, HasLabels(wanted), wanted.timestamps(),
-                     wanted.weights(), fields)});
-  }
-  return views;
-}
-
-Mixer::Mixer(PartitionCache& cache, Demand& demand, DatasetView view,
-             std::shared_ptr<const MixOrder> order)
+Locator::Locator(PartitionCache& cache, WindowUsage& usage,
+                 const StreamPlan& plan, int64_t end)
     : cache_(cache),
-      demand_(demand),
-      view_(std::move(view)),
-      order_(std::move(order)),
-      views_(PartViews(view_)),
-      lanes_(views_.size()),
-      draws_(views_.size()) {}
+      usage_(usage),
+      plan_(plan),
+      end_(end),
+      lanes_(plan.views.size()),
+      draws_(plan.views.size()) {}
 
-absl::StatusOr<int64_t> Mixer::Fill(Framer& framer,
-                                    std::span<const int64_t> positions,
-                                    int64_t unit, bool read_ahead,
-                                    v1::Samples& out,
-                                    PartitionCache::Hold& charge) {
-  order_->interleave().Sort(positions, draws_);
-  needs_.clear();
-  places_.resize(count_ = positions.size());
-  for (int source = 0; source < std::ssize(draws_); ++source) {
-    if (!draws_[source].numbers.empty() && !PickFromExcerpt(source, read_ahead))
-      Pick(source);
+Located Locator::Locate(std::vector<int64_t> positions, bool read_ahead) {
+  Located located;
+  if (positions.empty()) return located;
+  auto locate = [&](int part, std::span<int64_t> draws) {
+    std::vector<Place> places =
+        LocateDraws(part, draws, read_ahead, located.needs);
+    located.origins.resize(located.needs.size(),
+                           {part, plan_.order.parts()[part].labels});
+    return places;
+  };
+  // A lone part's draws are the positions, so there is nothing to sort.
+  if (lanes_.size() == 1) {
+    located.places = locate(0, positions);
+    return located;
   }
-  FitToCache();
-  CROUPIER_ASSIGN_OR_RETURN(PartitionCache::Pinned pinned, cache_.Pin(needs_));
-  for (size_t slot = 0;
-       view_.columns->schema().weights() && slot < needs_.size(); ++slot) {
-    if (!needs_[slot].view->columns->schema().weights())
-      pinned.partitions[slot] =
-          WithUnitWeights(*pinned.partitions[slot], *view_.columns);
+  plan_.order.interleave().Sort(positions, draws_);
+  located.places.resize(positions.size());
+  size_t count = positions.size();
+  for (int part = 0; part < std::ssize(draws_); ++part) {
+    auto& [indices, numbers] = draws_[part];
+    if (numbers.empty()) continue;
+    const auto first_slot = static_cast<uint32_t>(located.needs.size());
+    const std::vector<Place> places = locate(part, numbers);
+    for (size_t i = 0; i < places.size(); ++i)
+      located.places[indices[i]] = {first_slot + places[i].slot, places[i].row};
+    if (places.size() < indices.size())
+      count = std::min<size_t>(count, indices[places.size()]);
   }
-  const int64_t count =
-      framer.Fill(pinned, std::span(places_).first(count_), unit, out, charge);
-  AddSources(out);
-  return count;
+  if (count < positions.size()) {
+    located.places.resize(count);
+    KeepWithin(cache_.partition_budget(), located);
+  }
+  return located;
 }
 
-Mixer::Lane& Mixer::LaneAt(int source, int64_t draw) {
-  std::optional<Lane>& lane = lanes_[source];
-  const MixOrder::Pass pass = order_->PassOf(source, draw);
+Locator::Lane& Locator::LaneAt(int part, int64_t draw) {
+  std::optional<Lane>& lane = lanes_[part];
+  const SourceOrder::Pass pass = plan_.order.PassOf(part, draw);
   if (lane && lane->pass.first_draw == pass.first_draw) return *lane;
-  return lane.emplace(Lane{pass, Walker(order_->OrderOf(source, pass))});
+  return lane.emplace(Lane{pass, Walker(plan_.order.OrderOf(part, pass))});
 }
 
-bool Mixer::PickFromExcerpt(int source, bool read_ahead) {
-  auto& [indices, numbers] = draws_[source];
-  const DatasetView& view = views_[source];
-  auto& [pass, walker, excerpts, ahead] = LaneAt(source, numbers[0]);
-  const int64_t first = numbers[0] - pass.first_draw;
-  const Window& window = walker.WindowAt(first);
-  if (window.end() - window.begin() <
-      kLeastExcerptedBytes / MeanSampleBytes(view))
-    return false;
-  if (!excerpts || !ahead) {
-    excerpts.emplace(cache_, demand_, view, order_->NameOf(source, pass));
-    ahead.emplace(cache_, view, walker.order().layout().samples());
+std::vector<Place> Locator::LocateDraws(
+    int part, std::span<int64_t> draws, bool read_ahead,
+    std::vector<PartitionCache::Need>& needs) {
+  Lane& lane = LaneAt(part, draws[0]);
+  if (Advance(part, lane, draws[0] - lane.pass.first_draw, read_ahead)) {
+    for (int64_t& draw : draws) draw -= lane.pass.first_draw;
+    std::vector<Place> places;
+    needs.push_back(
+        lane.excerpts->Pick(lane.walker.WindowAt(draws[0]), draws, places));
+    return places;
   }
-  if (!excerpts->Advance(window, first)) {
-    if (read_ahead)
-      ahead->Advance(walker.order(), window, first, excerpts->spare_bytes());
-    return false;
-  }
-  for (int64_t& number : numbers) number -= pass.first_draw;
-  std::vector<Place> places;
-  needs_.push_back(excerpts->Pick(window, numbers, places));
-  for (size_t i = 0; i < places.size(); ++i)
-    places_[indices[i]] = {static_cast<uint32_t>(needs_.size() - 1),
-                           places[i].row};
-  if (places.size() < indices.size())
-    count_ = std::min<size_t>(count_, indices[places.size()]);
-  return true;
-}
-
-void Mixer::Pick(int source) {
-  auto& [indices, numbers] = draws_[source];
-  const DatasetView& view = views_[source];
-  const int64_t samples = order_->parts()[source].layout.samples();
-  // A small source may come round many times in one frame.
-  absl::flat_hash_map<int64_t, uint32_t> slots;
   Picks picks;
-  for (size_t at = 0; at < numbers.size(); at += picks.places.size()) {
-    Lane& lane = LaneAt(source, numbers[at]);
-    const int64_t first = lane.pass.first_draw;
-    size_t end = at;
-    while (end < numbers.size() && numbers[end] >= first &&
-           numbers[end] - first < samples)
-      numbers[end++] -= first;
-    lane.walker.Pick(std::span(numbers).subspan(at, end - at), picks);
-    for (int64_t& partition : picks.partitions) {
-      const auto [slot, added] = slots.emplace(partition, needs_.size());
-      if (added)
-        needs_.push_back(
-            {&view, partition, PartitionCache::Cost(view, partition)});
+  PickInPass(part, draws, picks);
+  // A small part may come round many times in one frame. Its passes share their
+  // slots, or each would count against the cache again.
+  absl::flat_hash_map<int64_t, uint32_t> slots;
+  for (Picks more; picks.places.size() < draws.size();) {
+    if (slots.empty()) {
+      for (uint32_t slot = 0; slot < picks.partitions.size(); ++slot)
+        slots.emplace(picks.partitions[slot], slot);
+    }
+    PickInPass(part, draws.subspan(picks.places.size()), more);
+    for (int64_t& partition : more.partitions) {
+      const auto [slot, added] =
+          slots.emplace(partition, picks.partitions.size());
+      if (added) picks.partitions.push_back(partition);
       partition = slot->second;
     }
-    for (size_t i = 0; i < picks.places.size(); ++i) {
-      const Place place = picks.places[i];
-      places_[indices[at + i]] = {
-          static_cast<uint32_t>(picks.partitions[place.slot]), place.row};
-    }
+    for (const auto [slot, row] : more.places)
+      picks.places.push_back(
+          {static_cast<uint32_t>(more.partitions[slot]), row});
   }
+  for (const int64_t partition : picks.partitions)
+    needs.push_back(PartitionCache::NeedOf(plan_.views[part], partition));
+  return std::move(picks.places);
 }
 
-// The frame ends before the first partition that would not fit the cache.
-void Mixer::FitToCache() {
-  int64_t bytes = 0;
-  for (const PartitionCache::Need& need : needs_) bytes += need.cost;
-  if (bytes <= cache_.partition_budget() && count_ == places_.size()) return;
-  std::vector<PartitionCache::Need> kept;
-  std::vector<uint32_t> slots(needs_.size(), UINT32_MAX);
-  bytes = 0;
-  for (size_t i = 0; i < count_; ++i) {
-    const uint32_t slot = places_[i].slot;
-    if (slots[slot] == UINT32_MAX) {
-      bytes += needs_[slot].cost;
-      if (i > 0 && bytes > cache_.partition_budget()) {
-        count_ = i;
-        break;
-      }
-      slots[slot] = kept.size();
-      kept.push_back(needs_[slot]);
-    }
-    places_[i].slot = slots[slot];
+bool Locator::Advance(int part, Lane& lane, int64_t position, bool read_ahead) {
+  const SourceView& view = plan_.views[part];
+  const Window& window = lane.walker.WindowAt(position);
+  if (lanes_.size() > 1 &&
+      window.end() - window.begin() <
+          kLeastExcerptedBytes / view.source->MeanSampleBytes(*view.columns))
+    return false;
+  if (!lane.excerpts || !lane.read_ahead) {
+    lane.excerpts.emplace(cache_, usage_, view,
+                          plan_.order.NameOf(part, lane.pass));
+    lane.read_ahead.emplace(
+        cache_, view,
+        end_ == INT64_MAX ? end_
+                          : plan_.order.interleave().CountBefore(part, end_) -
+                                lane.pass.first_draw);
   }
-  needs_ = std::move(kept);
+  if (lane.excerpts->Advance(window, position)) return true;
+  if (read_ahead)
+    lane.read_ahead->Advance(lane.walker.order(), window, position,
+                             lane.excerpts->spare_bytes());
+  return false;
 }
 
-void Mixer::AddSources(v1::Samples& out) const {
-  const auto count = static_cast<int>(out.count());
-  out.mutable_sources()->Resize(count, 0);
-  int32_t* sources = out.mutable_sources()->mutable_data();
-  for (int source = 0; source < std::ssize(draws_); ++source) {
-    const std::vector<int64_t>& labels = view_.dataset->mixture->labels[source];
-    const bool renumbered = !labels.empty() && !out.labels().empty();
-    for (const uint32_t index : draws_[source].indices) {
-      const auto at = static_cast<int>(index);
-      if (at >= count) break;
-      sources[at] = source;
-      if (renumbered) out.set_labels(at, labels[out.labels(at)]);
-    }
+void Locator::PickInPass(int part, std::span<int64_t> draws, Picks& picks) {
+  Lane& lane = LaneAt(part, draws[0]);
+  const int64_t first = lane.pass.first_draw;
+  const int64_t end = first + lane.walker.order().layout().samples();
+  // The draws need no look where the whole epoch lies in this pass.
+  if (first > 0 || end < plan_.order.interleave().Count(part)) {
+    draws = {draws.begin(), std::ranges::find_if(draws, [&](int64_t draw) {
+               return draw < first || draw >= end;
+             })};
   }
+  if (first != 0) {
+    for (int64_t& draw : draws) draw -= first;
+  }
+  lane.walker.Pick(draws, picks);
 }
 
 }  // namespace croupier

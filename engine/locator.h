@@ -2,67 +2,65 @@
 #define CROUPIER_ENGINE_LOCATOR_H_
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/status/statusor.h"
 #include "engine/excerpts.h"
 #include "engine/framer.h"
 #include "engine/read_ahead.h"
+#include "engine/stream_plan.h"
+#include "engine/window_usage.h"
 #include "order/walker.h"
-#include "sources/source_order.h"
 
 namespace croupier {
 
-// For each of a mixture's sources, its columns of the `view`.
-std::vector<DatasetView> PartViews(const DatasetView& view);
-
-// Fills one stream's frames from the sources of a mixture.
-class Mixer {
+// Finds the partitions and rows that stand at one stream's positions, and has
+// the cache read ahead of them. Every kind of source takes this one path. Not
+// thread-safe.
+class Locator {
  public:
-  Mixer(PartitionCache& cache, Demand& demand, DatasetView view,
-        std::shared_ptr<const MixOrder> order);
+  // `plan` outlives this. The stream needs no position from `end` on. With
+  // INT64_MAX, it is expected to go on into the next epoch.
+  Locator(PartitionCache& cache, WindowUsage& usage, const StreamPlan& plan,
+          int64_t end);
 
-  // As Framer::Fill. `positions` is not empty.
-  absl::StatusOr<int64_t> Fill(Framer& framer,
-                               std::span<const int64_t> positions, int64_t unit,
-                               bool read_ahead, v1::Samples& out,
-                               PartitionCache::Hold& charge);
+  // Returns where the samples at the leading `positions` are: all of them,
+  // unless an excerpt ends among them. The result is valid until the next call.
+  Located Locate(std::vector<int64_t> positions, bool read_ahead);
 
  private:
-  // The way through one pass of a source.
+  // The stream's way through one pass of one part.
   struct Lane {
-    MixOrder::Pass pass;
+    SourceOrder::Pass pass;
     Walker walker;
-    // These two start with the first frame that starts in the pass.
+    // These two are made with the first frame that starts in the pass.
     std::optional<Excerpts> excerpts;
     std::optional<ReadAhead> read_ahead;
   };
 
-  Lane& LaneAt(int source, int64_t draw);
-  // These put the source's samples into `places_`. The first returns false
-  // where its window stays in the cache; otherwise it may end the frame early.
-  bool PickFromExcerpt(int source, bool read_ahead);
-  void Pick(int source);
-  void FitToCache();
-  void AddSources(v1::Samples& out) const;
+  Lane& LaneAt(int part, int64_t draw);
+
+  // Adds to `needs` what a part's draws need, and returns their places, with
+  // slots that count from the first need added. It overwrites the draws.
+  std::vector<Place> LocateDraws(int part, std::span<int64_t> draws,
+                                 bool read_ahead,
+                                 std::vector<PartitionCache::Need>& needs);
+
+  // Tells the lane's excerpts and read-ahead that a frame starts at `position`
+  // of its pass. Returns whether the frame must come from an excerpt.
+  bool Advance(int part, Lane& lane, int64_t position, bool read_ahead);
+
+  // Replaces `picks` by those of the leading draws that lie in one pass.
+  void PickInPass(int part, std::span<int64_t> draws, Picks& picks);
 
   PartitionCache& cache_;
-  Demand& demand_;
-  const DatasetView view_;
-  const std::shared_ptr<const MixOrder> order_;
-  const std::vector<DatasetView> views_;
+  WindowUsage& usage_;
+  const StreamPlan& plan_;
+  const int64_t end_;
+  // Both have an entry for each part.
   std::vector<std::optional<Lane>> lanes_;
-
-  // For the frame that is being made. The places' slots index `needs_`, and it
-  // has the first `count_` of them.
   std::vector<Draws> draws_;
-  std::vector<PartitionCache::Need> needs_;
-  std::vector<Place> places_;
-  size_t count_ = 0;
 };
 
 }  // namespace croupier

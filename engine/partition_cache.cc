@@ -30,10 +30,10 @@ struct PartitionCache::Entry {
   absl::StatusOr<std::shared_ptr<const Partition>> result;
 };
 
-PartitionCache::PartitionCache(int64_t budget, int read_threads, Reader reader)
+PartitionCache::PartitionCache(int64_t budget, int read_threads)
     : budget_(budget),
       read_threads_(read_threads),
-      reader_(std::move(reader)),
+
       pool_(read_threads) {}
 
 PartitionCache::~PartitionCache() = default;
@@ -44,24 +44,24 @@ PartitionCache::Stats PartitionCache::stats() const {
           misses_};
 }
 
-int64_t PartitionCache::Cost(const DatasetView& view, int64_t partition) {
-  if (view.dataset->schema.range()) return 0;
-  return Overhead(view) + view.dataset->MostBytes(*view.columns, partition);
+int64_t PartitionCache::Cost(const SourceView& view, int64_t partition) {
+  if (view.source->computed()) return 0;
+  return Overhead(view) + view.source->MostBytes(*view.columns, partition);
 }
 
-PartitionCache::Wanted PartitionCache::Want(const DatasetView& view,
+PartitionCache::Wanted PartitionCache::Want(const SourceView& view,
                                             int64_t partition) {
-  return {{view.dataset->id, partition, view.dataset->Size(partition),
+  return {{view.source->id(), partition, view.source->Size(partition),
            view.columns->id()},
           Cost(view, partition),
           Overhead(view)};
 }
 
-PartitionCache::Load PartitionCache::LoadOf(const DatasetView& view,
+PartitionCache::Load PartitionCache::LoadOf(const SourceView& view,
                                             int64_t partition) {
   return [this, view, partition] {
     ++loads_;
-    return reader_(*view.dataset, *view.columns, partition);
+    return view.source->Read(*view.columns, partition);
   };
 }
 
@@ -119,42 +119,29 @@ void PartitionCache::Trim(Entries& evicted) {
 }
 
 absl::StatusOr<PartitionCache::Pinned> PartitionCache::Pin(
-    const DatasetView& view, std::span<const int64_t> partitions) {
-  if (view.dataset->schema.range()) {
-    Pinned pinned;
-    pinned.partitions.reserve(partitions.size());
-    for (int64_t partition : partitions) {
-      CROUPIER_ASSIGN_OR_RETURN(
-          pinned.partitions.emplace_back(),
-          reader_(*view.dataset, *view.columns, partition));
-    }
-    return pinned;
-  }
-  std::vector<Wanted> wanted;
-  wanted.reserve(partitions.size());
-  for (int64_t partition : partitions) wanted.push_back(Want(view, partition));
-  return PinAll(wanted, [&](size_t i) { return LoadOf(view, partitions[i]); });
-}
-
-absl::StatusOr<PartitionCache::Pinned> PartitionCache::Pin(
     std::span<const Need> needs) {
-  std::vector<Wanted> wanted;
-  wanted.reserve(needs.size());
-  for (const auto& [view, partition, cost, name, make] : needs) {
-    wanted.push_back(make ? Wanted{{view->dataset->id, -1, 0,
-                                    view->columns->id().Then(name)},
-                                   cost,
-                                   Overhead(*view)}
-                          : Want(*view, partition));
+  std::vector<const Need*> stored;
+  for (const Need& need : needs) {
+    if (!need.view->source->computed()) stored.push_back(&need);
   }
-  return PinAll(wanted, [&](size_t i) {
-    return needs[i].make ? needs[i].make
-                         : LoadOf(*needs[i].view, needs[i].partition);
-  });
+  CROUPIER_ASSIGN_OR_RETURN(Pinned pinned,
+                            stored.empty() ? Pinned() : PinStored(stored));
+  if (stored.size() == needs.size()) return pinned;
+  std::vector<std::shared_ptr<const Partition>> all;
+  all.reserve(needs.size());
+  auto next = pinned.partitions.begin();
+  for (const Need& need : needs) {
+    const auto& [source, columns] = *need.view;
+    CROUPIER_ASSIGN_OR_RETURN(
+        all.emplace_back(),
+        source->computed() ? source->Read(*columns, need.partition) : *next++);
+  }
+  pinned.partitions = std::move(all);
+  return pinned;
 }
 
 absl::StatusOr<std::shared_ptr<const Partition>> PartitionCache::Read(
-    const DatasetView& view, int64_t partition) {
+    const SourceView& view, int64_t partition) {
   {
     absl::MutexLock lock(mutex_);
     auto found = entries_.find(Want(view, partition).key);
@@ -165,8 +152,22 @@ absl::StatusOr<std::shared_ptr<const Partition>> PartitionCache::Read(
   return LoadOf(view, partition)();
 }
 
-absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinAll(
-    std::span<const Wanted> wanted, absl::FunctionRef<Load(size_t)> load_of) {
+absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinStored(
+    std::span<const Need* const> needs) {
+  std::vector<Wanted> wanted;
+  wanted.reserve(needs.size());
+  for (const Need* need : needs) {
+    const auto& [view, partition, cost, name, make] = *need;
+    wanted.push_back(make ? Wanted{{view->source->id(), -1, 0,
+                                    view->columns->id().Then(name)},
+                                   cost,
+                                   Overhead(*view)}
+                          : Want(*view, partition));
+  }
+  auto load_of = [&](size_t i) {
+    return needs[i]->make ? needs[i]->make
+                          : LoadOf(*needs[i]->view, needs[i]->partition);
+  };
   Pinned pinned;
   pinned.partitions.reserve(wanted.size());
   auto entries = std::make_shared<Entries>();
@@ -210,9 +211,9 @@ absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinAll(
   return pinned;
 }
 
-void PartitionCache::ReadAhead(const DatasetView& view,
+void PartitionCache::ReadAhead(const SourceView& view,
                                std::span<const int64_t> partitions) {
-  if (view.dataset->schema.range() || partitions.empty()) return;
+  if (view.source->computed() || partitions.empty()) return;
   Entries unread;
   {
     Entries evicted;

@@ -14,18 +14,17 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/thread_pool.h"
 #include "samples/partition.h"
-#include "storage/datasets/dataset.h"
+#include "sources/partitioned_source.h"
 
 namespace croupier {
 
-// Some columns of a dataset at one length.
-struct DatasetView {
-  std::shared_ptr<const Dataset> dataset;
+// Some columns of a source.
+struct SourceView {
+  std::shared_ptr<const PartitionedSource> source;
   std::shared_ptr<const ColumnSet> columns;
 };
 
@@ -36,9 +35,6 @@ struct DatasetView {
 // client: there is no deadlock, and a stalled stream delays nobody.
 class PartitionCache {
  public:
-  using Reader = std::function<absl::StatusOr<std::shared_ptr<const Partition>>(
-      const Dataset&, const ColumnSet&, int64_t partition)>;
-
   using Load =
       std::function<absl::StatusOr<std::shared_ptr<const Partition>>()>;
 
@@ -54,9 +50,9 @@ class PartitionCache {
   // A partition of a view. Or, with `make`, an excerpt that it puts together by
   // calling Read: callers that give the same `name` share it.
   struct Need {
-    const DatasetView* view;
+    const SourceView* view;
     int64_t partition = 0;
-    // For an excerpt, what making it takes.
+    // What the partition counts for, or what making the excerpt takes.
     int64_t cost = 0;
     Fingerprint name;
     Load make;
@@ -71,7 +67,7 @@ class PartitionCache {
     int64_t misses;
   };
 
-  PartitionCache(int64_t budget, int read_threads, Reader reader);
+  PartitionCache(int64_t budget, int read_threads);
   ~PartitionCache();
 
   int64_t budget() const { return budget_; }
@@ -83,25 +79,28 @@ class PartitionCache {
   Stats stats() const;
 
   // What a partition counts for against the budget.
-  static int64_t Cost(const DatasetView& view, int64_t partition);
+  static int64_t Cost(const SourceView& view, int64_t partition);
   // The part of that for bookkeeping, which outweighs a tiny partition.
-  static int64_t Overhead(const DatasetView& view) {
+  static int64_t Overhead(const SourceView& view) {
     return 512 + 256 * std::ssize(view.columns->specs());
+  }
+
+  // `view` outlives the result.
+  static Need NeedOf(const SourceView& view, int64_t partition) {
+    return {&view, partition, Cost(view, partition)};
   }
 
   // Blocks until the partitions are in memory. One that several callers want is
   // read once. Hold the result briefly, and only one at a time.
-  absl::StatusOr<Pinned> Pin(const DatasetView& view,
-                             std::span<const int64_t> partitions);
 
   absl::StatusOr<Pinned> Pin(std::span<const Need> needs);
 
   // From memory if it is there, and otherwise from disk without keeping it.
-  absl::StatusOr<std::shared_ptr<const Partition>> Read(const DatasetView& view,
+  absl::StatusOr<std::shared_ptr<const Partition>> Read(const SourceView& view,
                                                         int64_t partition);
 
   // Starts to read the partitions, as far as there is room. Never blocks.
-  void ReadAhead(const DatasetView& view, std::span<const int64_t> partitions);
+  void ReadAhead(const SourceView& view, std::span<const int64_t> partitions);
 
   // Counts a queued frame against the budget. Never blocks.
   Hold ChargeFrame(int64_t bytes);
@@ -110,7 +109,7 @@ class PartitionCache {
   void Forget(std::span<const uint64_t> sources);
 
  private:
-  // Dataset, partition, its samples (the last one can grow), and columns. An
+  // Source, partition, its samples (the last one can grow), and columns. An
   // excerpt has -1 and 0, and its name mixed into the columns.
   using Key = std::tuple<uint64_t, int64_t, int64_t, Fingerprint>;
   struct Wanted {
@@ -121,10 +120,10 @@ class PartitionCache {
   struct Entry;
   using Entries = std::vector<std::shared_ptr<Entry>>;
 
-  static Wanted Want(const DatasetView& view, int64_t partition);
-  Load LoadOf(const DatasetView& view, int64_t partition);
-  absl::StatusOr<Pinned> PinAll(std::span<const Wanted> wanted,
-                                absl::FunctionRef<Load(size_t)> load_of);
+  static Wanted Want(const SourceView& view, int64_t partition);
+  Load LoadOf(const SourceView& view, int64_t partition);
+  // Pins needs of which none is computed.
+  absl::StatusOr<Pinned> PinStored(std::span<const Need* const> needs);
   bool HasRoom(std::span<const Wanted> wanted) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // The new entry is pinned until it has been loaded.
@@ -142,7 +141,7 @@ class PartitionCache {
 
   const int64_t budget_;
   const int read_threads_;
-  const Reader reader_;
+
   std::atomic<int64_t> loads_ = 0;
 
   mutable absl::Mutex mutex_;

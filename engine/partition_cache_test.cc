@@ -6,6 +6,8 @@
 
 #include "absl/time/clock.h"
 #include "base/testing.h"
+#include "samples/testing.h"
+#include "sources/memory_source.h"
 
 namespace croupier {
 namespace {
@@ -15,33 +17,35 @@ using List = std::vector<int64_t>;
 class PartitionCacheTest : public testing::Test {
  protected:
   PartitionCacheTest() {
-    auto dataset = std::make_shared<Dataset>();
-    dataset->uniform_size = 1000;
-    dataset->samples = 100'000;
-    view_ = {dataset, std::make_shared<ColumnSet>(dataset->schema)};
+    const auto source = MemorySource::Make({}, Keys(0, 40'000), 1000);
+    source->before_read = [this] {
+      absl::SleepFor(absl::Microseconds(200));
+      return failing_ ? absl::DataLossError("bad disk") : absl::OkStatus();
+    };
+    view_ = {source, std::make_shared<ColumnSet>(source->schema())};
     cost_ = PartitionCache::Cost(view_, 0);
-    cache_ = std::make_unique<PartitionCache>(
-        8 * cost_, 2,
-        [this](const Dataset&, const ColumnSet&, int64_t partition)
-            -> absl::StatusOr<std::shared_ptr<const Partition>> {
-          absl::SleepFor(absl::Microseconds(200));
-          if (failing_) return absl::DataLossError("bad disk");
-          return std::make_shared<Partition>(
-              Partition{.chunks = {{.first_key = partition}}, .bytes = 8000});
-        });
+    cache_ = std::make_unique<PartitionCache>(8 * cost_, 2);
+  }
+
+  absl::StatusOr<PartitionCache::Pinned> Pin(const List& partitions) {
+    std::vector<PartitionCache::Need> needs;
+    for (const int64_t partition : partitions)
+      needs.push_back(PartitionCache::NeedOf(view_, partition));
+    return cache_->Pin(needs);
   }
 
   void Use(const List& partitions) {
-    const auto pinned = Must(cache_->Pin(view_, partitions));
+    const auto pinned = Must(Pin(partitions));
     EXPECT_LE(cache_->stats().bytes, cache_->budget());
     for (size_t i = 0; i < partitions.size(); ++i) {
-      EXPECT_EQ(pinned.partitions[i]->chunks[0].first_key, partitions[i]);
+      EXPECT_EQ(pinned.partitions[i]->chunks[0].first_key,
+                1000 * partitions[i]);
     }
   }
 
   int64_t loads() const { return cache_->stats().loads; }
 
-  DatasetView view_;
+  SourceView view_;
   int64_t cost_;
   std::atomic<bool> failing_ = false;
   std::unique_ptr<PartitionCache> cache_;
@@ -93,13 +97,13 @@ TEST_F(PartitionCacheTest, FramesCountAgainstTheBudget) {
   EXPECT_EQ(cache_->stats().bytes, cache_->budget());
   hold.reset();
   EXPECT_EQ(cache_->stats().bytes, 6 * cost_);
-  cache_->Forget({&view_.dataset->id, 1});
+  cache_->Forget(std::array{view_.source->id()});
   EXPECT_EQ(cache_->stats().bytes, 0);
 }
 
 TEST_F(PartitionCacheTest, AFailureIsNotCached) {
   failing_ = true;
-  EXPECT_TRUE(Fails(cache_->Pin(view_, List{0, 1}), Code::kDataLoss));
+  EXPECT_TRUE(Fails(Pin(List{0, 1}), Code::kDataLoss));
   EXPECT_EQ(cache_->stats().bytes, 0);
   failing_ = false;
   Use({0, 1});

@@ -13,7 +13,9 @@ constexpr double kDoneBy = 0.75;
 
 void ReadAhead::Advance(const EpochOrder& order, const Window& window,
                         int64_t position, int64_t room) {
-  if (window.end() >= end_ || view_.dataset->schema.range()) return;
+  // An order of one window has the same partitions in the next epoch.
+  if (window.end() >= end_ || order.windows() == 1 || view_.source->computed())
+    return;
   if (window.index() != window_) {
     window_ = window.index();
     requested_ = 0;

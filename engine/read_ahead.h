@@ -16,7 +16,7 @@ class ReadAhead {
  public:
   // The stream needs no position from `end` on. One past the epoch's end has
   // the next epoch's first window read too.
-  ReadAhead(PartitionCache& cache, DatasetView view, int64_t end)
+  ReadAhead(PartitionCache& cache, SourceView view, int64_t end)
       : cache_(cache), view_(std::move(view)), end_(end) {}
 
   // The stream has got to `position`, which is in `window`. It may use `room`.
@@ -25,7 +25,7 @@ class ReadAhead {
 
  private:
   PartitionCache& cache_;
-  const DatasetView view_;
+  const SourceView view_;
   const int64_t end_;
 
   int64_t window_ = -1;

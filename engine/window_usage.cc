@@ -12,7 +12,7 @@ constexpr absl::Duration kStalled = absl::Seconds(10);
 
 }  // namespace
 
-struct Demand::Claim {
+struct WindowUsage::Claim {
   int64_t bytes;
   // Windows of one view overlap, so together they take no more than all of it.
   Fingerprint view;
@@ -20,27 +20,26 @@ struct Demand::Claim {
   absl::Time renewed;
 };
 
-std::shared_ptr<Demand::Claim> Demand::Enter(const Fingerprint& window,
-                                             int64_t bytes,
-                                             const DatasetView& view) {
-  const Dataset& dataset = *view.dataset;
+std::shared_ptr<WindowUsage::Claim> WindowUsage::Enter(
+    const Fingerprint& window, int64_t bytes, const SourceView& view) {
+  const PartitionedSource& source = *view.source;
   const Fingerprint id =
-      view.columns->id().Then(static_cast<int64_t>(dataset.id));
+      view.columns->id().Then(static_cast<int64_t>(source.id()));
   absl::MutexLock lock(mutex_);
   std::weak_ptr<Claim>& known = claims_[id.Then(window)];
   std::shared_ptr<Claim> claim = known.lock();
   if (!claim) {
     known = claim = std::make_shared<Claim>(
         bytes, id,
-        dataset.Bytes(*view.columns) +
-            dataset.partitions() * PartitionCache::Overhead(view),
+        source.Bytes(*view.columns) +
+            source.partitions() * PartitionCache::Overhead(view),
         absl::Now());
   }
   counted_ = absl::InfinitePast();
   return claim;
 }
 
-Demand::Total Demand::Renew(Claim& claim) {
+WindowUsage::Total WindowUsage::Renew(Claim& claim) {
   {
     absl::MutexLock lock(mutex_);
     claim.renewed = absl::Now();
@@ -48,7 +47,7 @@ Demand::Total Demand::Renew(Claim& claim) {
   return Count();
 }
 
-Demand::Total Demand::Count() {
+WindowUsage::Total WindowUsage::Count() {
   absl::MutexLock lock(mutex_);
   const absl::Time now = absl::Now();
   if (now - counted_ < kRecount) return total_;

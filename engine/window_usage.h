@@ -15,7 +15,7 @@ namespace croupier {
 // Adds up the windows that streams are dealing from. One that several streams
 // share counts once, and one whose streams have all stalled does not count.
 // Thread-safe.
-class Demand {
+class WindowUsage {
  public:
   struct Total {
     int64_t bytes = 0;
@@ -26,7 +26,7 @@ class Demand {
   struct Claim;
 
   std::shared_ptr<Claim> Enter(const Fingerprint& window, int64_t bytes,
-                               const DatasetView& view);
+                               const SourceView& view);
 
   // The claim's window is still in use. Returns the total, with it.
   Total Renew(Claim& claim);

@@ -1,5 +1,5 @@
-// Stores some points, and reads them back shuffled. docs/client.md shows how to
-// build it against dist/.
+// Stores some points, and reads them back shuffled. docs/reference/client.md
+// shows how to build it against dist/.
 
 #include <iostream>
 #include <optional>

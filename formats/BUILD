@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:formats"])
 
 cc_unit(
     name = "arrow_status",
@@ -32,9 +32,10 @@ cc_unit(
     name = "export",
     pch = "arrow",
     deps = [
-        "//client",
         "//formats/table",
         "//formats/table:types",
+        "//proto:messages",
+        "//samples:sample_set",
         "@conda//:parquet",
     ],
 )

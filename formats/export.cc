@@ -178,31 +178,15 @@ absl::StatusOr<arrow::ArrayVector> ArraysOf(const v1::SourceInfo& source,
   return arrays;
 }
 
-absl::StatusOr<int64_t> WriteRows(const Client& client,
-                                  const v1::SourceInfo& source,
+absl::StatusOr<int64_t> WriteRows(const v1::SourceInfo& source,
+                                  NextSamples next,
                                   parquet::arrow::FileWriter& writer,
                                   absl::FunctionRef<void(double)> progress) {
-  if (source.samples() == 0) return 0;
-  // Should the samples grow larger along the source, a batch still has room.
-  const int64_t mean_bytes = source.bytes() / source.samples() + 1;
-  CROUPIER_ASSIGN_OR_RETURN(const auto reader,
-                            client.Read({.source = source.name(),
-                                         .batch_size = std::clamp<int64_t>(
-                                             kMiB / mean_bytes, 1, kBatchRows),
-                                         .tail = Tail::kExact,
-                                         .shuffle = false,
-                                         .window = 1,
-                                         .rank = 0,
-                                         .world_size = 1}));
-  if (!source.schema().range())
-    CROUPIER_RETURN_IF_ERROR(
-        CheckSameSchema(reader->schema(), source.schema()));
+  const int64_t total = source.samples();
   int64_t done = 0;
   int64_t group_bytes = 0;
-  // The length was pinned just now, and so may be past the description's.
-  const int64_t total = std::min(reader->samples(), source.samples());
   while (done < total) {
-    CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch, reader->Next());
+    CROUPIER_ASSIGN_OR_RETURN(const std::optional<SampleSet> batch, next());
     if (!batch) break;
     CROUPIER_ASSIGN_OR_RETURN(const auto arrays, ArraysOf(source, *batch));
     const auto rows =
@@ -222,8 +206,7 @@ absl::StatusOr<int64_t> WriteRows(const Client& client,
 
 }  // namespace
 
-absl::StatusOr<int64_t> Export(const Client& client,
-                               const v1::SourceInfo& source,
+absl::StatusOr<int64_t> Export(const v1::SourceInfo& source, NextSamples next,
                                const std::string& path,
                                absl::FunctionRef<void(double done)> progress) {
   const std::string partial = path + ".partial";
@@ -252,7 +235,7 @@ absl::StatusOr<int64_t> Export(const Client& client,
           parquet::ArrowWriterProperties::Builder().store_schema()->build())));
   CROUPIER_ASSIGN_OR_RETURN(
       const int64_t samples,
-      Annotate(WriteRows(client, source, *writer, progress), context));
+      Annotate(WriteRows(source, next, *writer, progress), context));
   CROUPIER_RETURN_IF_ERROR(Annotate(FromArrow(writer->Close()), context));
   if (fsync(file) != 0 || std::rename(partial.c_str(), path.c_str()) != 0)
     return absl::ErrnoToStatus(errno, context);

@@ -2,19 +2,26 @@
 #define CROUPIER_FORMATS_EXPORT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "client/client.h"
+#include "proto/croupier.pb.h"
+#include "samples/sample_set.h"
 
 namespace croupier::ingest {
 
-// Writes a source, in the order of ingest, as a Parquet file that `croupier
-// ingest` takes back with no flags. The file is written as PATH.partial, and
-// replaces PATH once it is whole and synced. Returns the number of samples.
-absl::StatusOr<int64_t> Export(const Client& client,
-                               const v1::SourceInfo& source,
+// Returns the next of a source's samples in the order of ingest, or nothing
+// after the last.
+using NextSamples =
+    absl::FunctionRef<absl::StatusOr<std::optional<SampleSet>>()>;
+
+// Writes a source as a Parquet file that `croupier ingest` takes back with no
+// flags. Samples past the length in `source` are left out. The file is written
+// as PATH.partial, and replaces PATH once it is whole and synced. Returns the
+// number of samples.
+absl::StatusOr<int64_t> Export(const v1::SourceInfo& source, NextSamples next,
                                const std::string& path,
                                absl::FunctionRef<void(double done)> progress);
 

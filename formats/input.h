@@ -17,7 +17,8 @@
 
 namespace croupier::ingest {
 
-// The fields below are the flags of `croupier ingest`: see docs/ingest.md.
+// The fields below are the flags of `croupier ingest`: see
+// docs/reference/ingest.md.
 
 // What the columns of any table become.
 struct ColumnSettings {

@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:order"])
 
 cc_unit(
     name = "cursor",

@@ -1,5 +1,5 @@
 // Which of a mixture's sources stands at each position, and the reverse. The
-// mapping is a stored format: see docs/format.md.
+// mapping is a stored format: see docs/reference/format.md.
 
 #ifndef CROUPIER_ORDER_INTERLEAVE_H_
 #define CROUPIER_ORDER_INTERLEAVE_H_

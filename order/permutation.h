@@ -1,5 +1,5 @@
 // A keyed bijection of [0, n) with an inverse. It is a stored format: cursors
-// rely on its exact values (docs/format.md).
+// rely on its exact values (docs/reference/format.md).
 
 #ifndef CROUPIER_ORDER_PERMUTATION_H_
 #define CROUPIER_ORDER_PERMUTATION_H_

@@ -9,7 +9,7 @@ namespace croupier {
 
 // Returns a seed for augmenting the sample at a position. The seed is never
 // negative, and is the same at any topology. A resumed job relies on its exact
-// value (docs/format.md).
+// value (docs/reference/format.md).
 inline int64_t SampleSeed(uint64_t seed, uint64_t epoch, uint64_t position) {
   return static_cast<int64_t>(HashKey({3, seed, epoch, position}) >> 1);
 }

@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:samples"])
 
 cc_unit(
     name = "block",
@@ -40,10 +40,7 @@ cc_unit(
 
 cc_unit_test(
     name = "partition_test",
-    deps = [
-        ":partition",
-        "//storage:partition_table",
-    ],
+    deps = [":partition"],
 )
 
 cc_unit(
@@ -68,6 +65,11 @@ cc_unit_test(
         ":pieces",
         ":testing",
     ],
+)
+
+cc_unit(
+    name = "sample_set",
+    deps = [":block"],
 )
 
 cc_unit(

@@ -62,13 +62,17 @@ absl::StatusOr<std::shared_ptr<const Block>> Block::Make(
   for (const v1::Column& column : samples.fields()) {
     bytes += Aligned(column.values().size());
   }
-  block->memory = pool.Take(bytes);
-
-  char* next = block->memory.get();
-  for (int i = 0; i < samples.fields_size(); ++i) {
-    v1::Column& column = *samples.mutable_fields(i);
+  // The other columns stay where they are, in the message.
+  const auto memory =
+      std::make_shared<std::pair<v1::Samples, std::shared_ptr<char>>>(
+          std::move(samples), pool.Take(bytes));
+  v1::Samples& kept = memory->first;
+  char* next = memory->second.get();
+  for (int i = 0; i < kept.fields_size(); ++i) {
+    v1::Column& column = *kept.mutable_fields(i);
     Field& field = block->fields.emplace_back();
     field.values = next;
+    field.nulls = column.nulls().data();
     char* out = next;
     for (std::string_view chunk : column.values().Chunks()) {
       out = std::ranges::copy(chunk, out).out;
@@ -79,7 +83,12 @@ absl::StatusOr<std::shared_ptr<const Block>> Block::Make(
       SumLengths(*block, column.lengths().data(), field);
     }
   }
-  block->samples = std::move(samples);
+  block->keys = kept.keys();
+  block->labels = kept.labels();
+  block->timestamps = kept.timestamps();
+  block->weights = kept.weights();
+  block->sources = kept.sources();
+  block->memory = memory;
   block->schema = std::move(schema);
   return block;
 }

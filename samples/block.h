@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -11,11 +12,14 @@
 
 namespace croupier {
 
-// Batches of equal size that arrived together, laid out for typed views.
+// Batches of equal size that arrived together, laid out for typed views. It is
+// plain views and their owner, so a transport may point it at any memory.
 struct Block {
   struct Field {
     // Aligned to BufferPool::kAlignment.
     const char* values = nullptr;
+    // A byte for each sample of a nullable field.
+    const char* nulls = nullptr;
     // For a variable field: for each batch, where it starts in `values`, in
     // rows, and its size + 1 offsets from there.
     std::vector<int64_t> starts;
@@ -31,10 +35,16 @@ struct Block {
   std::shared_ptr<const v1::Schema> schema;
   int64_t batches = 0;
   int64_t batch_size = 0;
-  // Without the fields' values.
-  v1::Samples samples;
+  // Each of these has all the batches' entries, or is empty if the schema lacks
+  // it.
+  std::span<const int64_t> keys;
+  std::span<const int64_t> labels;
+  std::span<const int64_t> timestamps;
+  std::span<const float> weights;
+  std::span<const int32_t> sources;
   std::vector<Field> fields;
-  std::shared_ptr<char> memory;
+  // Keeps alive all that the block points at.
+  std::shared_ptr<const void> memory;
 };
 
 }  // namespace croupier

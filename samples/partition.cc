@@ -1,5 +1,6 @@
 #include "samples/partition.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/status.h"
@@ -74,6 +75,17 @@ absl::StatusOr<Chunk> DecodeChunk(const ColumnSpec& spec, int64_t samples,
   }
   if (chunk.Offset(spec, count) != size) return Damaged("its size is wrong");
   return chunk;
+}
+
+std::shared_ptr<Partition> WithWeights(const Partition& partition,
+                                       const ColumnSet& columns,
+                                       const Chunk& weights) {
+  auto weighted = std::make_shared<Partition>(partition);
+  const auto column =
+      std::ranges::find(columns.specs(), ColumnSpec::kWeights, &ColumnSpec::id);
+  weighted->chunks.insert(
+      weighted->chunks.begin() + (column - columns.specs().begin()), weights);
+  return weighted;
 }
 
 Fingerprint HashSamples(const ColumnSet& columns, std::span<const Chunk> chunks,

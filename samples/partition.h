@@ -1,4 +1,5 @@
-// A partition in memory, and the stored form of its columns (docs/format.md).
+// A partition in memory, and the stored form of its columns
+// (docs/reference/format.md).
 
 #ifndef CROUPIER_SAMPLES_PARTITION_H_
 #define CROUPIER_SAMPLES_PARTITION_H_
@@ -55,6 +56,12 @@ struct Partition {
   std::vector<std::shared_ptr<const void>> memory;
   int64_t bytes = 0;
 };
+
+// Returns `partition`, which has all of `columns` but the weights, with
+// `weights` put in their place among its chunks.
+std::shared_ptr<Partition> WithWeights(const Partition& partition,
+                                       const ColumnSet& columns,
+                                       const Chunk& weights);
 
 // Hashes a partition's first `samples` samples, ignoring any that follow. For
 // named labels, the names are hashed as well as the numbers.

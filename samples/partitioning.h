@@ -1,5 +1,5 @@
 // Partition rules, and the part of a source's identity that needs no samples.
-// Both are stored formats (docs/format.md).
+// Both are stored formats (docs/reference/format.md).
 
 #ifndef CROUPIER_SAMPLES_PARTITIONING_H_
 #define CROUPIER_SAMPLES_PARTITIONING_H_

@@ -1,13 +1,10 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:selector"])
 
 cc_unit(
     name = "draw",
-    deps = [
-        ":scan",
-        "//storage/selections:selection_writer",
-    ],
+    deps = [":scan"],
 )
 
 cc_unit_test(
@@ -22,7 +19,6 @@ cc_unit(
     name = "follow",
     deps = [
         "//base:grpc_status",
-        "//order:cursor",
         "//storage:store",
     ],
 )
@@ -30,7 +26,6 @@ cc_unit(
 cc_unit(
     name = "make_mixture",
     deps = [
-        "//order:interleave",
         "//proto:selector",
         "//storage:store",
     ],
@@ -48,23 +43,18 @@ cc_unit(
         ":select_call",
         ":strategy_config",
         "//engine:partition_cache",
+        "//storage:deletion",
     ],
 )
 
 cc_unit(
     name = "proportional",
-    deps = [
-        ":scan",
-        "//storage/selections:selection_writer",
-    ],
+    deps = [":scan"],
 )
 
 cc_unit(
     name = "scan",
-    deps = [
-        "//order:permutation",
-        "//storage:store",
-    ],
+    deps = ["//storage:store"],
 )
 
 cc_unit(

@@ -34,13 +34,13 @@ inline bool Takes(Draw::Share& share, std::mt19937_64& random) {
 }
 
 // Finds the value of a rank by narrowing its range, 16 bits in each pass.
-absl::StatusOr<Draw> DrawByRank(const Pool& pool, By by, int64_t size,
-                                bool highest) {
-  if (size >= pool.end - pool.first) return Draw();
+absl::StatusOr<Draw> DrawByRank(const Candidates& candidates, By by,
+                                int64_t size, bool highest) {
+  if (size >= candidates.end - candidates.first) return Draw();
   int64_t total = 0;
   int64_t low = INT64_MAX;
   int64_t high = INT64_MIN;
-  CROUPIER_RETURN_IF_ERROR(ForEach(pool, by, [&](const Scan& scan) {
+  CROUPIER_RETURN_IF_ERROR(ForEach(candidates, by, [&](const Scan& scan) {
     total += std::ssize(scan.values());
     for (const int64_t value : scan.values()) {
       low = std::min(low, value);
@@ -60,7 +60,7 @@ absl::StatusOr<Draw> DrawByRank(const Pool& pool, By by, int64_t size,
     const int shift = std::max(bits - 16, 0);
     std::vector<int64_t> buckets(size_t{1} << (bits - shift));
     const uint64_t reach = static_cast<uint64_t>(high) - base;
-    CROUPIER_RETURN_IF_ERROR(ForEach(pool, by, [&](const Scan& scan) {
+    CROUPIER_RETURN_IF_ERROR(ForEach(candidates, by, [&](const Scan& scan) {
       for (const int64_t value : scan.values()) {
         const uint64_t offset = static_cast<uint64_t>(value) - base;
         if (offset <= reach && offset >> shift < buckets.size())
@@ -88,14 +88,15 @@ absl::StatusOr<Draw> DrawByRank(const Pool& pool, By by, int64_t size,
 
 }  // namespace
 
-absl::StatusOr<Counts> Count(const Pool& pool, By by, int64_t most) {
-  if (by == By::kNothing && !pool.filtered())
-    return Counts{{0, pool.end - pool.first}};
+absl::StatusOr<Counts> Count(const Candidates& candidates, By by,
+                             int64_t most) {
+  if (by == By::kNothing && !candidates.filtered())
+    return Counts{{0, candidates.end - candidates.first}};
   absl::flat_hash_map<int64_t, int64_t> counts;
-  CROUPIER_RETURN_IF_ERROR(ForEach(pool, by, [&](const Scan& scan) {
+  CROUPIER_RETURN_IF_ERROR(ForEach(candidates, by, [&](const Scan& scan) {
     for (const int64_t value : scan.values()) ++counts[value];
     if (std::ssize(counts) <= most) return absl::OkStatus();
-    return OverLimit(pool.dataset->Label(), " has more than ", most,
+    return OverLimit(candidates.dataset->DisplayName(), " has more than ", most,
                      " different labels");
   }));
   return Counts(counts.begin(), counts.end());
@@ -106,22 +107,23 @@ int64_t Total(const Counts& counts) {
   return std::accumulate(values.begin(), values.end(), int64_t{0});
 }
 
-absl::StatusOr<Draw> DrawUniform(const Pool& pool, int64_t size) {
-  if (size >= pool.end - pool.first) return Draw();
-  CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(pool, By::kNothing));
+absl::StatusOr<Draw> DrawUniform(const Candidates& candidates, int64_t size) {
+  if (size >= candidates.end - candidates.first) return Draw();
+  CROUPIER_ASSIGN_OR_RETURN(const Counts counts,
+                            Count(candidates, By::kNothing));
   return DrawFair(By::kNothing, counts, size, Fairness::kLevel, 0);
 }
 
-absl::StatusOr<Draw> DrawOldest(const Pool& pool, int64_t size) {
-  return DrawByRank(pool, By::kTimestamp, size, /*highest=*/false);
+absl::StatusOr<Draw> DrawOldest(const Candidates& candidates, int64_t size) {
+  return DrawByRank(candidates, By::kTimestamp, size, /*highest=*/false);
 }
 
-absl::StatusOr<Draw> DrawNewest(const Pool& pool, int64_t size) {
-  return DrawByRank(pool, By::kTimestamp, size, /*highest=*/true);
+absl::StatusOr<Draw> DrawNewest(const Candidates& candidates, int64_t size) {
+  return DrawByRank(candidates, By::kTimestamp, size, /*highest=*/true);
 }
 
-absl::StatusOr<Draw> DrawTop(const Pool& pool, int64_t size) {
-  return DrawByRank(pool, By::kScore, size, /*highest=*/true);
+absl::StatusOr<Draw> DrawTop(const Candidates& candidates, int64_t size) {
+  return DrawByRank(candidates, By::kScore, size, /*highest=*/true);
 }
 
 Draw DrawFair(By by, const Counts& counts, int64_t size, Fairness fairness,
@@ -155,16 +157,16 @@ Draw DrawFair(By by, const Counts& counts, int64_t size, Fairness fairness,
   return draw;
 }
 
-absl::Status Take(const Pool& pool, const Draw& draw, uint64_t seed,
+absl::Status Take(const Candidates& candidates, const Draw& draw, uint64_t seed,
                   SelectionWriter& writer) {
-  if (!draw.shares && !pool.filtered() && pool.first == 0) {
-    writer.TakePrefix(pool.end);
+  if (!draw.shares && !candidates.filtered() && candidates.first == 0) {
+    writer.TakePrefix(candidates.end);
     return absl::OkStatus();
   }
   absl::flat_hash_map<int64_t, Draw::Share> shares;
   if (draw.shares) shares.insert(draw.shares->begin(), draw.shares->end());
   std::mt19937_64 random(HashKey({kSample, seed}));
-  return ForEach(pool, draw.by, [&](const Scan& scan) {
+  return ForEach(candidates, draw.by, [&](const Scan& scan) {
     RowList rows = scan.rows();
     if (draw.shares) {
       size_t kept = 0;
@@ -177,7 +179,7 @@ absl::Status Take(const Pool& pool, const Draw& draw, uint64_t seed,
       }
       rows.resize(kept);
     }
-    std::vector<float> weights(pool.only_has_weights ? rows.size() : 0);
+    std::vector<float> weights(candidates.only_has_weights ? rows.size() : 0);
     for (size_t i = 0; i < weights.size(); ++i)
       weights[i] = scan.WeightOf(rows[i]);
     RowList used;

@@ -1,5 +1,5 @@
-// Choosing from a pool in bounded memory: a pass counts, a few numbers say how
-// many to take of each kind, and a last pass takes them.
+// Choosing from a candidates in bounded memory: a pass counts, a few numbers
+// say how many to take of each kind, and a last pass takes them.
 
 #ifndef CROUPIER_SELECTOR_DRAW_H_
 #define CROUPIER_SELECTOR_DRAW_H_
@@ -19,12 +19,12 @@ namespace croupier {
 using Counts = std::map<int64_t, int64_t>;
 
 // RESOURCE_EXHAUSTED past `most` values. It makes no pass for By::kNothing on a
-// pool with no filter.
-absl::StatusOr<Counts> Count(const Pool& pool, By by,
+// candidates with no filter.
+absl::StatusOr<Counts> Count(const Candidates& candidates, By by,
                              int64_t most = kMaxGroups);
 int64_t Total(const Counts& counts);
 
-// Which of a pool's samples to take. By default, all.
+// Which of a candidates's samples to take. By default, all.
 struct Draw {
   enum class Pick : uint8_t { kUniform, kFirst, kLast };
 
@@ -52,12 +52,12 @@ struct Draw {
 using Shares = std::map<int64_t, Draw::Share>;
 
 // Each takes `size` samples, or all if there are no more.
-absl::StatusOr<Draw> DrawUniform(const Pool& pool, int64_t size);
+absl::StatusOr<Draw> DrawUniform(const Candidates& candidates, int64_t size);
 // By timestamp, and then in order of ingest.
-absl::StatusOr<Draw> DrawOldest(const Pool& pool, int64_t size);
-absl::StatusOr<Draw> DrawNewest(const Pool& pool, int64_t size);
+absl::StatusOr<Draw> DrawOldest(const Candidates& candidates, int64_t size);
+absl::StatusOr<Draw> DrawNewest(const Candidates& candidates, int64_t size);
 // By score, and then the latest ingested.
-absl::StatusOr<Draw> DrawTop(const Pool& pool, int64_t size);
+absl::StatusOr<Draw> DrawTop(const Candidates& candidates, int64_t size);
 
 enum class Fairness : uint8_t {
   kEqual,     // As many of each value as of the rarest.
@@ -71,7 +71,7 @@ Draw DrawFair(By by, const Counts& counts, int64_t size, Fairness fairness,
               uint64_t seed);
 
 // Makes the pass that takes them. The same seed takes the same samples.
-absl::Status Take(const Pool& pool, const Draw& draw, uint64_t seed,
+absl::Status Take(const Candidates& candidates, const Draw& draw, uint64_t seed,
                   SelectionWriter& writer);
 
 }  // namespace croupier

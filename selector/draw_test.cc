@@ -5,7 +5,6 @@
 
 #include "base/testing.h"
 #include "samples/testing.h"
-#include "storage/selections/selection.h"
 
 namespace croupier {
 namespace {
@@ -46,25 +45,25 @@ class DrawTest : public testing::Test {
     samples.set_count(std::ssize(times));
     samples.mutable_timestamps()->Add(times.begin(), times.end());
     const std::string name = absl::StrCat(++names_);
-    const auto ingest = Must(store_->BeginIngest({name, schema, rule}));
+    const auto ingest =
+        Must(store_->datasets().BeginIngest({name, schema, rule}));
     Must(ingest->Add(samples));
     Must(ingest->Commit());
-    pool_ = {.store = store_.get(),
-             .dataset = Must(store_->catalog().Find(name)),
-             .end = samples.count()};
+    candidates_ = {.store = store_.get(),
+                   .dataset = Must(store_->catalog().FindPartitioned(name)),
+                   .end = samples.count()};
   }
 
   Numbers Taken(const Draw& draw, uint64_t seed = 0) {
     storage::SelectionRecord record;
     record.set_name(absl::StrCat(++names_));
     const auto writer =
-        Must(SelectionWriter::Begin(*store_, pool_.dataset, record));
-    Must(Take(pool_, draw, seed, *writer));
+        Must(store_->selections().Begin(candidates_.dataset, record));
+    Must(Take(candidates_, draw, seed, *writer));
     const auto made = Must(writer->Commit());
     Numbers keys;
     for (int64_t partition = 0; partition < made->partitions(); ++partition) {
-      const auto read =
-          Must(store_->Read(*made, ColumnSet(made->schema), partition));
+      const auto read = Must(made->Read(ColumnSet(made->schema()), partition));
       for (int64_t row = 0; row < made->Size(partition); ++row)
         keys.push_back(read->chunks[0].Key(row));
     }
@@ -73,7 +72,7 @@ class DrawTest : public testing::Test {
 
   const std::unique_ptr<Store> store_ = Must(Store::Open(TestPath("data")));
   int names_ = 0;
-  Pool pool_;
+  Candidates candidates_;
 };
 
 TEST_F(DrawTest, TheOldestAndNewestAreThoseOfAStableSort) {
@@ -87,10 +86,10 @@ TEST_F(DrawTest, TheOldestAndNewestAreThoseOfAStableSort) {
     std::ranges::stable_sort(by_age, {},
                              [&](int64_t key) { return times[key]; });
     for (const int64_t size : {0, 1, 17, 39, 40}) {
-      EXPECT_THAT(Taken(Must(DrawOldest(pool_, size))),
+      EXPECT_THAT(Taken(Must(DrawOldest(candidates_, size))),
                   testing::UnorderedElementsAreArray(by_age.data(), size));
       EXPECT_THAT(
-          Taken(Must(DrawNewest(pool_, size))),
+          Taken(Must(DrawNewest(candidates_, size))),
           testing::UnorderedElementsAreArray(by_age.data() + 40 - size, size));
     }
   }
@@ -98,10 +97,10 @@ TEST_F(DrawTest, TheOldestAndNewestAreThoseOfAStableSort) {
 
 TEST_F(DrawTest, EverySubsetIsAsLikely) {
   Fill(Numbers(9));
-  pool_.first = 4;
+  candidates_.first = 4;
   std::map<Numbers, int> counts;
   for (uint64_t seed = 0; seed < 500; ++seed)
-    ++counts[Taken(Must(DrawUniform(pool_, 2)), seed)];
+    ++counts[Taken(Must(DrawUniform(candidates_, 2)), seed)];
   ASSERT_EQ(counts.size(), 10U);
   double chi_square = 0;
   for (const auto& [subset, count] : counts)
@@ -112,9 +111,9 @@ TEST_F(DrawTest, EverySubsetIsAsLikely) {
 
 TEST_F(DrawTest, Golden) {
   Fill(Numbers(20));
-  EXPECT_THAT(Taken(Must(DrawUniform(pool_, 5)), 7),
+  EXPECT_THAT(Taken(Must(DrawUniform(candidates_, 5)), 7),
               ElementsAre(2, 12, 13, 16, 17));
-  pool_.split = {0, 0.3, 0};
+  candidates_.split = {0, 0.3, 0};
   EXPECT_THAT(Taken(Draw()), ElementsAre(1, 3, 8, 13, 17, 19));
 }
 

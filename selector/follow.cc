@@ -26,42 +26,40 @@ absl::Status CheckFired(const Pipeline& pipeline, int64_t trigger) {
   if (trigger < pipeline.triggers.size()) return absl::OkStatus();
   absl::Status status =
       Error(absl::StatusCode::kOutOfRange, "trigger ", trigger, " of ",
-            pipeline.Label(), " has not fired yet");
+            pipeline.DisplayName(), " has not fired yet");
   status.SetPayload(kNotYet, absl::Cord());
   return status;
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> FindSelection(
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindSelection(
     const Store& store, const Pipeline& pipeline, int64_t trigger) {
   CROUPIER_RETURN_IF_ERROR(CheckFired(pipeline, trigger));
-  auto selection =
-      store.catalog().Find(SelectionName(pipeline.record.name(), trigger));
+  auto selection = store.catalog().FindPartitioned(
+      SelectionName(pipeline.record.name(), trigger));
   if (selection.ok() &&
       (*selection)->identity() == pipeline.triggers[trigger].identity)
     return selection;
   return Error(
       absl::StatusCode::kNotFound, "the selection of trigger ", trigger, " of ",
-      pipeline.Label(),
+      pipeline.DisplayName(),
       pipeline.record.keep() == 0
           ? " has been deleted"
           : absl::StrCat(" has expired, or been deleted: the pipeline keeps ",
                          pipeline.record.keep()));
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> Follow(const Store& store,
-                                                      const Pipeline& pipeline,
-                                                      bool from_cursor,
-                                                      bool from_oldest,
-                                                      Cursor& start) {
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> Follow(
+    const Store& store, const Pipeline& pipeline, bool from_cursor,
+    bool from_oldest, Cursor& start) {
   const int64_t epochs = pipeline.record.epochs();
   int64_t trigger = start.epoch / epochs;
   // A replica that lacks the trigger would not know the cursor either.
   if (store.read_only())
     CROUPIER_RETURN_IF_ERROR(CheckFired(pipeline, trigger));
   if (from_cursor && !HasMade(pipeline, start.identity, trigger)) {
-    return Conflict("the cursor belongs to another source: ", pipeline.Label(),
-                    " has made no selection with the identity ",
-                    start.identity.Hex());
+    return Conflict(
+        "the cursor belongs to another source: ", pipeline.DisplayName(),
+        " has made no selection with the identity ", start.identity.Hex());
   }
   if (from_oldest) {
     trigger = pipeline.oldest_kept();
@@ -76,7 +74,7 @@ absl::StatusOr<std::shared_ptr<const Dataset>> Follow(const Store& store,
   if (from_cursor && start.position > 0 &&
       start.identity != selection->identity()) {
     return Conflict("the cursor belongs to another source than ",
-                    selection->Label(), ", which is epoch ", start.epoch);
+                    selection->DisplayName(), ", which is epoch ", start.epoch);
   }
   start.epoch = std::max(start.epoch, trigger * epochs);
   start.identity = selection->identity();

@@ -16,18 +16,16 @@ namespace croupier {
 absl::Status CheckFired(const Pipeline& pipeline, int64_t trigger);
 
 // The selection that a trigger has made. NOT_FOUND once it has expired.
-absl::StatusOr<std::shared_ptr<const Dataset>> FindSelection(
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindSelection(
     const Store& store, const Pipeline& pipeline, int64_t trigger);
 
 // For a stream of a pipeline, whose epoch e is the selection of trigger e /
 // epochs: that selection. `start` gets its identity and length, and moves past
 // the epochs of empty ones. This depends on nothing but the triggers, so all
 // ranks agree; but `from_oldest` starts at whichever is the oldest by then.
-absl::StatusOr<std::shared_ptr<const Dataset>> Follow(const Store& store,
-                                                      const Pipeline& pipeline,
-                                                      bool from_cursor,
-                                                      bool from_oldest,
-                                                      Cursor& start);
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> Follow(
+    const Store& store, const Pipeline& pipeline, bool from_cursor,
+    bool from_oldest, Cursor& start);
 
 }  // namespace croupier
 

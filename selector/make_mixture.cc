@@ -18,7 +18,7 @@
 namespace croupier {
 namespace {
 
-using Sources = std::vector<std::shared_ptr<const Dataset>>;
+using Sources = std::vector<std::shared_ptr<const PartitionedSource>>;
 
 absl::Status CheckSettings(const v1::MixRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckName("mixture name", request.name()));
@@ -79,39 +79,36 @@ absl::StatusOr<Sources> FindSources(const Catalog& catalog,
     if (NamesPipeline(name) && !catalog.Find(name).ok())
       return Conflict(Quote(name),
                       " is a pipeline: name one of its selections");
-    CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.Find(name));
-    CROUPIER_RETURN_IF_ERROR(source->CheckNotMixture());
-    if (source->samples == 0) return Conflict(source->Label(), " is empty");
-    if (source->selection) {
-      const auto pipeline =
-          catalog.FindPipeline(source->selection->record.pipeline());
-      if (pipeline.ok() && (*pipeline)->record.keep() > 0)
-        return Conflict(source->Label(),
-                        " will expire: mix those of a pipeline with no --keep");
-    }
+    CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.FindPartitioned(name));
+    if (source->samples() == 0)
+      return Conflict(source->DisplayName(), " is empty");
+    const auto maker = catalog.FindPipeline(source->facts().pipeline);
+    if (maker.ok() && (*maker)->record.keep() > 0)
+      return Conflict(source->DisplayName(),
+                      " will expire: mix those of a pipeline with no --keep");
     sources.push_back(source);
   }
   return sources;
 }
 
 // Widens the schema, which started as that of `first`, to hold `other` too.
-absl::Status Merge(const Dataset& first, const Dataset& other,
-                   v1::Schema& schema) {
+absl::Status Merge(const PartitionedSource& first,
+                   const PartitionedSource& other, v1::Schema& schema) {
   auto mismatch = [&](const auto&... what) {
-    return Conflict("schema mismatch between ", first.Label(), " and ",
-                    other.Label(), ": ", what...);
+    return Conflict("schema mismatch between ", first.DisplayName(), " and ",
+                    other.DisplayName(), ": ", what...);
   };
   for (const auto& [has, lacks] :
        {std::pair(&first, &other), {&other, &first}}) {
-    for (const v1::Field& field : has->schema.fields()) {
-      if (!FindField(lacks->schema, field.name()).ok())
-        return mismatch(Quote(lacks->name), " has no field ",
+    for (const v1::Field& field : has->schema().fields()) {
+      if (!FindField(lacks->schema(), field.name()).ok())
+        return mismatch(Quote(lacks->name()), " has no field ",
                         Quote(field.name()));
     }
   }
   for (v1::Field& field : *schema.mutable_fields()) {
-    v1::Field theirs =
-        other.schema.fields(FindField(other.schema, field.name()).value_or(0));
+    v1::Field theirs = other.schema().fields(
+        FindField(other.schema(), field.name()).value_or(0));
     field.set_nullable(field.nullable() || theirs.nullable());
     theirs.set_nullable(field.nullable());
     if (DescribeType(field) != DescribeType(theirs)) {
@@ -119,17 +116,17 @@ absl::Status Merge(const Dataset& first, const Dataset& other,
                       DescribeType(field), " and ", DescribeType(theirs));
     }
   }
-  if (!HasLabels(other.schema)) schema.clear_labels();
-  if (HasLabels(schema) && schema.labels() != other.schema.labels())
+  if (!HasLabels(other.schema())) schema.clear_labels();
+  if (HasLabels(schema) && schema.labels() != other.schema().labels())
     return mismatch("one has labels with names, and the other plain numbers");
-  schema.set_timestamps(schema.timestamps() && other.schema.timestamps());
-  schema.set_weights(schema.weights() || other.schema.weights());
+  schema.set_timestamps(schema.timestamps() && other.schema().timestamps());
+  schema.set_weights(schema.weights() || other.schema().weights());
   return absl::OkStatus();
 }
 
 absl::Status SetSchema(const Catalog& catalog, const Sources& sources,
                        storage::MixtureRecord& record) {
-  v1::Schema& schema = *record.mutable_schema() = sources[0]->schema;
+  v1::Schema& schema = *record.mutable_schema() = sources[0]->schema();
   schema.clear_range();
   schema.set_sources(true);
   for (const auto& source : sources)
@@ -139,8 +136,8 @@ absl::Status SetSchema(const Catalog& catalog, const Sources& sources,
   for (const auto& source : sources) {
     // A selection's own copy of them depends on when the server started.
     CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
-                              catalog.Find(source->base().name));
-    for (const std::string& name : dataset->label_names) {
+                              catalog.Find(source->dataset().name()));
+    for (const std::string& name : dataset->label_names()) {
       if (names.insert(name).second) record.add_label_names(name);
     }
   }
@@ -153,11 +150,11 @@ absl::Status SetSizes(const Sources& sources, storage::MixtureRecord& record) {
   for (const v1::Field& field : record.schema().fields()) {
     absl::int128 bytes = 0;
     for (int i = 0; i < record.parts_size(); ++i) {
-      const Dataset& source = *sources[i];
-      bytes +=
-          absl::int128(source.field_bytes[FindField(source.schema, field.name())
-                                              .value_or(0)]) *
-          record.parts(i).epoch_samples() / source.samples;
+      const PartitionedSource& source = *sources[i];
+      bytes += absl::int128(
+                   source.facts().field_bytes
+                       [FindField(source.schema(), field.name()).value_or(0)]) *
+               record.parts(i).epoch_samples() / source.samples();
     }
     record.add_field_bytes(static_cast<int64_t>(bytes));
     total += bytes;
@@ -182,12 +179,13 @@ Fingerprint IdentityOf(const Sources& sources,
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Dataset>> MakeMixture(
+absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
     Store& store, const v1::MixRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
   auto made = store.catalog().Find(request.name());
-  if (made.ok() && (*made)->mixture && !request.request_id().empty() &&
-      (*made)->mixture->record.request_id() == request.request_id())
+  if (made.ok() && (*made)->kind() == v1::SourceInfo::MIXTURE &&
+      !request.request_id().empty() &&
+      (*made)->facts().request_id == request.request_id())
     return made;
   CROUPIER_ASSIGN_OR_RETURN(const std::vector<Weighting> weightings,
                             WeightingsOf(request));
@@ -211,7 +209,7 @@ absl::StatusOr<std::shared_ptr<const Dataset>> MakeMixture(
   const Interleave interleave(phases, request.samples());
   for (int i = 0; i < request.sources_size(); ++i) {
     storage::MixtureRecord::Part& part = *record.add_parts();
-    part.set_samples(sources[i]->samples);
+    part.set_samples(sources[i]->samples());
     part.set_epoch_samples(interleave.Count(i));
   }
   CROUPIER_RETURN_IF_ERROR(SetSizes(sources, record));
@@ -220,7 +218,7 @@ absl::StatusOr<std::shared_ptr<const Dataset>> MakeMixture(
     return OverLimit(
         "the mixture's names, weights and label names pass the limit of 4 MiB");
   record.set_identity(IdentityOf(sources, record).bytes());
-  return store.CreateMixture(std::move(record), std::move(sources));
+  return store.mixtures().Create(std::move(record), sources);
 }
 
 }  // namespace croupier

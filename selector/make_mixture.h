@@ -10,7 +10,7 @@
 namespace croupier {
 
 // Checks the request, pins the sources' lengths, and stores the mixture.
-absl::StatusOr<std::shared_ptr<const Dataset>> MakeMixture(
+absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
     Store& store, const v1::MixRequest& request);
 
 }  // namespace croupier

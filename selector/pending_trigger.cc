@@ -9,23 +9,23 @@
 namespace croupier {
 namespace {
 
-absl::StatusOr<int64_t> FirstTimestamp(Pool pool) {
-  pool.first = 0;
-  pool.end = 1;
-  Scan scan(pool, By::kTimestamp);
+absl::StatusOr<int64_t> FirstTimestamp(Candidates candidates) {
+  candidates.first = 0;
+  candidates.end = 1;
+  Scan scan(candidates, By::kTimestamp);
   CROUPIER_RETURN_IF_ERROR(scan.Next().status());
   return scan.values().front();
 }
 
 }  // namespace
 
-absl::StatusOr<std::optional<Due>> NextDue(const Pipeline& pipeline,
-                                           const Pool& fresh) {
+absl::StatusOr<std::optional<PendingTrigger>> NextTrigger(
+    const Pipeline& pipeline, const Candidates& fresh) {
   const storage::PipelineRecord& record = pipeline.record;
   const int64_t start = pipeline.Start(pipeline.triggers.size());
   if (record.every_samples() > 0 &&
       fresh.end - start >= record.every_samples()) {
-    return Due{start + record.every_samples()};
+    return PendingTrigger{start + record.every_samples()};
   }
   if (record.every_interval() == 0 || fresh.first >= fresh.end)
     return std::nullopt;
@@ -45,10 +45,10 @@ absl::StatusOr<std::optional<Due>> NextDue(const Pipeline& pipeline,
     // One stray timestamp must not fire millions.
     const absl::int128 skipped =
         std::max<absl::int128>((*late - end) / interval - kMaxEmptyTriggers, 0);
-    return Due{fresh.dataset->Start(scan.partition()) +
-                   scan.rows()[late - scan.values().begin()],
-               static_cast<int64_t>(std::min<absl::int128>(
-                   end + (skipped + 1) * interval, INT64_MAX))};
+    return PendingTrigger{fresh.dataset->Start(scan.partition()) +
+                              scan.rows()[late - scan.values().begin()],
+                          static_cast<int64_t>(std::min<absl::int128>(
+                              end + (skipped + 1) * interval, INT64_MAX))};
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace croupier {
 
-struct Due {
+struct PendingTrigger {
   // How many of the dataset's samples the trigger sees.
   int64_t arrived;
   // For a timed one: where the next interval ends.
@@ -18,8 +18,8 @@ struct Due {
 
 // The next trigger that the pipeline's rule fires, if its samples have arrived.
 // `fresh` has the samples that have not yet been found to fire none.
-absl::StatusOr<std::optional<Due>> NextDue(const Pipeline& pipeline,
-                                           const Pool& fresh);
+absl::StatusOr<std::optional<PendingTrigger>> NextTrigger(
+    const Pipeline& pipeline, const Candidates& fresh);
 
 }  // namespace croupier
 

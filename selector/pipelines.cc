@@ -8,12 +8,13 @@
 #include "samples/schema.h"
 #include "selector/pending_trigger.h"
 #include "selector/select_call.h"
+#include "storage/deletion.h"
 
 namespace croupier {
 namespace {
 
 // Then the other pipelines, and the calls that wait for this one, have a turn.
-constexpr int64_t kTriggersInTurn = 4;
+constexpr int64_t kTriggersAtOnce = 4;
 
 absl::Status CheckSettings(const storage::PipelineRecord& record) {
   CROUPIER_RETURN_IF_ERROR(CheckName("pipeline id", record.name()));
@@ -48,23 +49,24 @@ bool SameSettings(storage::PipelineRecord stored,
 
 }  // namespace
 
-absl::StatusOr<Pool> WindowOf(const Store& store, const Pipeline& pipeline,
-                              const Recipe& recipe, int64_t trigger,
-                              int64_t arrived) {
-  Pool window = {.store = &store,
-                 .first = pipeline.Start(recipe.WindowStart(trigger)),
-                 .end = arrived};
-  CROUPIER_ASSIGN_OR_RETURN(window.dataset,
-                            store.catalog().Find(pipeline.record.dataset()));
+absl::StatusOr<Candidates> WindowOf(const Store& store,
+                                    const Pipeline& pipeline,
+                                    const StrategyConfig& config,
+                                    int64_t trigger, int64_t arrived) {
+  Candidates window = {.store = &store,
+                       .first = pipeline.Start(config.WindowStart(trigger)),
+                       .end = arrived};
+  CROUPIER_ASSIGN_OR_RETURN(window.dataset, store.catalog().FindPartitioned(
+                                                pipeline.record.dataset()));
   // The two were deleted together, and another dataset has taken the name.
-  if (window.dataset->samples < arrived)
-    return Error(absl::StatusCode::kNotFound, pipeline.Label(),
+  if (window.dataset->samples() < arrived)
+    return Error(absl::StatusCode::kNotFound, pipeline.DisplayName(),
                  " has been deleted");
   window.pipeline = std::make_shared<const Pipeline>(pipeline);
   return window;
 }
 
-Pipelines::Turn::Turn(Pipelines& pipelines, std::string name)
+Pipelines::Lock::Lock(Pipelines& pipelines, std::string name)
     : pipelines_(pipelines), name_(std::move(name)) {
   auto free = [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
     return !pipelines_.busy_.contains(name_);
@@ -73,7 +75,7 @@ Pipelines::Turn::Turn(Pipelines& pipelines, std::string name)
   pipelines_.busy_.insert(name_);
 }
 
-Pipelines::Turn::~Turn() {
+Pipelines::Lock::~Lock() {
   absl::MutexLock lock(pipelines_.mutex_);
   pipelines_.busy_.erase(name_);
 }
@@ -81,7 +83,7 @@ Pipelines::Turn::~Turn() {
 Pipelines::Pipelines(Store& store, PartitionCache& cache)
     : store_(store), cache_(cache) {
   if (store.read_only()) return;
-  store.Watch([this] {
+  store.catalog().Watch([this] {
     absl::MutexLock lock(mutex_);
     changed_ = true;
   });
@@ -89,7 +91,7 @@ Pipelines::Pipelines(Store& store, PartitionCache& cache)
 }
 
 Pipelines::~Pipelines() {
-  store_.Watch(nullptr);
+  store_.catalog().Watch(nullptr);
   absl::MutexLock lock(mutex_);
   stopping_ = true;
 }
@@ -99,44 +101,45 @@ absl::StatusOr<std::shared_ptr<const Pipeline>> Pipelines::Create(
   if (record.workers() == 0) record.set_workers(1);
   if (record.epochs() == 0) record.set_epochs(1);
   CROUPIER_RETURN_IF_ERROR(CheckSettings(record));
-  CROUPIER_ASSIGN_OR_RETURN(const Recipe recipe,
-                            Recipe::Parse(record.strategy()));
-  const Turn turn(*this, record.name());
+  CROUPIER_ASSIGN_OR_RETURN(const StrategyConfig config,
+                            StrategyConfig::Parse(record.strategy()));
+  const Lock pipeline_lock(*this, record.name());
   if (const auto existing = store_.catalog().FindPipeline(record.name());
       existing.ok()) {
     if (SameSettings((*existing)->record, record)) return *existing;
-    return Error(absl::StatusCode::kAlreadyExists, (*existing)->Label(),
+    return Error(absl::StatusCode::kAlreadyExists, (*existing)->DisplayName(),
                  " exists already, with other settings");
   }
   if (const auto taken =
           store_.catalog().Find(absl::StrCat(kPipelinePrefix, record.name()));
       taken.ok()) {
-    return Error(absl::StatusCode::kAlreadyExists, (*taken)->Label(),
+    return Error(absl::StatusCode::kAlreadyExists, (*taken)->DisplayName(),
                  " has the name that the pipeline needs");
   }
   if (absl::IsNotFound(store_.catalog().Find(record.dataset()).status())) {
     v1::Schema schema;
     schema.set_labels(v1::Schema::INTEGER_LABELS);
     schema.set_timestamps(true);
-    CROUPIER_ASSIGN_OR_RETURN(const auto ingest,
-                              store_.BeginIngest({record.dataset(), schema}));
+    CROUPIER_ASSIGN_OR_RETURN(
+        const auto ingest,
+        store_.datasets().BeginIngest({record.dataset(), schema}));
     CROUPIER_RETURN_IF_ERROR(ingest->Commit().status());
   }
   CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                             FindDataset(store_, record.dataset()));
-  if (record.every_interval() > 0 && !dataset->schema.timestamps()) {
-    return Conflict("an interval needs timestamps, and ", dataset->Label(),
-                    " has none");
+  if (record.every_interval() > 0 && !dataset->schema().timestamps()) {
+    return Conflict("an interval needs timestamps, and ",
+                    dataset->DisplayName(), " has none");
   }
   // A dry run on no samples finds a column that the strategy lacks.
-  CROUPIER_ASSIGN_OR_RETURN(const Pool none,
-                            WindowOf(store_, {0, record}, recipe, 0, 0));
-  CROUPIER_RETURN_IF_ERROR(recipe.strategy({none, INT64_MAX, 0, 0}).status());
-  return store_.CreatePipeline(record);
+  CROUPIER_ASSIGN_OR_RETURN(const Candidates none,
+                            WindowOf(store_, {0, record}, config, 0, 0));
+  CROUPIER_RETURN_IF_ERROR(config.strategy({none, INT64_MAX, 0, 0}).status());
+  return store_.pipelines().Create(record);
 }
 
 absl::Status Pipelines::Delete(const std::string& name) {
-  CROUPIER_ASSIGN_OR_RETURN(const auto ids, store_.DeletePipeline(name));
+  CROUPIER_ASSIGN_OR_RETURN(const auto ids, DeletePipeline(store_, name));
   cache_.Forget(ids);
   return absl::OkStatus();
 }
@@ -146,49 +149,49 @@ absl::StatusOr<int64_t> Pipelines::Trigger(const std::string& name,
                                            const Cancelled& cancelled) {
   if (!request_id.empty())
     CROUPIER_RETURN_IF_ERROR(CheckName("request id", request_id));
-  const Turn turn(*this, name);
-  CROUPIER_RETURN_IF_ERROR(CatchUp(turn, name, INT64_MAX, cancelled));
+  const Lock pipeline_lock(*this, name);
+  CROUPIER_RETURN_IF_ERROR(CatchUp(pipeline_lock, name, INT64_MAX, cancelled));
   CROUPIER_ASSIGN_OR_RETURN(const auto pipeline,
                             store_.catalog().FindPipeline(name));
-  CROUPIER_ASSIGN_OR_RETURN(const auto earlier,
-                            store_.FindTrigger(*pipeline, request_id));
+  CROUPIER_ASSIGN_OR_RETURN(const auto earlier, store_.pipelines().FindTrigger(
+                                                    *pipeline, request_id));
   if (earlier) return *earlier;
   CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                             store_.catalog().Find(pipeline->record.dataset()));
-  CROUPIER_RETURN_IF_ERROR(
-      Fire(turn, *pipeline, dataset->samples, request_id, cancelled));
+  CROUPIER_RETURN_IF_ERROR(Fire(pipeline_lock, *pipeline, dataset->samples(),
+                                request_id, cancelled));
   return pipeline->triggers.size();
 }
 
-absl::Status Pipelines::Fire(const Turn& /*turn*/, Pipeline pipeline,
+absl::Status Pipelines::Fire(const Lock& /*pipeline_lock*/, Pipeline pipeline,
                              int64_t arrived, const std::string& request_id,
                              const Cancelled& cancelled) {
   const std::string name = pipeline.record.name();
   const int64_t trigger = pipeline.triggers.size();
-  CROUPIER_ASSIGN_OR_RETURN(const Recipe recipe,
-                            Recipe::Parse(pipeline.record.strategy()));
+  CROUPIER_ASSIGN_OR_RETURN(const StrategyConfig config,
+                            StrategyConfig::Parse(pipeline.record.strategy()));
   CROUPIER_ASSIGN_OR_RETURN(
-      Pool window, WindowOf(store_, pipeline, recipe, trigger, arrived));
+      Candidates window, WindowOf(store_, pipeline, config, trigger, arrived));
   window.cancelled = cancelled;
   if (trigger > 0) {
     CROUPIER_ASSIGN_OR_RETURN(
         window.memory, store_.catalog().Find(SelectionName(name, trigger - 1)));
   }
-  CROUPIER_ASSIGN_OR_RETURN(uint64_t seed, pipeline.record.has_seed()
-                                               ? pipeline.record.seed()
-                                               : store_.DefaultSeed());
+  CROUPIER_ASSIGN_OR_RETURN(uint64_t seed,
+                            pipeline.record.has_seed()
+                                ? pipeline.record.seed()
+                                : store_.pipelines().DefaultSeed());
   seed = HashKey({seed, static_cast<uint64_t>(trigger)});
   CROUPIER_ASSIGN_OR_RETURN(
-      const Draw draw, recipe.strategy({window, trigger, recipe.limit, seed}));
+      const Draw draw, config.strategy({window, trigger, config.limit, seed}));
 
   storage::SelectionRecord record;
   record.set_name(SelectionName(name, trigger));
   record.set_pipeline(name);
-  CROUPIER_ASSIGN_OR_RETURN(
-      const auto writer,
-      SelectionWriter::Begin(store_, window.dataset, record));
+  CROUPIER_ASSIGN_OR_RETURN(const auto writer,
+                            store_.selections().Begin(window.dataset, record));
   CROUPIER_RETURN_IF_ERROR(Take(window, draw, seed, *writer));
-  if (const Downsampler& down = recipe.DownsamplerAt(trigger);
+  if (const Downsampler& down = config.DownsamplerAt(trigger);
       down.name == "RS2" && writer->samples() > 0) {
     writer->record().set_epoch_samples(
         std::max<int64_t>(down.ratio.Of(writer->samples()), 1));
@@ -211,28 +214,30 @@ absl::Status Pipelines::Expire(const Pipeline& pipeline) {
   while (trigger > 0 && store_.catalog().Find(name(trigger - 1)).ok())
     --trigger;
   for (; trigger < pipeline.oldest_kept(); ++trigger) {
-    CROUPIER_ASSIGN_OR_RETURN(const auto ids, store_.Delete(name(trigger)));
+    CROUPIER_ASSIGN_OR_RETURN(const auto ids,
+                              DeleteSource(store_, name(trigger)));
     cache_.Forget(ids);
   }
   return absl::OkStatus();
 }
 
-absl::Status Pipelines::CatchUp(const Turn& turn, const std::string& name,
-                                int64_t most, const Cancelled& cancelled) {
+absl::Status Pipelines::CatchUp(const Lock& pipeline_lock,
+                                const std::string& name, int64_t most,
+                                const Cancelled& cancelled) {
   for (int64_t fired = 0; fired < most; ++fired) {
     CROUPIER_ASSIGN_OR_RETURN(const auto pipeline,
                               store_.catalog().FindPipeline(name));
-    Pool fresh = {.store = &store_, .cancelled = cancelled};
-    CROUPIER_ASSIGN_OR_RETURN(
-        fresh.dataset, store_.catalog().Find(pipeline->record.dataset()));
-    fresh.end = fresh.dataset->samples;
+    Candidates fresh = {.store = &store_, .cancelled = cancelled};
+    CROUPIER_ASSIGN_OR_RETURN(fresh.dataset, store_.catalog().FindPartitioned(
+                                                 pipeline->record.dataset()));
+    fresh.end = fresh.dataset->samples();
     {
       absl::MutexLock lock(mutex_);
       fresh.first = std::max(progress_[pipeline->id].seen,
                              pipeline->Start(pipeline->triggers.size()));
     }
-    CROUPIER_ASSIGN_OR_RETURN(const std::optional<Due> due,
-                              NextDue(*pipeline, fresh));
+    CROUPIER_ASSIGN_OR_RETURN(const std::optional<PendingTrigger> due,
+                              NextTrigger(*pipeline, fresh));
     if (!due) {
       absl::MutexLock lock(mutex_);
       progress_[pipeline->id].seen = fresh.end;
@@ -242,7 +247,7 @@ absl::Status Pipelines::CatchUp(const Turn& turn, const std::string& name,
     Pipeline next = *pipeline;
     if (due->interval_end) next.record.set_interval_end(*due->interval_end);
     CROUPIER_RETURN_IF_ERROR(
-        Fire(turn, std::move(next), due->arrived, "", cancelled));
+        Fire(pipeline_lock, std::move(next), due->arrived, "", cancelled));
   }
   absl::MutexLock lock(mutex_);
   changed_ = true;
@@ -270,13 +275,14 @@ void Pipelines::Watch() {
       if (record.every_samples() == 0 && record.every_interval() == 0 &&
           record.keep() == 0)
         continue;
-      const Turn turn(*this, record.name());
+      const Lock pipeline_lock(*this, record.name());
       absl::Status fault =
           store_.catalog().FindPipeline(record.name()).value_or(nullptr) ==
                   pipeline
               ? Expire(*pipeline)
               : absl::OkStatus();
-      fault.Update(CatchUp(turn, record.name(), kTriggersInTurn, stopping));
+      fault.Update(
+          CatchUp(pipeline_lock, record.name(), kTriggersAtOnce, stopping));
       failed |= !fault.ok();
       absl::MutexLock lock(mutex_);
       progress_[pipeline->id].fault = fault;

@@ -26,12 +26,12 @@ class Pipelines {
   using Cancelled = std::function<bool()>;
 
   // The sole right to change one pipeline, until it is destroyed.
-  class Turn {
+  class Lock {
    public:
-    Turn(Pipelines& pipelines, std::string name);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
+    Lock(Pipelines& pipelines, std::string name);
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
 
    private:
     Pipelines& pipelines_;
@@ -51,9 +51,10 @@ class Pipelines {
                                   const std::string& request_id,
                                   const Cancelled& cancelled);
 
-  // With the pipeline's Turn: stores it as given, with one more trigger.
-  absl::Status Fire(const Turn& turn, Pipeline pipeline, int64_t arrived,
-                    const std::string& request_id, const Cancelled& cancelled);
+  // With the pipeline's Lock: stores it as given, with one more trigger.
+  absl::Status Fire(const Lock& pipeline_lock, Pipeline pipeline,
+                    int64_t arrived, const std::string& request_id,
+                    const Cancelled& cancelled);
 
   // Why its last trigger that was due did not fire, or OK.
   absl::Status Fault(const Pipeline& pipeline) const;
@@ -67,8 +68,8 @@ class Pipelines {
   };
 
   // Fires up to `most` of the triggers that are due.
-  absl::Status CatchUp(const Turn& turn, const std::string& name, int64_t most,
-                       const Cancelled& cancelled);
+  absl::Status CatchUp(const Lock& pipeline_lock, const std::string& name,
+                       int64_t most, const Cancelled& cancelled);
   absl::Status Expire(const Pipeline& pipeline);
   void Watch();
 
@@ -85,9 +86,10 @@ class Pipelines {
 };
 
 // The samples in the window of a trigger that sees `arrived` of the dataset's.
-absl::StatusOr<Pool> WindowOf(const Store& store, const Pipeline& pipeline,
-                              const Recipe& recipe, int64_t trigger,
-                              int64_t arrived);
+absl::StatusOr<Candidates> WindowOf(const Store& store,
+                                    const Pipeline& pipeline,
+                                    const StrategyConfig& config,
+                                    int64_t trigger, int64_t arrived);
 
 }  // namespace croupier
 

@@ -24,7 +24,8 @@ Real Uniform(std::mt19937_64& random) {
   return std::ldexp(static_cast<Real>(random()), -64);
 }
 
-// The pool, given the score from which on a sample is certain to be taken.
+// The candidates, given the score from which on a sample is certain to be
+// taken.
 struct Totals {
   int64_t samples = 0;
   int64_t positive = 0;
@@ -33,22 +34,23 @@ struct Totals {
   Real sum = 0;
 };
 
-absl::StatusOr<Totals> AddUp(const Pool& pool, Real threshold) {
+absl::StatusOr<Totals> AddUp(const Candidates& candidates, Real threshold) {
   Totals totals;
-  CROUPIER_RETURN_IF_ERROR(ForEach(pool, By::kScore, [&](const Scan& scan) {
-    for (const int64_t value : scan.values()) {
-      const float score = ScoreOf(value);
-      if (score < 0)
-        return Conflict(
-            "a sample has the score ", score,
-            ", and a draw in proportion needs scores that are not negative");
-      ++totals.samples;
-      totals.positive += score > 0 ? 1 : 0;
-      totals.certain += score >= threshold ? 1 : 0;
-      totals.sum += score >= threshold ? 0 : score;
-    }
-    return absl::OkStatus();
-  }));
+  CROUPIER_RETURN_IF_ERROR(
+      ForEach(candidates, By::kScore, [&](const Scan& scan) {
+        for (const int64_t value : scan.values()) {
+          const float score = ScoreOf(value);
+          if (score < 0)
+            return Conflict("a sample has the score ", score,
+                            ", and a draw in proportion needs scores that are "
+                            "not negative");
+          ++totals.samples;
+          totals.positive += score > 0 ? 1 : 0;
+          totals.certain += score >= threshold ? 1 : 0;
+          totals.sum += score >= threshold ? 0 : score;
+        }
+        return absl::OkStatus();
+      }));
   return totals;
 }
 
@@ -97,18 +99,19 @@ class WithReplacement {
   int64_t passed_ = 0;
 };
 
-absl::Status MultiplyByOwnWeights(const Pool& pool, const Scan& scan,
-                                  const RowList& rows,
+absl::Status MultiplyByOwnWeights(const Candidates& candidates,
+                                  const Scan& scan, const RowList& rows,
                                   std::vector<float>& weights) {
   std::shared_ptr<const Partition> read;
-  if (!pool.only_has_weights && pool.dataset->schema.weights() &&
+  if (!candidates.only_has_weights && candidates.dataset->schema().weights() &&
       !rows.empty()) {
-    const ColumnSet columns(pool.dataset->schema, false, false, true, {});
+    const ColumnSet columns(candidates.dataset->schema(), false, false, true,
+                            {});
     CROUPIER_ASSIGN_OR_RETURN(
-        read, pool.store->Read(*pool.dataset, columns, scan.partition()));
+        read, candidates.dataset->Read(columns, scan.partition()));
   }
   for (size_t i = 0; i < rows.size(); ++i) {
-    const float own = pool.only_has_weights ? scan.WeightOf(rows[i])
+    const float own = candidates.only_has_weights ? scan.WeightOf(rows[i])
                       : read ? Load<float>(read->chunks[1].values, rows[i])
                              : 1;
     weights[i] = std::min(weights[i] * own, std::numeric_limits<float>::max());
@@ -118,11 +121,12 @@ absl::Status MultiplyByOwnWeights(const Pool& pool, const Scan& scan,
 
 }  // namespace
 
-absl::Status TakeInProportion(const Pool& pool, int64_t size, bool replacement,
-                              uint64_t seed, SelectionWriter& writer) {
+absl::Status TakeInProportion(const Candidates& candidates, int64_t size,
+                              bool replacement, uint64_t seed,
+                              SelectionWriter& writer) {
   writer.record().set_own_weights(true);
   Real threshold = HUGE_VALL;
-  CROUPIER_ASSIGN_OR_RETURN(Totals totals, AddUp(pool, threshold));
+  CROUPIER_ASSIGN_OR_RETURN(Totals totals, AddUp(candidates, threshold));
   if (size == 0 || totals.samples == 0) return absl::OkStatus();
   if (totals.positive == 0)
     return Conflict("every score is 0, so nothing can be drawn");
@@ -135,20 +139,22 @@ absl::Status TakeInProportion(const Pool& pool, int64_t size, bool replacement,
     threshold = size == totals.positive
                     ? std::numeric_limits<float>::denorm_min()
                     : totals.sum / static_cast<Real>(size - totals.certain);
-    CROUPIER_ASSIGN_OR_RETURN(totals, AddUp(pool, threshold));
+    CROUPIER_ASSIGN_OR_RETURN(totals, AddUp(candidates, threshold));
   }
 
   const int64_t by_chance = size - totals.certain;
   const Real rate = static_cast<Real>(size) / static_cast<Real>(totals.samples);
   // The writer refuses a partition that has so many.
   const int64_t too_many =
-      kMaxPartitionBytes / ColumnSet(pool.dataset->schema).fixed_bytes() + 1;
+      kMaxPartitionBytes /
+          ColumnSet(candidates.dataset->schema()).fixed_bytes() +
+      1;
   std::mt19937_64 random(HashKey({kProportional, seed}));
   WithReplacement with;
   WithoutReplacement without;
   Real sum = 0;
   int64_t drawn = 0;
-  return ForEach(pool, By::kScore, [&](const Scan& scan) -> absl::Status {
+  return ForEach(candidates, By::kScore, [&](const Scan& scan) -> absl::Status {
     RowList rows;
     std::vector<float> weights;
     const int64_t most = drawn + too_many;
@@ -173,7 +179,8 @@ absl::Status TakeInProportion(const Pool& pool, int64_t size, bool replacement,
       if (count > 0)
         weights.resize(rows.size(), static_cast<float>(rate / expected));
     }
-    CROUPIER_RETURN_IF_ERROR(MultiplyByOwnWeights(pool, scan, rows, weights));
+    CROUPIER_RETURN_IF_ERROR(
+        MultiplyByOwnWeights(candidates, scan, rows, weights));
     return writer.Add(scan.partition(), rows, weights, {});
   });
 }

@@ -11,11 +11,13 @@
 
 namespace croupier {
 
-// Takes `size` of the pool's samples, or without replacement all whose score is
-// above 0 if they are fewer. Each one's weight is multiplied so that a weighted
-// mean over the selection is an unbiased estimate of that over the pool.
-absl::Status TakeInProportion(const Pool& pool, int64_t size, bool replacement,
-                              uint64_t seed, SelectionWriter& writer);
+// Takes `size` of the candidates's samples, or without replacement all whose
+// score is above 0 if they are fewer. Each one's weight is multiplied so that a
+// weighted mean over the selection is an unbiased estimate of that over the
+// candidates.
+absl::Status TakeInProportion(const Candidates& candidates, int64_t size,
+                              bool replacement, uint64_t seed,
+                              SelectionWriter& writer);
 
 }  // namespace croupier
 

@@ -11,12 +11,11 @@
 #include "base/status.h"
 #include "order/permutation.h"
 #include "samples/schema.h"
-#include "storage/selections/selection.h"
 
 namespace croupier {
 namespace {
 
-// A stored format: a key's side must never change (docs/format.md).
+// A stored format: a key's side must never change (docs/reference/format.md).
 double PlaceInSplit(uint64_t seed, int64_t key) {
   constexpr uint64_t kSplit = 4;
   return static_cast<double>(
@@ -38,17 +37,19 @@ void Keep(RowList& rows, Test test) {
 }  // namespace
 
 absl::Status Scan::Start() {
-  const Dataset& dataset = *pool_.dataset;
-  if ((pool_.labels || by_ == By::kLabel) && !HasLabels(dataset.schema)) {
-    return Conflict(dataset.Label(), " has no labels");
+  const PartitionedSource& dataset = *candidates_.dataset;
+  if ((candidates_.labels || by_ == By::kLabel) &&
+      !HasLabels(dataset.schema())) {
+    return Conflict(dataset.DisplayName(), " has no labels");
   }
-  if (!pool_.only && pool_.end - pool_.first > kMaxScannedSamples) {
+  if (!candidates_.only &&
+      candidates_.end - candidates_.first > kMaxScannedSamples) {
     return OverLimit("a selection can look at ", kMaxScannedSamples,
-                     " samples, and ", dataset.Label(), " has ",
-                     dataset.samples, ": list the keys, or take them all");
+                     " samples, and ", dataset.DisplayName(), " has ",
+                     dataset.samples(), ": list the keys, or take them all");
   }
-  for (const auto& [list, listed] :
-       {std::pair(pool_.only.get(), &only_), {pool_.except.get(), &except_}}) {
+  for (const auto& [list, listed] : {std::pair(candidates_.only.get(), &only_),
+                                     {candidates_.except.get(), &except_}}) {
     if (list == nullptr) continue;
     CROUPIER_ASSIGN_OR_RETURN(listed->reader, list->Read());
     CROUPIER_ASSIGN_OR_RETURN(listed->head, listed->reader->Next());
@@ -58,23 +59,24 @@ absl::Status Scan::Start() {
 
 absl::StatusOr<bool> Scan::Next() {
   if (!std::exchange(started_, true)) CROUPIER_RETURN_IF_ERROR(Start());
-  if (pool_.only) next_ = only_.head ? (*only_.head)[0] : pool_.end;
-  if (next_ >= pool_.end) return false;
-  if (pool_.cancelled()) return absl::CancelledError("the call was cancelled");
-  const Dataset& dataset = *pool_.dataset;
+  if (candidates_.only) next_ = only_.head ? (*only_.head)[0] : candidates_.end;
+  if (next_ >= candidates_.end) return false;
+  if (candidates_.cancelled())
+    return absl::CancelledError("the call was cancelled");
+  const PartitionedSource& dataset = *candidates_.dataset;
   partition_ = dataset.PartitionOf(next_);
   const int64_t start = dataset.Start(partition_);
-  const int64_t end = std::min(dataset.Start(partition_ + 1), pool_.end);
-  if (pool_.only) {
+  const int64_t end = std::min(dataset.Start(partition_ + 1), candidates_.end);
+  if (candidates_.only) {
     CROUPIER_RETURN_IF_ERROR(TakeListed(start, end));
   } else {
     rows_.resize(end - next_);
     std::iota(rows_.begin(), rows_.end(), static_cast<uint32_t>(next_ - start));
   }
   next_ = end;
-  if (pool_.except) CROUPIER_RETURN_IF_ERROR(DropExcepted(start));
+  if (candidates_.except) CROUPIER_RETURN_IF_ERROR(DropExcepted(start));
   CROUPIER_RETURN_IF_ERROR(FilterAndValue());
-  if (pool_.scores) CROUPIER_RETURN_IF_ERROR(FilterByScore());
+  if (candidates_.scores) CROUPIER_RETURN_IF_ERROR(FilterByScore());
   CROUPIER_RETURN_IF_ERROR(ValueByHistory());
   return true;
 }
@@ -111,12 +113,13 @@ absl::Status Scan::DropExcepted(int64_t start) {
 
 absl::Status Scan::FilterAndValue() {
   const ColumnSet columns(
-      pool_.dataset->schema, pool_.labels || by_ == By::kLabel,
-      pool_.since || pool_.until || by_ == By::kTimestamp, false, {});
+      candidates_.dataset->schema(), candidates_.labels || by_ == By::kLabel,
+      candidates_.since || candidates_.until || by_ == By::kTimestamp, false,
+      {});
   std::shared_ptr<const Partition> read;
-  if (pool_.split || columns.specs().size() > 1) {
-    CROUPIER_ASSIGN_OR_RETURN(
-        read, pool_.store->Read(*pool_.dataset, columns, partition_));
+  if (candidates_.split || columns.specs().size() > 1) {
+    CROUPIER_ASSIGN_OR_RETURN(read,
+                              candidates_.dataset->Read(columns, partition_));
   }
   const char* labels =
       HasLabels(columns.schema()) ? read->chunks[1].values : nullptr;
@@ -126,20 +129,21 @@ absl::Status Scan::FilterAndValue() {
     return column == nullptr ? 0 : Load<int64_t>(column, row);
   };
 
-  if (pool_.since)
+  if (candidates_.since)
     Keep(rows_,
-         [&](uint32_t row) { return value(times, row) >= *pool_.since; });
-  if (pool_.until)
-    Keep(rows_, [&](uint32_t row) { return value(times, row) < *pool_.until; });
-  if (pool_.labels)
+         [&](uint32_t row) { return value(times, row) >= *candidates_.since; });
+  if (candidates_.until)
+    Keep(rows_,
+         [&](uint32_t row) { return value(times, row) < *candidates_.until; });
+  if (candidates_.labels)
     Keep(rows_, [&](uint32_t row) {
-      return pool_.labels->contains(value(labels, row));
+      return candidates_.labels->contains(value(labels, row));
     });
-  if (pool_.split) {
+  if (candidates_.split) {
     Keep(rows_, [&](uint32_t row) {
       const double place =
-          PlaceInSplit(pool_.split->seed, read->chunks[0].Key(row));
-      return place >= pool_.split->from && place < pool_.split->to;
+          PlaceInSplit(candidates_.split->seed, read->chunks[0].Key(row));
+      return place >= candidates_.split->from && place < candidates_.split->to;
     });
   }
   const char* wanted = by_ == By::kLabel       ? labels
@@ -152,13 +156,15 @@ absl::Status Scan::FilterAndValue() {
 }
 
 absl::Status Scan::FilterByScore() {
-  const int64_t start = pool_.dataset->Start(partition_);
+  const int64_t start = candidates_.dataset->Start(partition_);
   size_t kept = 0;
   for (size_t i = 0; i < rows_.size(); ++i) {
-    const absl::StatusOr<float> stored = pool_.scores->Of(start + rows_[i]);
-    if (!stored.ok()) return Annotate(stored.status(), pool_.dataset->Label());
+    const absl::StatusOr<float> stored =
+        candidates_.scores->Of(start + rows_[i]);
+    if (!stored.ok())
+      return Annotate(stored.status(), candidates_.dataset->DisplayName());
     const float score =
-        std::isnan(*stored) ? pool_.default_score.value_or(NAN) : *stored;
+        std::isnan(*stored) ? candidates_.default_score.value_or(NAN) : *stored;
     if (std::isnan(score)) continue;
     const int64_t size = std::bit_cast<uint32_t>(std::abs(score));
     values_[kept] = by_ != By::kScore ? values_[i] : score < 0 ? -size : size;
@@ -171,8 +177,8 @@ absl::Status Scan::FilterByScore() {
 
 absl::Status Scan::ValueByHistory() {
   if (by_ == By::kTrigger && !rows_.empty()) {
-    const auto& triggers = pool_.pipeline->triggers;
-    const int64_t start = pool_.dataset->Start(partition_);
+    const auto& triggers = candidates_.pipeline->triggers;
+    const int64_t start = candidates_.dataset->Start(partition_);
     for (size_t i = 0; i < rows_.size();) {
       const int64_t trigger = *std::ranges::partition_point(
           std::views::iota(int64_t{0}, triggers.size()), [&](int64_t number) {
@@ -183,11 +189,11 @@ absl::Status Scan::ValueByHistory() {
       while (i < rows_.size() && start + rows_[i] < end) values_[i++] = trigger;
     }
   }
-  if (by_ == By::kUse && pool_.memory) {
+  if (by_ == By::kUse && candidates_.memory) {
     CROUPIER_ASSIGN_OR_RETURN(
-        used_, ReadUsedRows(pool_.store->database(), *pool_.memory,
-                            *pool_.dataset, partition_));
-    std::vector<uint8_t> is_used(pool_.dataset->Size(partition_));
+        used_, candidates_.store->selections().ReadUsedRows(
+                   *candidates_.memory, *candidates_.dataset, partition_));
+    std::vector<uint8_t> is_used(candidates_.dataset->Size(partition_));
     for (const uint32_t row : used_) is_used[row] = 1;
     std::ranges::transform(rows_, values_.begin(),
                            [&](uint32_t row) { return is_used[row]; });
@@ -195,9 +201,9 @@ absl::Status Scan::ValueByHistory() {
   return absl::OkStatus();
 }
 
-absl::Status ForEach(const Pool& pool, By by,
+absl::Status ForEach(const Candidates& candidates, By by,
                      absl::FunctionRef<absl::Status(const Scan&)> visit) {
-  for (Scan scan(pool, by);;) {
+  for (Scan scan(candidates, by);;) {
     CROUPIER_ASSIGN_OR_RETURN(const bool more, scan.Next());
     if (!more) return absl::OkStatus();
     CROUPIER_RETURN_IF_ERROR(visit(scan));

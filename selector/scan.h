@@ -19,7 +19,7 @@
 namespace croupier {
 
 // The samples that may be selected: those of a range that pass every test.
-struct Pool {
+struct Candidates {
   // The keys whose hash, as a fraction, lies in [from, to).
   struct Split {
     double from;
@@ -28,7 +28,7 @@ struct Pool {
   };
 
   const Store* store = nullptr;
-  std::shared_ptr<const Dataset> dataset;
+  std::shared_ptr<const PartitionedSource> dataset;
   // By their numbers in order of ingest.
   int64_t first = 0;
   int64_t end = 0;
@@ -48,7 +48,7 @@ struct Pool {
 
   // For a pipeline: it, and the selection that remembers what has been used.
   std::shared_ptr<const Pipeline> pipeline;
-  std::shared_ptr<const Dataset> memory;
+  std::shared_ptr<const Source> memory;
 
   // Asked for each partition.
   std::function<bool()> cancelled = [] { return false; };
@@ -75,11 +75,12 @@ inline float ScoreOf(int64_t value) {
   return value < 0 ? -size : size;
 }
 
-// One pass over a pool, a partition at a time.
+// One pass over a candidates, a partition at a time.
 class Scan {
  public:
-  // `pool` outlives this.
-  Scan(const Pool& pool, By by) : pool_(pool), by_(by), next_(pool.first) {}
+  // `candidates` outlives this.
+  Scan(const Candidates& candidates, By by)
+      : candidates_(candidates), by_(by), next_(candidates.first) {}
 
   // Moves to the next partition, which may have no rows. False after the last.
   absl::StatusOr<bool> Next();
@@ -88,7 +89,7 @@ class Scan {
   const RowList& rows() const { return rows_; }
   // For each of those.
   const std::vector<int64_t>& values() const { return values_; }
-  // Where the pool's list of keys has weights.
+  // Where the candidates's list of keys has weights.
   float WeightOf(uint32_t row) const { return weights_[row]; }
   // With By::kUse: of the whole partition.
   const RowList& used() const { return used_; }
@@ -106,7 +107,7 @@ class Scan {
   absl::Status ValueByHistory();
   absl::Status FilterByScore();
 
-  const Pool& pool_;
+  const Candidates& candidates_;
   const By by_;
   bool started_ = false;
   int64_t next_;
@@ -120,7 +121,7 @@ class Scan {
   RowList used_;
 };
 
-absl::Status ForEach(const Pool& pool, By by,
+absl::Status ForEach(const Candidates& candidates, By by,
                      absl::FunctionRef<absl::Status(const Scan&)> visit);
 
 }  // namespace croupier

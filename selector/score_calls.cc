@@ -17,17 +17,16 @@ namespace {
 constexpr size_t kPageSize = 1000;
 
 // The dataset whose scores a source shares, at its present length.
-absl::StatusOr<std::shared_ptr<const Dataset>> ScoredDataset(
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> ScoredDataset(
     const Catalog& catalog, std::string_view name) {
   if (NamesPipeline(name) && !catalog.Find(name).ok()) {
     CROUPIER_ASSIGN_OR_RETURN(
         const auto pipeline,
         catalog.FindPipeline(name.substr(kPipelinePrefix.size())));
-    return catalog.Find(pipeline->record.dataset());
+    return catalog.FindPartitioned(pipeline->record.dataset());
   }
-  CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.Find(name));
-  CROUPIER_RETURN_IF_ERROR(source->CheckNotMixture());
-  return catalog.Find(source->base().name);
+  CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.FindPartitioned(name));
+  return catalog.FindPartitioned(source->dataset().name());
 }
 
 template <typename Request>
@@ -36,9 +35,10 @@ absl::Status CheckKeys(const Request& request) {
   return CheckRange("number of keys", request.keys_size(), 0, kMaxGetKeys);
 }
 
-// The report's entries by the name of the dataset that each belongs to.
+// Returns the report's entries by the name of the dataset that each belongs to.
+// `mixture` is null unless the report's source is one.
 absl::StatusOr<std::map<std::string_view, std::vector<int>>> EntriesOf(
-    const v1::ScoreReport& request, const Mixture* mixture) {
+    const v1::ScoreReport& request, const Source* mixture) {
   if (request.scores_size() != request.keys_size())
     return Invalid("there are ", request.keys_size(), " keys and ",
                    request.scores_size(), " scores");
@@ -50,7 +50,12 @@ absl::StatusOr<std::map<std::string_view, std::vector<int>>> EntriesOf(
                        : " is no mixture, so its keys have no sources");
   }
   std::map<std::string_view, std::vector<int>> entries;
-  if (mixture == nullptr) entries[request.source()];
+  std::vector<std::shared_ptr<const PartitionedSource>> parts;
+  if (mixture == nullptr) {
+    entries[request.source()];
+  } else {
+    parts = mixture->Parts();
+  }
   for (int i = 0; i < request.keys_size(); ++i) {
     if (!std::isfinite(request.scores(i))) {
       return Invalid("key ", request.keys(i), " has the score ",
@@ -60,9 +65,9 @@ absl::StatusOr<std::map<std::string_view, std::vector<int>>> EntriesOf(
       entries.begin()->second.push_back(i);
       continue;
     }
-    CROUPIER_RETURN_IF_ERROR(CheckRange("source", request.sources(i), 0,
-                                        std::ssize(mixture->sources) - 1));
-    entries[mixture->sources[request.sources(i)]->base().name].push_back(i);
+    CROUPIER_RETURN_IF_ERROR(
+        CheckRange("source", request.sources(i), 0, std::ssize(parts) - 1));
+    entries[parts[request.sources(i)]->dataset().name()].push_back(i);
   }
   return entries;
 }
@@ -77,7 +82,9 @@ absl::Status Answer(Store& store, const v1::ScoreReport& request,
     CROUPIER_RETURN_IF_ERROR(source.status());
   CROUPIER_ASSIGN_OR_RETURN(
       const auto entries,
-      EntriesOf(request, source.ok() ? (*source)->mixture.get() : nullptr));
+      EntriesOf(request, source.ok() && (*source)->schema().sources()
+                             ? source->get()
+                             : nullptr));
   std::vector<ScoreLog::Report> reports;
   for (const auto& [name, indices] : entries) {
     CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
@@ -86,7 +93,7 @@ absl::Status Answer(Store& store, const v1::ScoreReport& request,
     std::vector<int64_t> samples(indices.size());
     std::ranges::transform(indices, samples.begin(),
                            [&](int i) { return request.keys(i); });
-    CROUPIER_RETURN_IF_ERROR(store.LookUp(*dataset, samples));
+    CROUPIER_RETURN_IF_ERROR(dataset->LookUp(samples));
     reports.push_back({dataset});
     for (size_t i = 0; i < samples.size(); ++i)
       reports.back().scores.push_back({samples[i], request.scores(indices[i])});
@@ -101,7 +108,7 @@ absl::Status Answer(Store& store, const v1::GetScoresRequest& request,
   CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                             ScoredDataset(store.catalog(), request.source()));
   std::vector<int64_t> samples(request.keys().begin(), request.keys().end());
-  CROUPIER_RETURN_IF_ERROR(store.LookUp(*dataset, samples));
+  CROUPIER_RETURN_IF_ERROR(dataset->LookUp(samples));
   CROUPIER_ASSIGN_OR_RETURN(const auto scores,
                             store.scores().Read(*dataset, request.name()));
   // In order, so that each block is read once.
@@ -112,7 +119,7 @@ absl::Status Answer(Store& store, const v1::GetScoresRequest& request,
   for (const int i : order) {
     CROUPIER_ASSIGN_OR_RETURN(
         *response.mutable_scores()->Mutable(i),
-        Annotate(scores->Of(samples[i]), dataset->Label()));
+        Annotate(scores->Of(samples[i]), dataset->DisplayName()));
   }
   return absl::OkStatus();
 }

@@ -64,8 +64,8 @@ absl::Status CheckSettings(const v1::SelectRequest& request) {
 }
 
 absl::StatusOr<absl::flat_hash_set<int64_t>> FindLabels(
-    const Dataset& dataset, const v1::SelectRequest& request) {
-  const std::vector<std::string>& names = dataset.label_names;
+    const PartitionedSource& dataset, const v1::SelectRequest& request) {
+  const std::vector<std::string>& names = dataset.label_names();
   absl::flat_hash_map<std::string_view, int64_t> numbers;
   for (const std::string& name : names) numbers.emplace(name, numbers.size());
   absl::flat_hash_set<int64_t> labels;
@@ -77,7 +77,7 @@ absl::StatusOr<absl::flat_hash_set<int64_t>> FindLabels(
                (!names.empty() && (label < 0 || label >= std::ssize(names)))) {
       const std::span shown =
           std::span(names).first(std::min<size_t>(names.size(), 20));
-      return Error(absl::StatusCode::kNotFound, dataset.Label(),
+      return Error(absl::StatusCode::kNotFound, dataset.DisplayName(),
                    " has no label ", Quote(text),
                    names.empty() ? ", and no label names" : "; it has ",
                    absl::StrJoin(shown, ", "),
@@ -109,16 +109,15 @@ int64_t SizeOf(const v1::SelectRequest& settings, int64_t total) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Dataset>> FindDataset(
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindDataset(
     const Store& store, std::string_view name) {
-  CROUPIER_ASSIGN_OR_RETURN(auto dataset, store.catalog().Find(name));
-  CROUPIER_RETURN_IF_ERROR(dataset->CheckNotMixture());
-  if (!dataset->selection) return dataset;
-  return Conflict(Quote(name), " is a selection: name its ",
-                  dataset->base().Label());
+  CROUPIER_ASSIGN_OR_RETURN(auto source, store.catalog().FindPartitioned(name));
+  if (source->kind() == v1::SourceInfo::DATASET) return source;
+  return Conflict(Quote(name), " is a ", source->KindName(), ": name its ",
+                  source->dataset().DisplayName());
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> SelectCall::Handle(
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Handle(
     v1::SelectRequest request) {
   if (!settings_) CROUPIER_RETURN_IF_ERROR(Begin(request));
   if (!earlier_) {
@@ -138,32 +137,32 @@ absl::StatusOr<std::shared_ptr<const Dataset>> SelectCall::Handle(
 
 absl::Status SelectCall::Begin(const v1::SelectRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
-  const auto made = store_.catalog().Find(request.name());
-  if (made.ok() && (*made)->selection && !request.request_id().empty() &&
-      (*made)->selection->record.request_id() == request.request_id()) {
+  const auto made = store_.catalog().FindPartitioned(request.name());
+  if (made.ok() && !request.request_id().empty() &&
+      (*made)->facts().request_id == request.request_id()) {
     earlier_ = *made;
     return absl::OkStatus();
   }
-  pool_.store = &store_;
-  CROUPIER_ASSIGN_OR_RETURN(pool_.dataset,
+  candidates_.store = &store_;
+  CROUPIER_ASSIGN_OR_RETURN(candidates_.dataset,
                             FindDataset(store_, request.dataset()));
-  const Dataset& dataset = *pool_.dataset;
-  pool_.end = dataset.samples;
-  if (request.has_since()) pool_.since = request.since();
-  if (request.has_until()) pool_.until = request.until();
-  if (pool_.filtered() && !dataset.schema.timestamps())
-    return Conflict(dataset.Label(), " has no timestamps");
+  const PartitionedSource& dataset = *candidates_.dataset;
+  candidates_.end = dataset.samples();
+  if (request.has_since()) candidates_.since = request.since();
+  if (request.has_until()) candidates_.until = request.until();
+  if (candidates_.filtered() && !dataset.schema().timestamps())
+    return Conflict(dataset.DisplayName(), " has no timestamps");
   if (!request.labels().empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(pool_.labels, FindLabels(dataset, request));
+    CROUPIER_ASSIGN_OR_RETURN(candidates_.labels, FindLabels(dataset, request));
   }
   if (request.has_split())
-    pool_.split = {request.split().from(), request.split().to(),
-                   request.split().seed()};
+    candidates_.split = {request.split().from(), request.split().to(),
+                         request.split().seed()};
   storage::SelectionRecord record;
   record.set_name(request.name());
   record.set_request_id(request.request_id());
   CROUPIER_ASSIGN_OR_RETURN(
-      writer_, SelectionWriter::Begin(store_, pool_.dataset, record));
+      writer_, store_.selections().Begin(candidates_.dataset, record));
   if (request.only_keys()) only_ = std::make_shared<Sorter>(store_.database());
   return absl::OkStatus();
 }
@@ -178,7 +177,7 @@ absl::Status SelectCall::AddKeys(const v1::SelectRequest& request) {
   weighted_ = weighted;
   if (!only_) only_ = std::make_shared<Sorter>(store_.database());
   std::vector<int64_t> samples(request.keys().begin(), request.keys().end());
-  CROUPIER_RETURN_IF_ERROR(store_.LookUp(*pool_.dataset, samples));
+  CROUPIER_RETURN_IF_ERROR(candidates_.dataset->LookUp(samples));
   for (int i = 0; i < request.keys_size(); ++i) {
     const float weight = weighted ? request.weights(i) : 0;
     if (!std::isfinite(weight) || weight < 0) {
@@ -194,7 +193,7 @@ absl::Status SelectCall::AddKeys(const v1::SelectRequest& request) {
 absl::Status SelectCall::AddExceptKeys(const v1::SelectRequest& request) {
   std::vector<int64_t> samples(request.except_keys().begin(),
                                request.except_keys().end());
-  CROUPIER_RETURN_IF_ERROR(store_.TryLookUp(*pool_.dataset, samples));
+  CROUPIER_RETURN_IF_ERROR(candidates_.dataset->TryLookUp(samples));
   unknown_except_keys_ += static_cast<int64_t>(std::erase(samples, kNoSample));
   if (!samples.empty() && !except_)
     except_ = std::make_shared<Sorter>(store_.database());
@@ -205,30 +204,32 @@ absl::Status SelectCall::AddExceptKeys(const v1::SelectRequest& request) {
 
 absl::Status SelectCall::TakeByScore(const v1::SelectRequest& settings) {
   const ByScore& by = settings.by_score();
-  CROUPIER_ASSIGN_OR_RETURN(auto scores,
-                            store_.scores().Read(*pool_.dataset, by.name()));
-  CROUPIER_ASSIGN_OR_RETURN(const Counts all, Count(pool_, By::kNothing));
-  pool_.scores = std::move(scores);
-  if (by.has_default_score()) pool_.default_score = by.default_score();
-  CROUPIER_ASSIGN_OR_RETURN(const Counts scored, Count(pool_, By::kNothing));
+  CROUPIER_ASSIGN_OR_RETURN(
+      auto scores, store_.scores().Read(*candidates_.dataset, by.name()));
+  CROUPIER_ASSIGN_OR_RETURN(const Counts all, Count(candidates_, By::kNothing));
+  candidates_.scores = std::move(scores);
+  if (by.has_default_score()) candidates_.default_score = by.default_score();
+  CROUPIER_ASSIGN_OR_RETURN(const Counts scored,
+                            Count(candidates_, By::kNothing));
   unscored_ = Total(all) - Total(scored);
   const int64_t size = SizeOf(settings, Total(scored));
   if (by.draw() != ByScore::TOP) {
-    return TakeInProportion(pool_, size, by.draw() == ByScore::WITH_REPLACEMENT,
+    return TakeInProportion(candidates_, size,
+                            by.draw() == ByScore::WITH_REPLACEMENT,
                             settings.seed(), *writer_);
   }
-  CROUPIER_ASSIGN_OR_RETURN(const Draw draw, DrawTop(pool_, size));
-  return Take(pool_, draw, settings.seed(), *writer_);
+  CROUPIER_ASSIGN_OR_RETURN(const Draw draw, DrawTop(candidates_, size));
+  return Take(candidates_, draw, settings.seed(), *writer_);
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> SelectCall::Finish() {
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Finish() {
   for (const auto& list : {only_, except_}) {
     if (list) CROUPIER_RETURN_IF_ERROR(list->Finish());
   }
-  pool_.only = only_;
-  pool_.except = except_;
-  pool_.only_has_weights = weighted_.value_or(false);
-  writer_->record().set_own_weights(pool_.only_has_weights);
+  candidates_.only = only_;
+  candidates_.except = except_;
+  candidates_.only_has_weights = weighted_.value_or(false);
+  writer_->record().set_own_weights(candidates_.only_has_weights);
 
   const v1::SelectRequest& settings = *settings_;
   if (settings.has_by_score()) {
@@ -239,7 +240,7 @@ absl::StatusOr<std::shared_ptr<const Dataset>> SelectCall::Finish() {
   Draw draw;
   if (sized || settings.balance_labels()) {
     const By by = settings.balance_labels() ? By::kLabel : By::kNothing;
-    CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(pool_, by));
+    CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(candidates_, by));
     const int64_t total = Total(counts);
     const int64_t size = SizeOf(settings, total);
     if (size < total || !sized) {
@@ -248,7 +249,7 @@ absl::StatusOr<std::shared_ptr<const Dataset>> SelectCall::Finish() {
                       settings.seed());
     }
   }
-  CROUPIER_RETURN_IF_ERROR(Take(pool_, draw, settings.seed(), *writer_));
+  CROUPIER_RETURN_IF_ERROR(Take(candidates_, draw, settings.seed(), *writer_));
   return writer_->Commit();
 }
 

@@ -16,12 +16,12 @@ namespace croupier {
 class SelectCall {
  public:
   SelectCall(Store& store, std::function<bool()> cancelled) : store_(store) {
-    pool_.cancelled = std::move(cancelled);
+    candidates_.cancelled = std::move(cancelled);
   }
 
   // Blocks on the disk. Returns the selection after the last message, and
   // otherwise null. An error ends the call.
-  absl::StatusOr<std::shared_ptr<const Dataset>> Handle(
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> Handle(
       v1::SelectRequest request);
 
   int64_t unknown_except_keys() const { return unknown_except_keys_; }
@@ -32,12 +32,12 @@ class SelectCall {
   absl::Status AddKeys(const v1::SelectRequest& request);
   absl::Status AddExceptKeys(const v1::SelectRequest& request);
   absl::Status TakeByScore(const v1::SelectRequest& settings);
-  absl::StatusOr<std::shared_ptr<const Dataset>> Finish();
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> Finish();
 
   Store& store_;
   // The first message, without its keys.
   std::optional<v1::SelectRequest> settings_;
-  Pool pool_;
+  Candidates candidates_;
   std::shared_ptr<Sorter> only_;
   std::shared_ptr<Sorter> except_;
   std::optional<bool> weighted_;
@@ -45,11 +45,11 @@ class SelectCall {
   int64_t unscored_ = 0;
   std::unique_ptr<SelectionWriter> writer_;
   // In its place, where an earlier call with the same id has done the work.
-  std::shared_ptr<const Dataset> earlier_;
+  std::shared_ptr<const PartitionedSource> earlier_;
 };
 
 // The dataset of that name. FAILED_PRECONDITION for another kind of source.
-absl::StatusOr<std::shared_ptr<const Dataset>> FindDataset(
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindDataset(
     const Store& store, std::string_view name);
 
 }  // namespace croupier

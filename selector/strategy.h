@@ -12,10 +12,10 @@
 namespace croupier {
 
 // What a trigger asks of a strategy.
-struct Occasion {
+struct TriggerContext {
   // The samples of the triggers that `tail_triggers` takes in. It has no
   // filter.
-  const Pool& window;
+  const Candidates& window;
   int64_t trigger;
   // The most samples to take. For a presampler, how many.
   int64_t limit;
@@ -25,7 +25,7 @@ struct Occasion {
 };
 
 // It keeps no state: what a draw's Memory has marked comes back as By::kUse.
-using Strategy = std::function<absl::StatusOr<Draw>(const Occasion&)>;
+using Strategy = std::function<absl::StatusOr<Draw>(const TriggerContext&)>;
 
 // Reads the settings that are its own, and leaves any fault in them.
 using MakeStrategy = Strategy (*)(Settings&);

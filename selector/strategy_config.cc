@@ -55,28 +55,28 @@ std::vector<Downsampler> ReadDownsamplers(Settings& strategy) {
 
 }  // namespace
 
-absl::StatusOr<Recipe> Recipe::Parse(std::string_view json) {
+absl::StatusOr<StrategyConfig> StrategyConfig::Parse(std::string_view json) {
   CROUPIER_ASSIGN_OR_RETURN(Settings settings, Settings::Parse(json));
-  Recipe recipe;
-  recipe.strategy = ChooseStrategy(Role::kStrategy, settings, "name");
+  StrategyConfig config;
+  config.strategy = ChooseStrategy(Role::kStrategy, settings, "name");
   if (const int64_t limit = settings.Number("limit", -1, -1); limit > 0) {
-    recipe.limit = limit;
+    config.limit = limit;
   } else if (limit == 0) {
     settings.Fail("limit", "is 0: give -1 for no limit");
   }
   if (const int64_t tail = settings.Number("tail_triggers", -1, 0); tail >= 0)
-    recipe.tail_triggers = tail;
-  recipe.keys_in_partition =
+    config.tail_triggers = tail;
+  config.keys_in_partition =
       settings.Number("maximum_keys_in_memory", 1'000'000, 1);
-  recipe.uses_weights = settings.Flag("uses_weights");
+  config.uses_weights = settings.Flag("uses_weights");
   settings.Ignore("storage_backend");
   settings.Ignore("processor_type");
-  recipe.downsamplers = ReadDownsamplers(settings);
+  config.downsamplers = ReadDownsamplers(settings);
   CROUPIER_RETURN_IF_ERROR(settings.Check());
-  return recipe;
+  return config;
 }
 
-const Downsampler& Recipe::DownsamplerAt(int64_t trigger) const {
+const Downsampler& StrategyConfig::DownsamplerAt(int64_t trigger) const {
   return *std::ranges::find_if(
       std::views::reverse(downsamplers), [&](const Downsampler& one) {
         return one.from <= std::max<int64_t>(trigger, 0);

@@ -27,9 +27,9 @@ struct Downsampler {
 };
 
 // All of a pipeline's strategy settings.
-struct Recipe {
+struct StrategyConfig {
   // INVALID_ARGUMENT names a setting that is wrong or unknown.
-  static absl::StatusOr<Recipe> Parse(std::string_view json);
+  static absl::StatusOr<StrategyConfig> Parse(std::string_view json);
 
   const Downsampler& DownsamplerAt(int64_t trigger) const;
 

@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_program", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:server"])
 
 cc_unit(
     name = "access",
@@ -17,20 +17,17 @@ cc_unit(
 cc_unit(
     name = "admin",
     deps = [
-        ":describe",
         "//engine:partition_cache",
         "//selector:draw",
         "//server/runs:rank_progress",
         "//storage:backup",
+        "//storage:deletion",
     ],
 )
 
 cc_unit(
     name = "append_call",
-    deps = [
-        "//proto:messages",
-        "//storage:store",
-    ],
+    deps = ["//storage:store"],
 )
 
 cc_unit(
@@ -76,14 +73,6 @@ cc_program(
 )
 
 cc_unit(
-    name = "describe",
-    deps = [
-        "//proto:messages",
-        "//storage/datasets:dataset",
-    ],
-)
-
-cc_unit(
     name = "listen_address",
     deps = [
         "//base:bytes",
@@ -119,7 +108,6 @@ cc_unit(
     pch = "grpc",
     deps = [
         ":backend",
-        ":describe",
         "//proto:selector_service",
         "//selector:follow",
         "//selector:make_mixture",
@@ -145,9 +133,9 @@ cc_unit(
         ":admin",
         ":append_reactor",
         ":selector_service",
-        "//engine:batch_reader",
         "//proto:service",
         "//server/modyn:services",
         "//server/runs:history_service",
+        "//server/streams:stream_frames",
     ],
 )

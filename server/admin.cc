@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "samples/partitioning.h"
 #include "samples/schema.h"
-#include "server/describe.h"
 #include "storage/backup.h"
+#include "storage/deletion.h"
 #include "storage/verify.h"
 
 namespace croupier {
@@ -28,29 +28,30 @@ absl::Status Admin::Answer(const v1::CreateDatasetRequest& request,
                            v1::SourceInfo& response) {
   CROUPIER_ASSIGN_OR_RETURN(const v1::PartitionRule rule,
                             ResolveRule(request.partition_rule()));
-  CROUPIER_ASSIGN_OR_RETURN(
-      auto ingest,
-      store_.BeginIngest({request.dataset(), request.schema(), rule}));
+  CROUPIER_ASSIGN_OR_RETURN(auto ingest,
+                            store_.datasets().BeginIngest(
+                                {request.dataset(), request.schema(), rule}));
   if (ingest->creates_dataset())
     CROUPIER_RETURN_IF_ERROR(ingest->Commit().status());
   CROUPIER_ASSIGN_OR_RETURN(auto dataset,
                             store_.catalog().Find(request.dataset()));
-  if (dataset->samples > 0 ||
-      dataset->rule.max_samples() != rule.max_samples() ||
-      dataset->rule.max_bytes() != rule.max_bytes()) {
+  if (dataset->samples() > 0 ||
+      dataset->rule().max_samples() != rule.max_samples() ||
+      dataset->rule().max_bytes() != rule.max_bytes()) {
     return Error(
-        absl::StatusCode::kAlreadyExists, dataset->Label(),
+        absl::StatusCode::kAlreadyExists, dataset->DisplayName(),
         " exists already, with samples or with another partition rule");
   }
-  Describe(*dataset, response);
+  dataset->Describe(response);
   return absl::OkStatus();
 }
 
 absl::Status Admin::Answer(const v1::ListSourcesRequest& request,
                            v1::ListSourcesResponse& response) {
   const auto page = store_.catalog().List(request.page_token(), kPageSize);
-  for (const auto& dataset : page) Summarize(*dataset, *response.add_sources());
-  if (page.size() == kPageSize) response.set_next_page_token(page.back()->name);
+  for (const auto& source : page) source->Summarize(*response.add_sources());
+  if (page.size() == kPageSize)
+    response.set_next_page_token(page.back()->name());
   return absl::OkStatus();
 }
 
@@ -63,15 +64,20 @@ absl::Status Admin::Answer(const v1::DescribeSourceRequest& request,
         const auto pipeline,
         store_.catalog().FindPipeline(name.substr(kPipelinePrefix.size())));
     dataset = store_.catalog().Find(pipeline->record.dataset());
+    CROUPIER_RETURN_IF_ERROR(dataset.status());
+    (*dataset)->Describe(response);
+    response.set_name(name);
     response.set_kind(v1::SourceInfo::PIPELINE);
     response.set_dataset(pipeline->record.dataset());
+    return absl::OkStatus();
   }
   CROUPIER_RETURN_IF_ERROR(dataset.status());
-  Describe(**dataset, response);
-  response.set_name(name);
-  const bool countable = (*dataset)->selection && HasLabels((*dataset)->schema);
+  (*dataset)->Describe(response);
+  const bool countable = (*dataset)->kind() == v1::SourceInfo::SELECTION &&
+                         HasLabels((*dataset)->schema());
   if (!request.label_counts() || !countable) return absl::OkStatus();
-  CROUPIER_ASSIGN_OR_RETURN(const Counts counts, CountLabels(*dataset));
+  CROUPIER_ASSIGN_OR_RETURN(const auto selection, (*dataset)->AsPartitioned());
+  CROUPIER_ASSIGN_OR_RETURN(const Counts counts, CountLabels(selection));
   for (const auto& [label, samples] : counts) {
     v1::SourceInfo::LabelCount& count = *response.add_label_counts();
     count.set_label(label);
@@ -83,21 +89,21 @@ absl::Status Admin::Answer(const v1::DescribeSourceRequest& request,
 // Not stored with the selection, since taking a whole dataset must read
 // nothing.
 absl::StatusOr<Counts> Admin::CountLabels(
-    const std::shared_ptr<const Dataset>& selection) {
+    const std::shared_ptr<const PartitionedSource>& selection) {
   {
     absl::MutexLock lock(counted_mutex_);
-    if (const auto found = counted_.find(selection->id);
+    if (const auto found = counted_.find(selection->id());
         found != counted_.end())
       return found->second;
   }
-  auto counts =
-      Count({.store = &store_, .dataset = selection, .end = selection->samples},
-            By::kLabel, kMaxLabelCounts);
+  auto counts = Count(
+      {.store = &store_, .dataset = selection, .end = selection->samples()},
+      By::kLabel, kMaxLabelCounts);
   if (absl::IsResourceExhausted(counts.status())) counts = Counts();
   CROUPIER_RETURN_IF_ERROR(counts.status());
   absl::MutexLock lock(counted_mutex_);
   if (counted_.size() == kMostCounted) counted_.erase(counted_.begin());
-  return counted_[selection->id] = *std::move(counts);
+  return counted_[selection->id()] = *std::move(counts);
 }
 
 absl::Status Admin::Answer(const v1::DeleteSourceRequest& request,
@@ -107,8 +113,8 @@ absl::Status Admin::Answer(const v1::DeleteSourceRequest& request,
     return Invalid(Quote(request.source()),
                    " is a pipeline: see `croupier pipeline delete`");
   }
-  CROUPIER_ASSIGN_OR_RETURN(const auto ids,
-                            store_.Delete(request.source(), request.force()));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto ids, DeleteSource(store_, request.source(), request.force()));
   cache_.Forget(ids);
   return absl::OkStatus();
 }
@@ -158,8 +164,7 @@ absl::Status Admin::Answer(const v1::VerifyRequest& request,
   response.set_partitions(findings.end - request.first_partition());
   response.mutable_damage()->Add(findings.damage.begin(),
                                  findings.damage.end());
-  if (findings.end < dataset->partitions())
-    response.set_next_partition(findings.end);
+  if (findings.more) response.set_next_partition(findings.end);
   return absl::OkStatus();
 }
 

@@ -50,13 +50,13 @@ class Admin {
 
  private:
   absl::StatusOr<Counts> CountLabels(
-      const std::shared_ptr<const Dataset>& selection);
+      const std::shared_ptr<const PartitionedSource>& selection);
   absl::Status CheckBackups() const;
 
   Store& store_;
   PartitionCache& cache_;
   const std::string backups_;
-  RankBoard ranks_;
+  RankProgress ranks_;
 
   absl::Mutex counted_mutex_;
   // The label counts of some selections, by id.

@@ -23,7 +23,7 @@ absl::StatusOr<v1::AppendResponse> AppendCall::Begin(
                            .rule = begin.partition_rule(),
                            .request_id = begin.request_id()};
   if (begin.has_schema()) options.schema = begin.schema();
-  CROUPIER_ASSIGN_OR_RETURN(ingest_, store_.BeginIngest(options));
+  CROUPIER_ASSIGN_OR_RETURN(ingest_, store_.datasets().BeginIngest(options));
   const std::optional<Receipt>& earlier = ingest_->earlier();
   return earlier ? Answer(*earlier, true) : v1::AppendResponse();
 }

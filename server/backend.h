@@ -29,8 +29,7 @@ struct Backend {
   Backend(Store& store, Metrics& metrics, const ServerOptions& options)
       : store(store),
         metrics(metrics),
-        cache(options.cache_bytes, /*read_threads=*/4,
-              std::bind_front(&Store::Read, &store)),
+        cache(options.cache_bytes, /*read_threads=*/4),
         pipelines(store, cache),
         streams(options.max_streams) {}
 

@@ -7,7 +7,6 @@
 #include "selector/score_calls.h"
 #include "selector/select_call.h"
 #include "server/backend.h"
-#include "server/describe.h"
 
 namespace croupier {
 namespace {
@@ -44,7 +43,7 @@ class SelectReactor final : public grpc::ServerReadReactor<v1::SelectRequest> {
                     "nothing was stored"));
       const auto made = call_->Handle(std::exchange(request_, {}));
       if (made.ok() && *made == nullptr) return StartRead(&request_);
-      if (made.ok()) Describe(**made, *response_.mutable_selection());
+      if (made.ok()) (*made)->Describe(*response_.mutable_selection());
       response_.set_unknown_except_keys(call_->unknown_except_keys());
       response_.set_unscored(call_->unscored());
       End(made.status());
@@ -171,7 +170,7 @@ class SelectorService final : public v1::Selector::CallbackService {
         backend_.write_pool, context, "Mix", [=, this]() -> absl::Status {
           CROUPIER_ASSIGN_OR_RETURN(const auto made,
                                     MakeMixture(backend_.store, *request));
-          Describe(*made, *response);
+          made->Describe(*response);
           return absl::OkStatus();
         });
   }
@@ -198,7 +197,7 @@ class SelectorService final : public v1::Selector::CallbackService {
     info.set_oldest_kept(pipeline.oldest_kept());
     if (const auto dataset = catalog().Find(pipeline.record.dataset());
         dataset.ok()) {
-      info.set_pending_samples((*dataset)->samples -
+      info.set_pending_samples((*dataset)->samples() -
                                pipeline.Start(pipeline.triggers.size()));
     }
     info.set_fault(backend_.pipelines.Fault(pipeline).message());

@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "absl/strings/str_replace.h"
-#include "engine/batch_reader.h"
 #include "proto/croupier.grpc.pb.h"
 #include "server/admin.h"
 #include "server/append_reactor.h"
@@ -14,8 +13,9 @@
 #include "server/modyn/services.h"
 #include "server/runs/history_service.h"
 #include "server/selector_service.h"
-#include "server/streams/lookup_frames.h"
+#include "server/streams/get_frames.h"
 #include "server/streams/planner.h"
+#include "server/streams/stream_frames.h"
 
 namespace croupier {
 namespace {
@@ -50,12 +50,12 @@ class Service final : public Services, v1::Croupier::CallbackService {
     add("cache_bytes", "Partitions and queued frames.", cache.bytes);
     add("cache_budget_bytes", "The --cache setting.", cache_.budget());
     add("window_demand_bytes", "What the windows in use would take whole.",
-        demand_.Count().bytes);
+        usage_.Count().bytes);
     add("open_streams", "Open Stream and Get calls.", backend_.streams.used());
     add("open_appends", "Open Append and Select calls.",
         backend_.uploads.used());
     add("read_only", "1 on a replica.", store_.read_only());
-    for (const auto& [name, value] : store_.Properties()) {
+    for (const auto& [name, value] : store_.database().Properties()) {
       add("rocksdb_" + absl::StrReplaceAll(name, {{"-", "_"}}),
           "RocksDB's " + name + ".", value);
     }
@@ -97,12 +97,13 @@ class Service final : public Services, v1::Croupier::CallbackService {
 
   Unary* ReportProgress(Context* context, const v1::Progress* request,
                         v1::ReportProgressResponse* response) override {
-    const bool stored = Legs::Wants(*request) && !store_.read_only();
+    const bool stored = RunHistory::Wants(*request) && !store_.read_only();
     return backend_.Run(
         stored ? run_pool_ : backend_.quick_pool, context, "ReportProgress",
         [=, this]() -> absl::Status {
           CROUPIER_RETURN_IF_ERROR(admin_.Answer(*request, *response));
-          return stored ? planner_.legs().Advance(*request) : absl::OkStatus();
+          return stored ? planner_.history().Advance(*request)
+                        : absl::OkStatus();
         });
   }
 
@@ -129,8 +130,9 @@ class Service final : public Services, v1::Croupier::CallbackService {
   grpc::ServerWriteReactor<v1::GetResponse>* Get(
       Context* context, const v1::GetRequest* request) override {
     return backend_.Send<v1::GetResponse>(
-        backend_.frame_pool, context, "Get",
-        [this, request] { return MakeLookupFrames(store_, cache_, *request); });
+        backend_.frame_pool, context, "Get", [this, request] {
+          return GetFrames::Open(store_.catalog(), cache_, *request);
+        });
   }
 
   grpc::ServerWriteReactor<v1::StreamResponse>* Stream(
@@ -138,16 +140,17 @@ class Service final : public Services, v1::Croupier::CallbackService {
     return backend_.Send<v1::StreamResponse>(
         request->run().empty() ? backend_.frame_pool : run_pool_, context,
         "Stream",
-        [this, request]() -> absl::StatusOr<std::unique_ptr<EpochFrames>> {
+        [this, request]() -> absl::StatusOr<std::unique_ptr<StreamFrames>> {
           CROUPIER_ASSIGN_OR_RETURN(StreamPlan plan, planner_.Plan(*request));
-          return std::make_unique<EpochFrames>(cache_, demand_,
-                                               std::move(plan));
+          return std::make_unique<StreamFrames>(cache_, usage_,
+                                                std::move(plan));
         });
   }
 
   ThreadPool& PoolFor(const v1::DescribeSourceRequest& request) {
     const auto source = store_.catalog().Find(request.source());
-    return request.label_counts() && source.ok() && (*source)->selection
+    return request.label_counts() && source.ok() &&
+                   (*source)->kind() == v1::SourceInfo::SELECTION
                ? backend_.scan_pool
                : backend_.quick_pool;
   }
@@ -155,7 +158,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
   Backend backend_;
   Store& store_ = backend_.store;
   PartitionCache& cache_ = backend_.cache;
-  mutable Demand demand_;
+  mutable WindowUsage usage_;
   Planner planner_;
   Admin admin_;
   const std::array<std::shared_ptr<grpc::Service>, 4> others_ = {

@@ -3,30 +3,33 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
+#include "base/fingerprint.h"
 #include "order/cursor.h"
 #include "order/epoch_order.h"
 #include "order/interleave.h"
-#include "storage/datasets/dataset.h"
 
 namespace croupier {
 
-// That of the source's first `length` samples.
-Layout LayoutOf(const std::shared_ptr<const Dataset>& source, int64_t length);
-
-// The orders that streams are using, so that the ranks of a job work each out
-// once. Thread-safe.
-class Orders {
+// Keeps the orders that streams are using, so that the ranks of a job work each
+// out once. An order goes when its last user does. Thread-safe.
+class OrderCache {
  public:
-  // `epoch` names the order.
-  std::shared_ptr<const EpochOrder> Of(const Layout& layout,
-                                       const Cursor& epoch);
-  std::shared_ptr<const Interleave> Of(const Dataset& mixture);
+  // Returns the shuffle of `layout` with the settings and the epoch of `name`.
+  // Equal names must come with equal layouts.
+  std::shared_ptr<const EpochOrder> OrderOf(const Layout& layout,
+                                            const Cursor& name);
+
+  // Returns the interleave of the mixture that has `identity`.
+  std::shared_ptr<const Interleave> InterleaveOf(const Fingerprint& identity,
+                                                 std::span<const Phase> phases,
+                                                 int64_t samples);
 
  private:
   std::shared_ptr<const void> Shared(

@@ -2,48 +2,53 @@
 
 #include <algorithm>
 
-#include "absl/numeric/int128.h"
+#include "base/status.h"
 
 namespace croupier {
-namespace {
 
-// It keeps the sources' seeds apart from the order's other keys.
-constexpr uint64_t kSourceSeed = 7;
-
-}  // namespace
-
-MixOrder::MixOrder(Orders& orders, const Dataset& mixture, const Cursor& start)
-    : orders_(orders),
-      identity_(mixture.identity()),
-      epoch_(start.epoch),
-      interleave_(orders.Of(mixture)) {
-  const storage::MixtureRecord& record = mixture.mixture->record;
-  for (int i = 0; i < record.parts_size(); ++i) {
-    const auto& source = mixture.mixture->sources[i];
-    const auto window =
-        static_cast<int64_t>(absl::int128(start.shuffle.window) *
-                             interleave_->Count(i) / mixture.samples);
-    parts_.push_back(
-        {source,
-         LayoutOf(source, record.parts(i).samples()),
-         {HashKey({kSourceSeed, start.shuffle.seed, static_cast<uint64_t>(i)}),
-          start.shuffle.enabled,
-          std::max(window, std::min<int64_t>(start.shuffle.window, 1))}});
-  }
+absl::StatusOr<SourceOrder> SourceOrder::Make(
+    OrderCache& orders, std::shared_ptr<const Interleave> interleave,
+    std::vector<Part> parts) {
+  for (const Part& part : parts)
+    CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(part.layout, part.shuffle));
+  return SourceOrder(orders, std::move(interleave), std::move(parts));
 }
 
-MixOrder::Pass MixOrder::PassOf(int source, int64_t draw) const {
-  const absl::int128 overall =
-      absl::int128(epoch_) * interleave_->Count(source) + draw;
-  const int64_t samples = parts_[source].layout.samples();
+SourceOrder::Pass SourceOrder::PassOf(int part, int64_t draw) const {
+  const absl::int128 overall = parts_[part].earlier_draws + draw;
+  const int64_t samples = parts_[part].layout.samples();
   return {static_cast<int64_t>(overall / samples & INT64_MAX),
           draw - static_cast<int64_t>(overall % samples)};
 }
 
-Cursor MixOrder::NameOf(int source, const Pass& pass) const {
-  const Part& part = parts_[source];
-  return {identity_.Then(source), part.layout.samples(), part.shuffle,
-          pass.number};
+Cursor SourceOrder::NameOf(int part, const Pass& pass) const {
+  const Part& of = parts_[part];
+  return {of.identity, of.layout.samples(), of.shuffle, pass.number};
+}
+
+std::shared_ptr<const EpochOrder> SourceOrder::OrderOf(int part,
+                                                       const Pass& pass) const {
+  return orders_->OrderOf(parts_[part].layout, NameOf(part, pass));
+}
+
+std::vector<int64_t> SourceOrder::PositionsOf(int part, int64_t sample,
+                                              int64_t count, int64_t from,
+                                              int64_t to, int64_t most) const {
+  const int64_t first = interleave_->CountBefore(part, from);
+  const int64_t end = interleave_->CountBefore(part, to);
+  std::vector<int64_t> positions;
+  for (int64_t next = first; next < end && std::ssize(positions) < most;) {
+    const Pass pass = PassOf(part, next);
+    for (const int64_t place :
+         OrderOf(part, pass)->PositionsOf(sample, count)) {
+      const int64_t draw = pass.first_draw + place;
+      if (draw >= first && draw < end)
+        positions.push_back(interleave_->PositionOf(part, draw));
+    }
+    next = pass.first_draw + parts_[part].layout.samples();
+  }
+  std::ranges::sort(positions);
+  return positions;
 }
 
 }  // namespace croupier

@@ -3,52 +3,84 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <utility>
 #include <vector>
 
+#include "absl/numeric/int128.h"
+#include "absl/status/statusor.h"
+#include "base/fingerprint.h"
 #include "order/cursor.h"
+#include "order/epoch_order.h"
 #include "order/interleave.h"
 #include "sources/order_cache.h"
 
 namespace croupier {
 
-// One epoch of a mixture. The interleave says whose turn each position is. A
-// source's draws, counted over all epochs, go through one shuffled "pass" over
-// its samples after another. Thread-safe. It is a stored format: see
-// docs/format.md.
-class MixOrder {
+class PartitionedSource;
+
+// The order of one epoch of any source. An interleave says which part's turn
+// each position is. The turns of one part are its "draws". Counted over all
+// epochs, they go through one shuffled "pass" over the part's samples after
+// another.
+//
+// A mixture has a part for each of its sources. Any other source is its own
+// only part, and an epoch of it lies within one pass. Thread-safe. The order is
+// a stored format: see docs/reference/format.md.
+class SourceOrder {
  public:
   struct Part {
-    std::shared_ptr<const Dataset> source;
+    std::shared_ptr<const PartitionedSource> source;
+    // The samples that a pass goes through.
     Layout layout;
     Shuffle shuffle;
+    // Streams whose parts agree in this, the layout and the shuffle share their
+    // work.
+    Fingerprint identity;
+    // The number of draws before this epoch.
+    absl::int128 earlier_draws = 0;
+    // The number that each of the part's labels has in a batch. It is empty if
+    // they keep their numbers, and lives as long as the source of this order.
+    std::span<const int64_t> labels;
   };
 
-  // It has the draws from `first_draw`, which may lie in an earlier epoch and
-  // so be negative, for as many as the source has samples.
   struct Pass {
     int64_t number = 0;
+    // The pass's first draw, counted from this epoch's start. It is negative if
+    // the pass began in an earlier epoch.
     int64_t first_draw = 0;
   };
 
-  // `orders` outlives this.
-  MixOrder(Orders& orders, const Dataset& mixture, const Cursor& start);
+  // Fails if a part's window is too large. `orders` outlives the result.
+  static absl::StatusOr<SourceOrder> Make(
+      OrderCache& orders, std::shared_ptr<const Interleave> interleave,
+      std::vector<Part> parts);
 
   const Interleave& interleave() const { return *interleave_; }
   const std::vector<Part>& parts() const { return parts_; }
 
-  Pass PassOf(int source, int64_t draw) const;
-  // Equal for all streams that are in that pass.
-  Cursor NameOf(int source, const Pass& pass) const;
-  std::shared_ptr<const EpochOrder> OrderOf(int source,
-                                            const Pass& pass) const {
-    return orders_.Of(parts_[source].layout, NameOf(source, pass));
-  }
+  Pass PassOf(int part, int64_t draw) const;
+  // Returns a name that is equal for all the streams that are in a pass.
+  Cursor NameOf(int part, const Pass& pass) const;
+  // Returns the shuffle of a pass. Its position 0 is the pass's first draw.
+  std::shared_ptr<const EpochOrder> OrderOf(int part, const Pass& pass) const;
+
+  // Inverts the order. Returns the positions in [from, to) at which `count`
+  // consecutive samples of one of the part's partitions stand, ascending. It
+  // may leave out all but the first `most`.
+  std::vector<int64_t> PositionsOf(int part, int64_t sample, int64_t count,
+                                   int64_t from, int64_t to,
+                                   int64_t most) const;
 
  private:
-  Orders& orders_;
-  const Fingerprint identity_;
-  const int64_t epoch_;
-  const std::shared_ptr<const Interleave> interleave_;
+  SourceOrder(OrderCache& orders, std::shared_ptr<const Interleave> interleave,
+              std::vector<Part> parts)
+      : orders_(&orders),
+        interleave_(std::move(interleave)),
+        parts_(std::move(parts)) {}
+
+  OrderCache* orders_;
+  std::shared_ptr<const Interleave> interleave_;
   std::vector<Part> parts_;
 };
 

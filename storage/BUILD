@@ -1,7 +1,7 @@
 load("//proto:proto.bzl", "cc_proto")
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:storage"])
 
 cc_unit(
     name = "backup",
@@ -19,37 +19,47 @@ cc_unit_test(
 cc_unit(
     name = "catalog",
     deps = [
-        "//storage/datasets:dataset",
+        "//sources:partitioned_source",
         "//storage/pipelines:pipeline",
     ],
 )
 
 cc_unit(
-    name = "partition_table",
-    deps = ["//base:fingerprint"],
+    name = "deletion",
+    deps = [":store"],
+)
+
+cc_unit(
+    name = "garbage",
+    deps = [
+        ":catalog",
+        "//storage/rocks:database",
+    ],
+)
+
+cc_unit(
+    name = "source_store",
+    deps = [
+        ":catalog",
+        "//storage/rocks:database",
+    ],
 )
 
 cc_unit(
     name = "store",
-    srcs = [
-        "store_delete.cc",
-        "store_load.cc",
-        "store_mixtures.cc",
-        "store_pipelines.cc",
-    ],
     deps = [
-        "//base:names",
-        "//storage/datasets:ingest",
+        "//storage/datasets:dataset_store",
+        "//storage/mixtures:mixture_store",
         "//storage/runs:run_log",
         "//storage/scores:score_log",
-        "//storage/selections:selection",
+        "//storage/selections:selection_store",
     ],
 )
 
 cc_unit_test(
     name = "store_test",
     deps = [
-        ":store",
+        ":deletion",
         "//samples:testing",
     ],
 )

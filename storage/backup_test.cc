@@ -25,7 +25,7 @@ bool Never() { return false; }
 class BackupTest : public testing::Test {
  protected:
   void Append(int64_t count) {
-    const auto ingest = Must(store_->BeginIngest({"d", schema_}));
+    const auto ingest = Must(store_->datasets().BeginIngest({"d", schema_}));
     Must(ingest->Add(SamplesFor(schema_, Keys(stored_, count))));
     stored_ = Must(ingest->Commit()).samples;
   }
@@ -35,7 +35,8 @@ class BackupTest : public testing::Test {
   }
 
   int64_t RestoredSamples() const {
-    return Must(Must(Store::Open(restore_.data))->catalog().Find("d"))->samples;
+    return Must(Must(Store::Open(restore_.data))->catalog().Find("d"))
+        ->samples();
   }
 
   std::vector<std::string> Damage() const {
@@ -140,8 +141,8 @@ TEST_F(BackupTest, ADamagedOrCancelledOneIsNotKept) {
 
 TEST_F(BackupTest, VerifyReadsTheDiskAndNotWhatIsInMemory) {
   Append(1000);
-  const auto held = Must(
-      store_->Read(*Must(store_->catalog().Find("d")), ColumnSet(schema_), 0));
+  const auto held = Must(Must(store_->catalog().FindPartitioned("d"))
+                             ->Read(ColumnSet(schema_), 0));
   EXPECT_THAT(Damage(), IsEmpty());
   const std::string file = LargestFile(data_);
   FlipByte(file, 100'000);
@@ -153,7 +154,7 @@ TEST_F(BackupTest, VerifyReadsTheDiskAndNotWhatIsInMemory) {
 
 TEST_F(BackupTest, VerifyFindsWhatHasAGoodChecksumAndIsWrong) {
   Append(300);
-  const uint64_t id = Must(store_->catalog().Find("d"))->id;
+  const uint64_t id = Must(store_->catalog().Find("d"))->id();
   Database& database = store_->database();
   rocksdb::WriteBatch batch;
   batch.Put(keys::Chunk(id, 1, ColumnSpec::kFirstField),

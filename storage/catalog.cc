@@ -35,9 +35,9 @@ Catalog::Claim::~Claim() {
   catalog_.claimed_.erase(name_);
 }
 
-void Catalog::Claim::Publish(std::shared_ptr<const Dataset> dataset) {
+void Catalog::Claim::Publish(std::shared_ptr<const Source> source) {
   absl::MutexLock lock(catalog_.mutex_);
-  Replace(catalog_.datasets_, name_, std::move(dataset));
+  Replace(catalog_.sources_, name_, std::move(source));
   if (catalog_.changed_) catalog_.changed_();
 }
 
@@ -69,20 +69,26 @@ std::vector<std::shared_ptr<const Pipeline>> Catalog::ListPipelines(
   return Page(pipelines_, after, limit);
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> Catalog::Find(
+absl::StatusOr<std::shared_ptr<const Source>> Catalog::Find(
     std::string_view name) const {
   CROUPIER_RETURN_IF_ERROR(CheckName("source name", name));
   absl::MutexLock lock(mutex_);
-  auto found = datasets_.find(name);
-  if (found != datasets_.end()) return found->second;
+  auto found = sources_.find(name);
+  if (found != sources_.end()) return found->second;
   return Error(absl::StatusCode::kNotFound, "source ", Quote(name),
                " was not found");
 }
 
-std::vector<std::shared_ptr<const Dataset>> Catalog::List(
-    std::string_view after, size_t limit) const {
+absl::StatusOr<std::shared_ptr<const PartitionedSource>>
+Catalog::FindPartitioned(std::string_view name) const {
+  CROUPIER_ASSIGN_OR_RETURN(const auto source, Find(name));
+  return source->AsPartitioned();
+}
+
+std::vector<std::shared_ptr<const Source>> Catalog::List(std::string_view after,
+                                                         size_t limit) const {
   absl::MutexLock lock(mutex_);
-  return Page(datasets_, after, limit);
+  return Page(sources_, after, limit);
 }
 
 absl::StatusOr<std::unique_ptr<Catalog::Claim>> Catalog::ClaimName(

@@ -1,6 +1,8 @@
 #ifndef CROUPIER_STORAGE_CATALOG_H_
 #define CROUPIER_STORAGE_CATALOG_H_
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,7 +15,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "storage/datasets/dataset.h"
+#include "sources/partitioned_source.h"
 #include "storage/pipelines/pipeline.h"
 
 namespace croupier {
@@ -31,8 +33,8 @@ class Catalog {
     Claim& operator=(const Claim&) = delete;
     ~Claim();
 
-    // Null removes the dataset.
-    void Publish(std::shared_ptr<const Dataset> dataset);
+    // Makes the name stand for `source`, or with null for nothing.
+    void Publish(std::shared_ptr<const Source> source);
 
    private:
     Catalog& catalog_;
@@ -40,12 +42,16 @@ class Catalog {
   };
 
   // NOT_FOUND if there is none.
-  absl::StatusOr<std::shared_ptr<const Dataset>> Find(
+  absl::StatusOr<std::shared_ptr<const Source>> Find(
       std::string_view name) const;
 
-  // Up to `limit` datasets whose names sort after `after`.
-  std::vector<std::shared_ptr<const Dataset>> List(std::string_view after,
-                                                   size_t limit) const;
+  // Finds a source that has keys and partitions: see Source::AsPartitioned.
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindPartitioned(
+      std::string_view name) const;
+
+  // Returns up to `limit` sources whose names sort after `after`.
+  std::vector<std::shared_ptr<const Source>> List(std::string_view after,
+                                                  size_t limit) const;
 
   // ABORTED while another claim on the name lives.
   absl::StatusOr<std::unique_ptr<Claim>> ClaimName(std::string_view name);
@@ -63,9 +69,25 @@ class Catalog {
   // replaces the one before.
   void Watch(std::function<void()> changed);
 
+  // Returns an id for a new source or pipeline.
+  uint64_t NewId() { return next_id_++; }
+  // Keeps NewId from returning `id`. Call it only while the store is opened.
+  void ReserveId(uint64_t id) {
+    next_id_ = std::max<uint64_t>(next_id_, id + 1);
+  }
+
+  // This is held to delete anything, and to store anything that depends on a
+  // source, so that nothing comes to depend on a source that is going.
+  absl::Mutex& links_mutex() ABSL_LOCK_RETURNED(links_mutex_) {
+    return links_mutex_;
+  }
+
  private:
+  std::atomic<uint64_t> next_id_ = 1;
+  absl::Mutex links_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
+
   mutable absl::Mutex mutex_;
-  std::map<std::string, std::shared_ptr<const Dataset>, std::less<>> datasets_
+  std::map<std::string, std::shared_ptr<const Source>, std::less<>> sources_
       ABSL_GUARDED_BY(mutex_);
   std::map<std::string, std::shared_ptr<const Pipeline>, std::less<>> pipelines_
       ABSL_GUARDED_BY(mutex_);

@@ -6,6 +6,7 @@
 #include "base/testing.h"
 #include "samples/schema.h"
 #include "samples/testing.h"
+#include "storage/deletion.h"
 #include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
 
@@ -23,7 +24,7 @@ class StoreTest : public testing::Test {
   absl::StatusOr<Receipt> Append(
       const IngestOptions& options, const v1::Samples& samples,
       std::initializer_list<const char*> names = {}) {
-    auto ingest = store_->BeginIngest(options);
+    auto ingest = store_->datasets().BeginIngest(options);
     if (!ingest.ok()) return ingest.status();
     for (const char* name : names) Must((*ingest)->DeclareLabel(name));
     if (absl::Status added = (*ingest)->Add(samples); !added.ok()) return added;
@@ -37,8 +38,8 @@ class StoreTest : public testing::Test {
                   SamplesFor(schema, Keys(first, count)));
   }
 
-  std::shared_ptr<const Dataset> Find(std::string_view name) {
-    return Must(store_->catalog().Find(name));
+  std::shared_ptr<const PartitionedSource> Find(std::string_view name) {
+    return Must(store_->catalog().FindPartitioned(name));
   }
 
   void Reopen() {
@@ -63,7 +64,7 @@ TEST_F(StoreTest, PartitionsAndIdentityIgnoreHowAppendsWereSplit) {
       Must(Append("split", schema, done, count));
       done += count;
       ASSERT_EQ(Find("split")->identity(),
-                Must(store_->IdentityAt(*Find("whole"), done)));
+                Must(Find("whole")->IdentityAt(done)));
     }
     Reopen();
     ASSERT_EQ(Find("split")->partitions(), Find("whole")->partitions());
@@ -71,8 +72,8 @@ TEST_F(StoreTest, PartitionsAndIdentityIgnoreHowAppendsWereSplit) {
       EXPECT_EQ(Find("split")->Size(i), Find("whole")->Size(i));
     }
     EXPECT_EQ(Find("split")->identity(), Find("whole")->identity());
-    Must(store_->Delete("whole"));
-    Must(store_->Delete("split"));
+    Must(DeleteSource(*store_, "whole"));
+    Must(DeleteSource(*store_, "split"));
   }
 }
 
@@ -141,12 +142,13 @@ TEST_F(StoreTest, ARequestIdIsTakenOnceEvenAcrossARestart) {
   Must(Append(options, samples));
   Must(Append({"d"}, samples));
   Reopen();
-  const Receipt earlier =
-      Must(store_->BeginIngest(options))->earlier().value_or(Receipt());
+  const Receipt earlier = Must(store_->datasets().BeginIngest(options))
+                              ->earlier()
+                              .value_or(Receipt());
   EXPECT_EQ(earlier.appended, 10);
   EXPECT_EQ(earlier.samples, 10);
   std::vector<int64_t> keys = {19, 0};
-  Must(store_->LookUp(*Find("d"), keys));
+  Must(Find("d")->LookUp(keys));
   EXPECT_THAT(keys, ElementsAre(19, 0));
 }
 
@@ -158,10 +160,11 @@ TEST_F(StoreTest, OneMessageCannotAskForEndlessDefaultKeys) {
 }
 
 TEST_F(StoreTest, ADatasetHasOneWriterAtATime) {
-  auto ingest = Must(store_->BeginIngest({"d", Wide()}));
-  EXPECT_TRUE(Fails(store_->BeginIngest({"d", Wide()}), Code::kAborted));
-  EXPECT_TRUE(Fails(store_->Delete("d"), Code::kAborted));
-  EXPECT_TRUE(store_->BeginIngest({"other", Wide()}).ok());
+  auto ingest = Must(store_->datasets().BeginIngest({"d", Wide()}));
+  EXPECT_TRUE(
+      Fails(store_->datasets().BeginIngest({"d", Wide()}), Code::kAborted));
+  EXPECT_TRUE(Fails(DeleteSource(*store_, "d"), Code::kAborted));
+  EXPECT_TRUE(store_->datasets().BeginIngest({"other", Wide()}).ok());
 }
 
 TEST_F(StoreTest, LabelNamesKeepTheirNumbers) {
@@ -178,11 +181,11 @@ TEST_F(StoreTest, LabelNamesKeepTheirNumbers) {
                     "label 1"));
   Must(Append({"swapped", schema}, samples, {"dog", "cat"}));
   Reopen();
-  EXPECT_THAT(Find("d")->label_names, ElementsAre("cat", "dog", "owl"));
-  const auto partition = Must(store_->Read(*Find("d"), ColumnSet(schema), 0));
+  EXPECT_THAT(Find("d")->label_names(), ElementsAre("cat", "dog", "owl"));
+  const auto partition = Must(Find("d")->Read(ColumnSet(schema), 0));
   EXPECT_EQ(Load<int64_t>(partition->chunks[1].values, 2), 2);
   EXPECT_EQ(Load<int64_t>(partition->chunks[1].values, 3), 0);
-  EXPECT_EQ(Must(store_->IdentityAt(*Find("d"), 2)), first);
+  EXPECT_EQ(Must(Find("d")->IdentityAt(2)), first);
   EXPECT_NE(Find("swapped")->identity(), first);
 }
 
@@ -193,19 +196,19 @@ TEST_F(StoreTest, DeletingReturnsTheSpace) {
     Must(Append("large", Wide(), 3000 + 200 * i, 200));
   const auto large = Find("large");
   ASSERT_GT(DiskBytes(), 35 * kMiB);
-  Must(store_->Delete("large"));
+  Must(DeleteSource(*store_, "large"));
   EXPECT_LT(DiskBytes(), kMiB);
-  EXPECT_TRUE(Fails(store_->Read(*large, ColumnSet(Wide()), 0), Code::kNotFound,
-                    "deleted"));
+  EXPECT_TRUE(
+      Fails(large->Read(ColumnSet(Wide()), 0), Code::kNotFound, "deleted"));
   Reopen();
-  EXPECT_TRUE(store_->Read(*Find("keep"), ColumnSet(Wide()), 0).ok());
+  EXPECT_TRUE(Find("keep")->Read(ColumnSet(Wide()), 0).ok());
   // The new dataset takes the deleted one's id, and none of its keys.
   EXPECT_EQ(Must(Append("large", Wide(), 0, 3000)).samples, 3000);
 }
 
 TEST_F(StoreTest, OpeningFinishesADeletionThatWasCutShort) {
   Must(Append("d", Wide(), 0, 1000));
-  const std::string id = keys::Number(Find("d")->id);
+  const std::string id = keys::Number(Find("d")->id());
   store_.reset();
   rocksdb::WriteBatch batch;
   batch.Delete(keys::Catalog() + id);
@@ -225,11 +228,11 @@ TEST_F(StoreTest, AReaderSharesAFolderWithReadersAlone) {
   store_ = Must(Store::Open(folder_, reading));
   EXPECT_TRUE(Store::Open(folder_, reading).ok());
   EXPECT_TRUE(Fails(Store::Open(folder_), Code::kFailedPrecondition, "in use"));
-  EXPECT_EQ(Find("d")->samples, 3);
+  EXPECT_EQ(Find("d")->samples(), 3);
   EXPECT_TRUE(
       Fails(Append("d", Wide(), 3, 1), Code::kFailedPrecondition, "read-only"));
-  EXPECT_TRUE(
-      Fails(store_->Delete("d"), Code::kFailedPrecondition, "read-only"));
+  EXPECT_TRUE(Fails(DeleteSource(*store_, "d"), Code::kFailedPrecondition,
+                    "read-only"));
   EXPECT_EQ(DiskBytes(), bytes);
   EXPECT_TRUE(Fails(Store::Open(TestPath("none"), reading),
                     Code::kFailedPrecondition, "holds no data"));

@@ -16,6 +16,8 @@ struct Findings {
   std::vector<std::string> damage;
   // The partition after the last that was checked.
   int64_t end = 0;
+  // Whether partitions are left from `end` on.
+  bool more = false;
 };
 
 // Checks partitions from `first` on, for about a second's work: their
@@ -23,7 +25,7 @@ struct Findings {
 // against the index. It reads the disk and no cache. From 0, it checks the
 // dataset's other records too.
 // Of a selection it checks the lists, and not the samples.
-absl::StatusOr<Findings> VerifySome(const Store& store, const Dataset& dataset,
+absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
                                     int64_t first);
 
 // DATA_LOSS for the first fault in any dataset or run.

@@ -19,14 +19,15 @@ cc_unit(
     deps = [
         "//base:testing",
         "//client:batch",
-        "//engine:batch_reader",
         "//samples:testing",
         "//selector:make_mixture",
         "//selector:strategy_config",
         "//server:append_call",
         "//server/runs:explain",
         "//server/runs:rank_progress",
-        "//server/streams:lookup_frames",
+        "//server/streams:get_frames",
+        "//server/streams:stream_frames",
+        "//storage:deletion",
     ],
 )
 

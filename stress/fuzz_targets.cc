@@ -6,7 +6,6 @@
 #include "base/limits.h"
 #include "base/testing.h"
 #include "client/batch.h"
-#include "engine/batch_reader.h"
 #include "engine/gather.h"
 #include "order/request.h"
 #include "samples/block.h"
@@ -19,7 +18,10 @@
 #include "server/append_call.h"
 #include "server/runs/explain.h"
 #include "server/runs/rank_progress.h"
-#include "server/streams/lookup_frames.h"
+#include "server/streams/get_frames.h"
+#include "server/streams/message_sink.h"
+#include "server/streams/stream_frames.h"
+#include "storage/deletion.h"
 #include "storage/selections/row_list.h"
 
 namespace croupier {
@@ -129,8 +131,10 @@ bool TryChunk(std::string_view input) {
   HashSamples(columns, partition->chunks, kChunkSamples, {});
   const std::shared_ptr<const Partition> gathered = partition;
   v1::Samples samples;
-  Gather(columns, {&gathered, 1},
-         std::array<Place, 3>{{{0, 2}, {0, 0}, {0, 1}}}, false, samples);
+  MessageSink sink(columns.schema(), samples);
+  const std::array<Place, 3> places = {{{0, 2}, {0, 0}, {0, 1}}};
+  Gather({columns, {&gathered, 1}, places}, /*may_borrow=*/false, sink);
+  sink.Finish(std::ssize(places));
   Touch(samples.SerializeAsString());
   return true;
 }
@@ -218,7 +222,7 @@ class Requests {
 
  private:
   void Add(const IngestOptions& options, const v1::Samples& samples) {
-    const auto ingest = Must(store_->BeginIngest(options));
+    const auto ingest = Must(store_->datasets().BeginIngest(options));
     Must(ingest->Add(samples));
     Must(ingest->Commit());
   }
@@ -254,14 +258,14 @@ class Requests {
     if (!request.ParseFromString(input)) return false;
     auto plan = planner_.Plan(request);
     if (!plan.ok()) return false;
-    EpochFrames frames(cache_, demand_, *std::move(plan));
+    StreamFrames frames(cache_, usage_, *std::move(plan));
     return FirstFrames(frames);
   }
 
   bool Get(std::string_view input) {
     v1::GetRequest request;
     if (!request.ParseFromString(input)) return false;
-    const auto frames = MakeLookupFrames(*store_, cache_, request);
+    const auto frames = GetFrames::Open(store_->catalog(), cache_, request);
     return frames.ok() && FirstFrames(**frames);
   }
 
@@ -280,7 +284,7 @@ class Requests {
 
   bool Report(std::string_view input) {
     v1::Progress progress;
-    RankBoard board;
+    RankProgress board;
     v1::ListRanksResponse ranks;
     return progress.ParseFromString(input) &&
            board.Report(progress, absl::UnixEpoch()).ok() &&
@@ -304,23 +308,23 @@ class Requests {
     stream.set_source(request.name());
     stream.set_batch_size(30);
     CHECK(Stream(stream.SerializeAsString()));
-    return store_->Delete(request.name()).ok();
+    return DeleteSource(*store_, request.name()).ok();
   }
 
   bool Strategy(std::string_view input) {
-    const absl::StatusOr<Recipe> recipe = Recipe::Parse(input);
-    const Pool pool = {.store = store_.get(),
-                       .dataset = Must(store_->catalog().Find("d")),
-                       .end = 300,
-                       .pipeline = std::make_shared<Pipeline>()};
-    return recipe.ok() && recipe->DownsamplerAt(3).from <= 3 &&
-           recipe->strategy({pool, 3, recipe->limit, 0}).ok();
+    const absl::StatusOr<StrategyConfig> config = StrategyConfig::Parse(input);
+    const Candidates candidates = {
+        .store = store_.get(),
+        .dataset = Must(store_->catalog().FindPartitioned("d")),
+        .end = 300,
+        .pipeline = std::make_shared<Pipeline>()};
+    return config.ok() && config->DownsamplerAt(3).from <= 3 &&
+           config->strategy({candidates, 3, config->limit, 0}).ok();
   }
 
   const std::unique_ptr<Store> store_;
-  PartitionCache cache_{16 * kMiB, 1,
-                        std::bind_front(&Store::Read, store_.get())};
-  Demand demand_;
+  PartitionCache cache_{16 * kMiB, 1};
+  WindowUsage usage_;
   Planner planner_{*store_, cache_};
 };
 

@@ -8,6 +8,7 @@ cc_library(
         # Nothing else may name the library whose functions it wraps.
         "-Wl,--push-state,--no-as-needed,-labsl_synchronization,--pop-state",
     ],
+    linkstatic = True,
     visibility = ["//visibility:public"],
     deps = ["@conda//:abseil"],
     alwayslink = True,

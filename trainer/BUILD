@@ -3,7 +3,7 @@
 
 load("//tools:cc.bzl", "cc_program", "cc_sources", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:trainer"])
 
 cc_unit(
     name = "await",
@@ -24,11 +24,12 @@ cc_unit(
 
 cc_unit(
     name = "cpu_device",
-    # With these the kernels' loops are vectorised.
+    # With these the loops of the kernels are vectorised, where they can be.
     copts = [
         "-fopenmp-simd",
         "-fno-math-errno",
         "-fno-trapping-math",
+        "-Wno-pass-failed",
     ],
     pch = None,
     deps = [

@@ -26,8 +26,8 @@ struct Cadence {
 };
 
 // What all ranks of a job must share. It holds small values only: each rank
-// builds the model and opens the data itself. docs/trainer.md explains each
-// setting, by its flag.
+// builds the model and opens the data itself. docs/reference/trainer.md
+// explains each setting, by its flag.
 struct TrainConfig {
   std::string source;
   std::string validation_source;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <random>
-#include <utility>
 
+#include "absl/debugging/leak_check.h"
 #include "absl/time/clock.h"
 
 namespace croupier {
@@ -17,42 +17,45 @@ bool IsReady(const std::shared_ptr<grpc::Channel>& channel) {
 
 }  // namespace
 
-// Processes start at different turns, or each one's first stream would go to
-// the same server.
-Channels::Channels(std::vector<std::shared_ptr<grpc::Channel>> channels)
-    : channels_(std::move(channels)),
-      turn_(std::random_device()()),
-      hurried_(absl::Now()) {}
-
-bool Channels::AnyReady() const {
-  return std::ranges::any_of(channels_, IsReady);
-}
-
-const std::shared_ptr<grpc::Channel>& Channels::Pick(Route route,
-                                                     const Channels* guide) {
-  if (guide == nullptr || AnyReady()) guide = this;
-  const bool hurry = absl::Now() - hurried_ > absl::Seconds(1);
-  if (hurry) hurried_ = absl::Now();
-  // 0 is the best. A server that is still connecting may be cut off, so a call
-  // that any can serve does not wait for it.
-  std::vector<int> merits;
-  merits.reserve(channels_.size());
-  for (const auto& channel : channels_) {
+const std::shared_ptr<grpc::Channel>& Channels::Pick(int lookahead,
+                                                     Route route) {
+  // Processes start at different turns, or each one's first stream would go to
+  // the same server.
+  if (!sets_.contains(lookahead))
+    sets_[lookahead] = {connect_(lookahead), std::random_device()(),
+                        absl::Now()};
+  auto& [channels, turn, hurried] = sets_[lookahead];
+  // Until a channel of this set has connected, those of ordinary calls say
+  // which servers answer.
+  const auto ordinary = sets_.find(kFullLookahead);
+  const Set& connected_channels =
+      ordinary == sets_.end() || std::ranges::any_of(channels, IsReady)
+          ? channels
+          : ordinary->second.channels;
+  const bool hurry = absl::Now() - hurried > absl::Seconds(1);
+  if (hurry) hurried = absl::Now();
+  // The lowest rating is the best. A server that is still connecting may be cut
+  // off, so a call that any server can take does not wait for it.
+  std::vector<int> ratings;
+  ratings.reserve(channels.size());
+  for (const auto& channel : channels) {
     const bool down = channel->GetState(/*try_to_connect=*/true) ==
                       GRPC_CHANNEL_TRANSIENT_FAILURE;
-    const bool ready = IsReady(guide->channels_[merits.size()]);
-    merits.push_back(down ? 2 : route == Route::kAny && !ready);
+    const bool ready = IsReady(connected_channels[ratings.size()]);
+    ratings.push_back(down ? 2 : route == Route::kAny && !ready);
     // A container's name is gone while it restarts, and gRPC would wait up to
     // two minutes to look it up again.
     if (down && hurry)
       grpc::experimental::ChannelResetConnectionBackoff(channel.get());
   }
-  const auto best = std::ranges::min_element(merits);
-  if (route == Route::kFirst) return channels_[best - merits.begin()];
+  const auto best = std::ranges::min_element(ratings);
+  if (route == Route::kFirst) return channels[best - ratings.begin()];
   do {
-    turn_ = (turn_ + 1) % channels_.size();
-  } while (merits[turn_] != *best);
-  return channels_[turn_];
+    turn = (turn + 1) % channels.size();
+  } while (ratings[turn] != *best);
+  return channels[turn];
 }
+
+void Channels::Abandon() { absl::IgnoreLeak(new auto(std::move(sets_))); }
 
 }  // namespace croupier

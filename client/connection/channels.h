@@ -1,7 +1,10 @@
 #ifndef CROUPIER_CLIENT_CONNECTION_CHANNELS_H_
 #define CROUPIER_CLIENT_CONNECTION_CHANNELS_H_
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
@@ -13,24 +16,45 @@ class Channel;
 
 namespace croupier {
 
-// A channel for each address that the user listed. Within each, gRPC's
+// All the gRPC channels of one connection. Not thread-safe: the Transport's
+// lock guards it.
+//
+// There is a channel for each address that the user listed. Within each, gRPC's
 // round_robin spreads the calls over what the name resolves to; gRPC has no
-// target for a list of names. Not thread-safe.
+// target for a list of names. How much gRPC may buffer of a call is a setting
+// of its channel, so there is a set of channels for each such "lookahead".
 class Channels {
  public:
-  explicit Channels(std::vector<std::shared_ptr<grpc::Channel>> channels);
+  // Ordinary calls have this lookahead, and the streams of large jobs less.
+  static constexpr int kFullLookahead = 8 << 20;
 
-  // Until one of these has connected, a `guide` with channels to the same
-  // addresses says which servers answer. It may be null.
-  const std::shared_ptr<grpc::Channel>& Pick(Route route,
-                                             const Channels* guide);
+  using Set = std::vector<std::shared_ptr<grpc::Channel>>;
+  // Returns a new channel for each address, in the user's order.
+  using Connect = std::function<Set(int lookahead)>;
+
+  explicit Channels(Connect connect) : connect_(std::move(connect)) {}
+
+  // Returns the channel for a call, and makes its set on first use.
+  const std::shared_ptr<grpc::Channel>& Pick(int lookahead, Route route);
+
+  // Drops every channel. The next Pick makes new ones.
+  void Close() { sets_.clear(); }
+
+  // Forgets every channel without a call into gRPC, which a child of a fork
+  // must not make.
+  void Abandon();
 
  private:
-  bool AnyReady() const;
+  struct OpenSet {
+    Set channels;
+    // The channel that had the last call for any server.
+    size_t turn;
+    // When gRPC was last told to reconnect at once.
+    absl::Time hurried;
+  };
 
-  const std::vector<std::shared_ptr<grpc::Channel>> channels_;
-  size_t turn_;
-  absl::Time hurried_;
+  const Connect connect_;
+  std::map<int, OpenSet> sets_;
 };
 
 }  // namespace croupier

@@ -19,6 +19,7 @@ namespace {
 // What gRPC may buffer for all the streams of a job. Ranks that could run far
 // ahead of each other would need many windows in the server's cache.
 constexpr int64_t kJobLookahead = 64 * kMiB;
+constexpr int64_t kLeastLookahead = kMiB;
 
 int Milliseconds(absl::Duration duration, int least, int most) {
   return static_cast<int>(
@@ -117,41 +118,38 @@ absl::Status Connection::ReadCredentials() {
                  " in the clear: give --tls-ca");
 }
 
-Connection::~Connection() {
-  for (const int& lookahead : lookaheads_)
-    Transport::Get().Disconnect(&lookahead);
-}
+Connection::~Connection() { Transport::Get().Disconnect(channels_); }
 
 std::unique_ptr<Call> Connection::Start(std::string_view method, Route route,
                                         absl::Duration timeout) {
-  return Start(lookaheads_.front(), method, route, timeout);
+  return Start(Channels::kFullLookahead, method, route, timeout);
 }
 
 std::unique_ptr<Call> Connection::StartStream(Route route, int64_t streams) {
-  size_t i = 0;
-  while (i + 1 < lookaheads_.size() && lookaheads_[i] * streams > kJobLookahead)
-    ++i;
-  return Start(lookaheads_[i], "Stream", route, absl::InfiniteDuration());
+  int lookahead = Channels::kFullLookahead;
+  while (lookahead > kLeastLookahead && lookahead * streams > kJobLookahead)
+    lookahead /= 2;
+  return Start(lookahead, "Stream", route, absl::InfiniteDuration());
 }
 
-std::unique_ptr<Call> Connection::Start(const int& lookahead,
-                                        std::string_view method, Route route,
-                                        absl::Duration timeout) {
+std::unique_ptr<Call> Connection::Start(int lookahead, std::string_view method,
+                                        Route route, absl::Duration timeout) {
   if (!fault_.ok()) return std::make_unique<GrpcCall>(fault_);
-  auto connect = [&] {
-    const auto credentials =
-        ca_.empty() ? grpc::InsecureChannelCredentials()
-                    : grpc::SslCredentials({ca_, key_, certificates_});
-    std::vector<std::shared_ptr<grpc::Channel>> channels;
-    channels.reserve(addresses_.size());
-    for (const std::string& address : addresses_) {
-      channels.push_back(grpc::CreateCustomChannel(
-          address, credentials, MakeArguments(options_, lookahead)));
-    }
-    return Channels(std::move(channels));
-  };
-  return Transport::Get().Start(&lookahead, lookaheads_.data(), connect,
+  return Transport::Get().Start(channels_, lookahead,
                                 {method, route, timeout, token_}, answered_);
+}
+
+Channels::Set Connection::Connect(int lookahead) const {
+  const auto credentials =
+      ca_.empty() ? grpc::InsecureChannelCredentials()
+                  : grpc::SslCredentials({ca_, key_, certificates_});
+  Channels::Set channels;
+  channels.reserve(addresses_.size());
+  for (const std::string& address : addresses_) {
+    channels.push_back(grpc::CreateCustomChannel(
+        address, credentials, MakeArguments(options_, lookahead)));
+  }
+  return channels;
 }
 
 int64_t Connection::CountServers() const {

@@ -1,13 +1,13 @@
 #ifndef CROUPIER_CLIENT_CONNECTION_CONNECTION_H_
 #define CROUPIER_CLIENT_CONNECTION_CONNECTION_H_
 
-#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "client/connection/call.h"
+#include "client/connection/channels.h"
 #include "client/connection/peers.h"
 #include "client/options.h"
 #include "proto/croupier.pb.h"
@@ -39,9 +39,10 @@ class Connection {
   std::string_view Advice() const;
 
  private:
-  std::unique_ptr<Call> Start(const int& lookahead, std::string_view method,
+  std::unique_ptr<Call> Start(int lookahead, std::string_view method,
                               Route route, absl::Duration timeout);
   absl::Status ReadCredentials();
+  Channels::Set Connect(int lookahead) const;
 
   ClientOptions options_;
   // What is wrong with the options. Every call fails with it.
@@ -53,9 +54,7 @@ class Connection {
   std::string key_;
   std::string token_;
   Peers answered_;
-  // What gRPC may buffer of a call. That is a setting of the channel, so each
-  // of these owns channels in the Transport, from when it is first used.
-  const std::array<int, 4> lookaheads_ = {8 << 20, 4 << 20, 2 << 20, 1 << 20};
+  Channels channels_{[this](int lookahead) { return Connect(lookahead); }};
 };
 
 }  // namespace croupier

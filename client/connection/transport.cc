@@ -55,8 +55,7 @@ Transport& Transport::Get() {
   return forked ? *forked : *first;
 }
 
-std::unique_ptr<Call> Transport::Start(const void* owner, const void* guide,
-                                       absl::FunctionRef<Channels()> connect,
+std::unique_ptr<Call> Transport::Start(Channels& channels, int lookahead,
                                        const CallSpec& spec, Peers& answered) {
   if (!usable_) {
     return std::make_unique<GrpcCall>(Conflict(
@@ -68,22 +67,18 @@ std::unique_ptr<Call> Transport::Start(const void* owner, const void* guide,
   absl::MutexLock lock(mutex_);
   if (pauses_ > 0) return std::make_unique<GrpcCall>(PausedForFork());
   running_ = true;
-  std::unique_ptr<Channels>& channels = channels_[owner];
-  if (!channels) channels = std::make_unique<Channels>(connect());
-  const auto guiding = channels_.find(guide);
+  channels_.insert(&channels);
   auto call = std::make_unique<TrackedCall>(
-      *this,
-      channels->Pick(spec.route, guiding == channels_.end()
-                                     ? nullptr
-                                     : guiding->second.get()),
-      spec, answered);
+      *this, channels.Pick(lookahead, spec.route), spec, answered);
   calls_.insert(call.get());
   return call;
 }
 
-void Transport::Disconnect(const void* owner) {
+void Transport::Disconnect(Channels& channels) {
+  if (!usable_) return channels.Abandon();
   absl::MutexLock lock(mutex_);
-  channels_.erase(owner);
+  channels_.erase(&channels);
+  channels.Close();
 }
 
 void Transport::Pause() {
@@ -98,7 +93,7 @@ void Transport::Pause() {
   if (!mutex_.AwaitWithDeadline(absl::Condition(&only_reads), deadline)) return;
 
   for (TrackedCall* call : calls_) call->Drop(PausedForFork());
-  channels_.clear();
+  for (Channels* channels : channels_) channels->Close();
   while (grpc_is_initialized()) {
     if (absl::Now() > deadline) return;
     absl::SleepFor(absl::Milliseconds(1));

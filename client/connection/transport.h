@@ -6,9 +6,7 @@
 #include <string_view>
 
 #include "absl/base/thread_annotations.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "client/connection/channels.h"
 #include "client/connection/grpc_call.h"
@@ -21,12 +19,11 @@ class Transport {
  public:
   static Transport& Get();
 
-  // Calls `connect` unless `owner` has channels. For those of `guide`, see
-  // Channels::Pick.
-  std::unique_ptr<Call> Start(const void* owner, const void* guide,
-                              absl::FunctionRef<Channels()> connect,
+  // Starts a call on one of `channels`, which must be given to Disconnect
+  // before it is destroyed.
+  std::unique_ptr<Call> Start(Channels& channels, int lookahead,
                               const CallSpec& spec, Peers& answered);
-  void Disconnect(const void* owner);
+  void Disconnect(Channels& channels);
 
  private:
   friend void BeforeFork();
@@ -46,8 +43,7 @@ class Transport {
 
   absl::Mutex mutex_;
   int pauses_ ABSL_GUARDED_BY(mutex_) = 0;
-  absl::flat_hash_map<const void*, std::unique_ptr<Channels>> channels_
-      ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<Channels*> channels_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_set<TrackedCall*> calls_ ABSL_GUARDED_BY(mutex_);
 };
 

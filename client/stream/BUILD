@@ -1,9 +1,26 @@
-load("//tools:cc.bzl", "cc_unit")
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
 package(default_visibility = [
     "//client:__subpackages__",
     "//tools/layers:checks",
 ])
+
+cc_unit(
+    name = "batch_stream",
+    deps = [
+        "//client/connection:call",
+        "//proto:messages",
+        "//samples:block",
+    ],
+)
+
+cc_unit(
+    name = "grpc_batch_stream",
+    deps = [
+        ":batch_stream",
+        "//client/connection",
+    ],
+)
 
 cc_unit(
     name = "prefetcher",
@@ -27,9 +44,14 @@ cc_unit(
 cc_unit(
     name = "worker_stream",
     deps = [
+        ":grpc_batch_stream",
         "//base:names",
         "//client/connection:retrier",
         "//order:request",
-        "//samples:block",
     ],
+)
+
+cc_unit_test(
+    name = "worker_stream_test",
+    deps = [":worker_stream"],
 )

@@ -5,29 +5,32 @@
 #include "base/limits.h"
 #include "base/names.h"
 #include "base/status.h"
+#include "client/stream/grpc_batch_stream.h"
 #include "order/request.h"
-#include "samples/pieces.h"
 #include "samples/schema.h"
 
 namespace croupier {
 
 WorkerStream::WorkerStream(std::shared_ptr<Connection> connection,
-                           v1::StreamRequest request, int64_t epochs)
+                           v1::StreamRequest request, int64_t epochs,
+                           BatchStreamMaker make_stream)
     : connection_(std::move(connection)),
+      make_stream_(make_stream ? std::move(make_stream)
+                               : GrpcBatchStreams(connection_)),
       retrier_(*connection_, &cancelled_),
       request_(std::move(request)),
       epochs_left_(epochs == 0 ? INT64_MAX : epochs) {}
 
 void WorkerStream::Cancel() {
-  absl::MutexLock lock(call_mutex_);
+  absl::MutexLock lock(stream_mutex_);
   if (!cancelled_.HasBeenNotified()) cancelled_.Notify();
-  if (call_) call_->Cancel();
+  if (stream_) stream_->Cancel();
 }
 
-void WorkerStream::SetCall(std::shared_ptr<Call> call) {
-  absl::MutexLock lock(call_mutex_);
-  call_.swap(call);
-  if (call_ && cancelled_.HasBeenNotified()) call_->Cancel();
+void WorkerStream::SetStream(std::unique_ptr<BatchStream> stream) {
+  absl::MutexLock lock(stream_mutex_);
+  stream_.swap(stream);
+  if (stream_ && cancelled_.HasBeenNotified()) stream_->Cancel();
 }
 
 absl::StatusOr<Delivery> WorkerStream::Next() {
@@ -37,7 +40,7 @@ absl::StatusOr<Delivery> WorkerStream::Next() {
       retrier_.Reset();
       return delivery;
     }
-    SetCall(nullptr);
+    SetStream(nullptr);
     CROUPIER_RETURN_IF_ERROR(retrier_.After(delivery.status()));
   }
 }
@@ -48,7 +51,7 @@ absl::StatusOr<Delivery> WorkerStream::TryNext() {
   if (received_ < deal.Batches(request_.max_steps())) return ReadBlock(*epoch_);
 
   // Waiting for the call's end would delay the next epoch, and tells nothing.
-  SetCall(nullptr);
+  SetStream(nullptr);
   if (epochs_left_ == 0 || received_ < deal.Batches()) return Delivery();
   request_.set_cursor(deal.After(deal.steps()).Encode());
   epoch_.reset();
@@ -65,7 +68,7 @@ absl::StatusOr<Delivery> WorkerStream::StartEpoch() {
   CROUPIER_ASSIGN_OR_RETURN(
       const v1::StreamHeader header,
       Open(request, pins ? retrier_.route() : Route::kAny));
-  if (request.header_only()) SetCall(nullptr);
+  if (request.header_only()) SetStream(nullptr);
   CROUPIER_RETURN_IF_ERROR(CheckSchema(header.schema()));
   CROUPIER_ASSIGN_OR_RETURN(const Cursor start,
                             Cursor::Decode(header.cursor()));
@@ -82,7 +85,7 @@ absl::StatusOr<Delivery> WorkerStream::ReadBlock(const Delivery::Epoch& epoch) {
   const Deal& deal = epoch.deal;
   const int64_t step = deal.StepOf(received_);
   const int64_t due = deal.Batches(request_.max_steps()) - received_;
-  if (!call_) {
+  if (!stream_) {
     // From its own next step, any worker is worker 0. The cursor alone says
     // what to send, so it matters not whether the server still has the run.
     v1::StreamRequest request = request_;
@@ -94,21 +97,10 @@ absl::StatusOr<Delivery> WorkerStream::ReadBlock(const Delivery::Epoch& epoch) {
     CROUPIER_RETURN_IF_ERROR(Open(request, Route::kAny).status());
   }
 
-  v1::Samples samples;
-  v1::StreamResponse frame;
-  // Protobuf would grow the lists piece by piece, and copy them each time.
-  frame.mutable_samples()->mutable_keys()->Reserve(frame_samples_);
-  if (HasLabels(*epoch.schema))
-    frame.mutable_samples()->mutable_labels()->Reserve(frame_samples_);
-  do {
-    CROUPIER_RETURN_IF_ERROR(ReadFrame(frame));
-    frame_samples_ = frame.samples().keys_size();
-    Join(std::move(*frame.mutable_samples()), samples);
-  } while (samples.more() && PayloadBytes(samples) <= kMaxBatchBytes);
-  CROUPIER_ASSIGN_OR_RETURN(
-      auto block,
-      Block::Make(epoch.schema, std::move(samples), frame.batches(), *pool_));
-  if (frame.step() != deal.start().step + step || block->batches > due ||
+  CROUPIER_ASSIGN_OR_RETURN(BatchStream::Read read,
+                            stream_->Next(epoch.schema));
+  auto& block = read.block;
+  if (read.step != deal.start().step + step || block->batches > due ||
       block->batch_size != deal.HandAt(step).size) {
     return Error(absl::StatusCode::kDataLoss,
                  "the server sent other batches than those from step ",
@@ -121,17 +113,8 @@ absl::StatusOr<Delivery> WorkerStream::ReadBlock(const Delivery::Epoch& epoch) {
 absl::StatusOr<v1::StreamHeader> WorkerStream::Open(
     const v1::StreamRequest& request, Route route) {
   CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(request));
-  SetCall(connection_->StartStream(route, seat.world_size * seat.workers));
-  call_->WriteLast(request);
-  v1::StreamResponse frame;
-  CROUPIER_RETURN_IF_ERROR(ReadFrame(frame));
-  return std::move(*frame.mutable_header());
-}
-
-absl::Status WorkerStream::ReadFrame(v1::StreamResponse& frame) {
-  if (call_->Read(frame)) return absl::OkStatus();
-  CROUPIER_RETURN_IF_ERROR(call_->Finish());
-  return absl::DataLossError("the server ended the stream early");
+  SetStream(make_stream_(route, seat.world_size * seat.workers));
+  return stream_->Open(request);
 }
 
 }  // namespace croupier

@@ -10,6 +10,7 @@
 #include "absl/synchronization/notification.h"
 #include "client/connection/connection.h"
 #include "client/connection/retrier.h"
+#include "client/stream/batch_stream.h"
 #include "order/deal.h"
 #include "samples/block.h"
 
@@ -32,9 +33,11 @@ struct Delivery {
 class WorkerStream {
  public:
   // `request` is that of the first epoch, and its `max_steps` holds for each.
-  // With `epochs` 0 there is no last one.
+  // With `epochs` 0 there is no last one. The batches come over gRPC, unless
+  // `make_stream` is given.
   WorkerStream(std::shared_ptr<Connection> connection,
-               v1::StreamRequest request, int64_t epochs);
+               v1::StreamRequest request, int64_t epochs,
+               BatchStreamMaker make_stream = nullptr);
 
   // Blocks. Do not call it after an error.
   absl::StatusOr<Delivery> Next();
@@ -48,11 +51,10 @@ class WorkerStream {
   absl::StatusOr<Delivery> ReadBlock(const Delivery::Epoch& epoch);
   absl::StatusOr<v1::StreamHeader> Open(const v1::StreamRequest& request,
                                         Route route);
-  absl::Status ReadFrame(v1::StreamResponse& frame);
-  void SetCall(std::shared_ptr<Call> call);
+  void SetStream(std::unique_ptr<BatchStream> stream);
 
   const std::shared_ptr<Connection> connection_;
-  const std::shared_ptr<BufferPool> pool_ = std::make_shared<BufferPool>();
+  const BatchStreamMaker make_stream_;
   absl::Notification cancelled_;
   Retrier retrier_;
 
@@ -61,12 +63,10 @@ class WorkerStream {
   std::optional<Delivery::Epoch> epoch_;
   // This worker's batches of the epoch that have arrived whole.
   int64_t received_ = 0;
-  // Those of the last frame, as a guess at the next.
-  int frame_samples_ = 0;
 
-  // Next's thread alone changes the call, so it reads it without the lock.
-  absl::Mutex call_mutex_;
-  std::shared_ptr<Call> call_;
+  // Only Next's thread changes the stream, so it reads it without the lock.
+  absl::Mutex stream_mutex_;
+  std::unique_ptr<BatchStream> stream_;
 };
 
 }  // namespace croupier

@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_unit")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:formats"])
 
 cc_unit(
     name = "csv",

@@ -1,4 +1,4 @@
-"""What `state_dict()` returns: a stored format, described in docs/format.md."""
+"""What `state_dict()` returns: a stored format, described in docs/reference/format.md."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -13,9 +13,9 @@ Strategy Make(Settings& settings) {
                                 ? Fairness::kEqual
                             : topped_up ? Fairness::kToppedUp
                                         : Fairness::kLevel;
-  return [fairness](const Occasion& occasion) -> absl::StatusOr<Draw> {
-    CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(occasion.window, kBy));
-    return DrawFair(kBy, counts, occasion.limit, fairness, occasion.seed);
+  return [fairness](const TriggerContext& context) -> absl::StatusOr<Draw> {
+    CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(context.window, kBy));
+    return DrawFair(kBy, counts, context.limit, fairness, context.seed);
   };
 }
 

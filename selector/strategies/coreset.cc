@@ -10,8 +10,8 @@ namespace {
 
 Strategy Make(Settings& settings) {
   const int64_t warmup = settings.Number("warmup_triggers", 0, 0);
-  Strategy presample = [](const Occasion& occasion) {
-    return DrawOldest(occasion.window, occasion.limit);
+  Strategy presample = [](const TriggerContext& context) {
+    return DrawOldest(context.window, context.limit);
   };
   Ratio ratio;
   if (settings.Has("presampling_config")) {
@@ -22,11 +22,11 @@ Strategy Make(Settings& settings) {
     config.Ignore("force_column_balancing");
     config.Ignore("force_required_target_size");
   }
-  return [=](Occasion occasion) {
-    if (occasion.trigger < warmup)
-      return DrawOldest(occasion.window, occasion.limit);
-    occasion.limit = std::min(occasion.limit, ratio.Of(occasion.size()));
-    return presample(occasion);
+  return [=](TriggerContext context) {
+    if (context.trigger < warmup)
+      return DrawOldest(context.window, context.limit);
+    context.limit = std::min(context.limit, ratio.Of(context.size()));
+    return presample(context);
   };
 }
 

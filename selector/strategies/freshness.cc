@@ -14,15 +14,15 @@ Strategy Make(Settings& settings) {
   if (settings.Number("tail_triggers", 1, 0) == 0) {
     settings.Fail("tail_triggers", "is 0, which leaves no used data to mix in");
   }
-  return [percent](const Occasion& occasion) -> absl::StatusOr<Draw> {
-    CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(occasion.window, By::kUse));
+  return [percent](const TriggerContext& context) -> absl::StatusOr<Draw> {
+    CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(context.window, By::kUse));
     const int64_t unused = counts[0];
     const int64_t used = counts[1];
     // With nothing used, as at the first trigger, all of it is fresh.
     const int64_t size = std::min(
-        occasion.limit, used == 0 ? unused
-                                  : std::min(unused * 100 / percent,
-                                             used * 100 / (100 - percent)));
+        context.limit, used == 0 ? unused
+                                 : std::min(unused * 100 / percent,
+                                            used * 100 / (100 - percent)));
     const int64_t fresh = used == 0 ? size : size * percent / 100;
     return Draw{
         .by = By::kUse,

@@ -10,8 +10,8 @@ Strategy Make(Settings& settings) {
   const bool newest = settings.Choice("limit_reset", {"lastX", "sampleUAR"},
                                       "lastX") == "lastX" &&
                       !settings.Has("tail_triggers");
-  return [newest](const Occasion& occasion) {
-    return (newest ? DrawNewest : DrawUniform)(occasion.window, occasion.limit);
+  return [newest](const TriggerContext& context) {
+    return (newest ? DrawNewest : DrawUniform)(context.window, context.limit);
   };
 }
 

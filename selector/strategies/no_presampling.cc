@@ -11,8 +11,8 @@ Strategy Make(Settings& settings) {
       ratio.ratio != ratio.ratio_max) {
     settings.Fail("ratio", "is less than all, and the presampler No takes all");
   }
-  return [](const Occasion& occasion) {
-    return DrawOldest(occasion.window, occasion.limit);
+  return [](const TriggerContext& context) {
+    return DrawOldest(context.window, context.limit);
   };
 }
 

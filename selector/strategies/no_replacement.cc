@@ -8,11 +8,12 @@
 namespace croupier {
 namespace {
 
-absl::StatusOr<Draw> Choose(const Occasion& occasion) {
-  CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(occasion.window, By::kUse));
-  const int64_t fresh = std::min(counts[0], occasion.limit);
-  // What the pool lacks comes from the used keys, and starts the next round.
-  const int64_t again = occasion.limit - fresh;
+absl::StatusOr<Draw> Choose(const TriggerContext& context) {
+  CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(context.window, By::kUse));
+  const int64_t fresh = std::min(counts[0], context.limit);
+  // What the candidates lacks comes from the used keys, and starts the next
+  // round.
+  const int64_t again = context.limit - fresh;
   return Draw{
       .by = By::kUse,
       .shares = Shares{{0, {counts[0], fresh}}, {1, {counts[1], again}}},

@@ -7,8 +7,8 @@ namespace croupier {
 namespace {
 
 Strategy Make(Settings& /*settings*/) {
-  return [](const Occasion& occasion) {
-    return DrawUniform(occasion.window, occasion.limit);
+  return [](const TriggerContext& context) {
+    return DrawUniform(context.window, context.limit);
   };
 }
 

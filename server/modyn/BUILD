@@ -1,12 +1,12 @@
 load("//tools:cc.bzl", "cc_unit")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:server"])
 
 cc_unit(
     name = "converted_frames",
     deps = [
-        "//engine:framer",
-        "//proto:messages",
+        "//samples:pieces",
+        "//server/streams:frame_source",
     ],
 )
 
@@ -32,6 +32,6 @@ cc_unit(
         "//proto:modyn_storage_service",
         "//selector:follow",
         "//server:backend",
-        "//server/streams:lookup_frames",
+        "//server/streams:get_frames",
     ],
 )

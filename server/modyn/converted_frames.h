@@ -6,9 +6,9 @@
 
 #include "absl/functional/any_invocable.h"
 #include "base/status.h"
-#include "engine/framer.h"
 #include "proto/croupier.pb.h"
 #include "samples/pieces.h"
+#include "server/streams/frame_source.h"
 
 namespace croupier {
 

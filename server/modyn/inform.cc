@@ -15,7 +15,7 @@ absl::StatusOr<std::unique_ptr<Ingest>> AwaitIngest(
     const Pipelines::Cancelled& cancelled) {
   for (const absl::Time deadline = absl::Now() + absl::Seconds(10);;
        absl::SleepFor(absl::Milliseconds(5))) {
-    auto ingest = store.BeginIngest({dataset});
+    auto ingest = store.datasets().BeginIngest({dataset});
     if (!absl::IsAborted(ingest.status()) || cancelled() ||
         absl::Now() > deadline)
       return ingest;
@@ -23,7 +23,7 @@ absl::StatusOr<std::unique_ptr<Ingest>> AwaitIngest(
 }
 
 // The keys that the dataset has must be its next samples from `next` on.
-absl::Status CheckKnown(const Dataset& dataset, int64_t next,
+absl::Status CheckKnown(const PartitionedSource& dataset, int64_t next,
                         const selector::DataInformRequest& request,
                         const std::vector<int64_t>& samples) {
   std::vector<bool> seen(samples.size() -
@@ -33,7 +33,8 @@ absl::Status CheckKnown(const Dataset& dataset, int64_t next,
     const int64_t place = samples[i] - next;
     if (place >= std::ssize(seen)) {
       return Conflict("key ", request.keys(i),
-                      " is not among the next samples of ", dataset.Label(),
+                      " is not among the next samples of ",
+                      dataset.DisplayName(),
                       ": to inform of keys in any order, create the pipeline "
                       "on a new dataset of its own");
     }
@@ -54,26 +55,26 @@ absl::StatusOr<int64_t> TakeKeys(Store& store, const Pipeline& pipeline,
   CROUPIER_ASSIGN_OR_RETURN(
       const auto ingest,
       AwaitIngest(store, pipeline.record.dataset(), cancelled));
-  CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
-                            store.catalog().Find(pipeline.record.dataset()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto dataset, store.catalog().FindPartitioned(
+                                                    pipeline.record.dataset()));
   std::vector<int64_t> samples(request.keys().begin(), request.keys().end());
-  CROUPIER_RETURN_IF_ERROR(store.TryLookUp(*dataset, samples));
+  CROUPIER_RETURN_IF_ERROR(dataset->TryLookUp(samples));
   CROUPIER_RETURN_IF_ERROR(CheckKnown(*dataset, next, request, samples));
   const auto unknown = std::ranges::find(samples, kNoSample);
   if (unknown == samples.end()) return next + request.keys_size();
 
-  const v1::Schema& schema = dataset->schema;
+  const v1::Schema& schema = dataset->schema();
   if (schema.range() || schema.weights() || !schema.fields().empty() ||
       schema.labels() == v1::Schema::NAMED_LABELS) {
     return Conflict(
-        dataset->Label(), " has no key ",
+        dataset->DisplayName(), " has no key ",
         request.keys(static_cast<int>(unknown - samples.begin())),
         ", and needs more of a sample than this call has: ingest it first");
   }
   // A pipeline's samples are the first of its dataset, with no gaps.
   if (next + request.keys_size() - std::ranges::count(samples, kNoSample) !=
-      dataset->samples) {
-    return Conflict(dataset->Label(),
+      dataset->samples()) {
+    return Conflict(dataset->DisplayName(),
                     " has samples that the pipeline has not been told of, and "
                     "they come before key ",
                     request.keys(static_cast<int>(unknown - samples.begin())),
@@ -108,7 +109,7 @@ absl::StatusOr<int64_t> Inform(Store& store, Pipelines& pipelines,
                    request.labels_size(), " labels: give as many of each");
   }
   const std::string name = absl::StrCat(request.pipeline_id());
-  const Pipelines::Turn turn(pipelines, name);
+  const Pipelines::Lock lock(pipelines, name);
   CROUPIER_ASSIGN_OR_RETURN(const auto stored,
                             store.catalog().FindPipeline(name));
   Pipeline pipeline = *stored;
@@ -130,9 +131,10 @@ absl::StatusOr<int64_t> Inform(Store& store, Pipelines& pipelines,
     record.set_last_call(call.bytes());
     record.set_triggers_after_last_call(fired + (trigger ? 1 : 0));
   }
-  CROUPIER_RETURN_IF_ERROR(trigger ? pipelines.Fire(turn, std::move(pipeline),
-                                                    arrived, "", cancelled)
-                                   : store.UpdatePipeline(std::move(pipeline)));
+  CROUPIER_RETURN_IF_ERROR(
+      trigger
+          ? pipelines.Fire(lock, std::move(pipeline), arrived, "", cancelled)
+          : store.pipelines().Update(std::move(pipeline)));
   return fired + (trigger ? 1 : 0);
 }
 

@@ -7,7 +7,7 @@
 #include "server/modyn/converted_frames.h"
 #include "server/modyn/inform.h"
 #include "server/modyn/services.h"
-#include "server/streams/lookup_frames.h"
+#include "server/streams/get_frames.h"
 
 namespace croupier {
 namespace {
@@ -36,9 +36,10 @@ class Answers {
                                      Context* context) {
     CROUPIER_ASSIGN_OR_RETURN(
         auto pipeline, backend.store.catalog().FindPipeline(absl::StrCat(id)));
-    CROUPIER_ASSIGN_OR_RETURN(Recipe recipe,
-                              Recipe::Parse(pipeline->record.strategy()));
-    return Answers(backend, context, std::move(pipeline), std::move(recipe));
+    CROUPIER_ASSIGN_OR_RETURN(
+        StrategyConfig config,
+        StrategyConfig::Parse(pipeline->record.strategy()));
+    return Answers(backend, context, std::move(pipeline), std::move(config));
   }
 
   absl::Status Answer(const selector::GetNumberOfSamplesRequest& request,
@@ -46,7 +47,7 @@ class Answers {
     CROUPIER_ASSIGN_OR_RETURN(const auto selection,
                               Selection(request.trigger_id()));
     CROUPIER_ASSIGN_OR_RETURN(const int32_t samples,
-                              Narrow(selection->samples, "samples"));
+                              Narrow(selection->samples(), "samples"));
     response.set_num_samples(samples);
     return absl::OkStatus();
   }
@@ -57,7 +58,7 @@ class Answers {
                               Selection(request.trigger_id()));
     CROUPIER_ASSIGN_OR_RETURN(
         const int32_t partitions,
-        Narrow(CeilDiv(selection->samples, recipe_.keys_in_partition),
+        Narrow(CeilDiv(selection->samples(), config_.keys_in_partition),
                "partitions"));
     response.set_num_partitions(partitions);
     return absl::OkStatus();
@@ -75,10 +76,10 @@ class Answers {
                       selector::AvailableLabelsResponse& response) const {
     if (last() < 0) return absl::OkStatus();
     CROUPIER_ASSIGN_OR_RETURN(
-        Pool window, WindowOf(backend_.store, *pipeline_, recipe_, last(),
-                              pipeline_->triggers[last()].arrived));
+        Candidates window, WindowOf(backend_.store, *pipeline_, config_, last(),
+                                    pipeline_->triggers[last()].arrived));
     window.cancelled = Backend::CancelOf(context_);
-    if (!HasLabels(window.dataset->schema)) return absl::OkStatus();
+    if (!HasLabels(window.dataset->schema())) return absl::OkStatus();
     CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(window, By::kLabel));
     for (const auto& [label, samples] : counts)
       response.add_available_labels(label);
@@ -95,7 +96,7 @@ class Answers {
       config = nlohmann::json::parse(down.rest);
       config.update({{"downsampling_ratio", down.ratio.ratio},
                      {"ratio_max", down.ratio.ratio_max},
-                     {"maximum_keys_in_memory", recipe_.keys_in_partition},
+                     {"maximum_keys_in_memory", config_.keys_in_partition},
                      {"sample_then_batch", down.sample_then_batch}});
       if (down.sample_then_batch) config["downsampling_period"] = down.period;
       if (down.name == "RS2") config["replacement"] = down.with_replacement;
@@ -106,7 +107,7 @@ class Answers {
 
   absl::Status Answer(const selector::UsesWeightsRequest& /*request*/,
                       selector::UsesWeightsResponse& response) const {
-    response.set_uses_weights(recipe_.uses_weights);
+    response.set_uses_weights(config_.uses_weights);
     return absl::OkStatus();
   }
 
@@ -114,26 +115,26 @@ class Answers {
   Frames(const selector::GetSamplesRequest& request) const {
     CROUPIER_ASSIGN_OR_RETURN(const auto selection,
                               Selection(request.trigger_id()));
-    const int64_t each = recipe_.keys_in_partition;
-    const int64_t partitions = CeilDiv(selection->samples, each);
+    const int64_t each = config_.keys_in_partition;
+    const int64_t partitions = CeilDiv(selection->samples(), each);
     if (request.partition_id() < 0 || request.partition_id() >= partitions) {
       return Invalid("there is no partition ", request.partition_id(), ": ",
-                     selection->Label(), " has ", partitions);
+                     selection->DisplayName(), " has ", partitions);
     }
     const int64_t workers = pipeline_->record.workers();
     CROUPIER_RETURN_IF_ERROR(
         CheckRange("worker", request.worker_id(), 0, workers - 1));
     const int64_t start = request.partition_id() * each;
     const auto [offset, count] =
-        SliceOf(std::min(each, selection->samples - start), request.worker_id(),
-                workers);
-    const DatasetView view = {
-        selection, std::make_shared<ColumnSet>(selection->schema, false, false,
-                                               true, std::span<int>())};
+        SliceOf(std::min(each, selection->samples() - start),
+                request.worker_id(), workers);
+    const SourceView view = {
+        selection, std::make_shared<ColumnSet>(selection->schema(), false,
+                                               false, true, std::span<int>())};
     return std::make_unique<ConvertedFrames<selector::SamplesResponse>>(
-        MakeSampleFrames(
+        std::make_unique<GetFrames>(SampleReader(
             backend_.cache, view, count,
-            [first = start + offset](int64_t i) { return first + i; }),
+            [first = start + offset](int64_t i) { return first + i; })),
         [](const v1::Samples& samples, selector::SamplesResponse& response) {
           *response.mutable_training_samples_subset() = samples.keys();
           *response.mutable_training_samples_weights() = samples.weights();
@@ -144,18 +145,18 @@ class Answers {
 
  private:
   Answers(Backend& backend, Context* context,
-          std::shared_ptr<const Pipeline> pipeline, Recipe recipe)
+          std::shared_ptr<const Pipeline> pipeline, StrategyConfig config)
       : backend_(backend),
         context_(context),
         pipeline_(std::move(pipeline)),
-        recipe_(std::move(recipe)) {}
+        config_(std::move(config)) {}
 
   int64_t last() const { return pipeline_->triggers.size() - 1; }
   const Downsampler& downsampler() const {
-    return recipe_.DownsamplerAt(last());
+    return config_.DownsamplerAt(last());
   }
 
-  absl::StatusOr<std::shared_ptr<const Dataset>> Selection(
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> Selection(
       int32_t trigger) const {
     auto selection = FindSelection(backend_.store, *pipeline_, trigger);
     if (!absl::IsOutOfRange(selection.status())) return selection;
@@ -165,7 +166,7 @@ class Answers {
   Backend& backend_;
   Context* const context_;
   const std::shared_ptr<const Pipeline> pipeline_;
-  const Recipe recipe_;
+  const StrategyConfig config_;
 };
 
 class ModynSelector final : public selector::Selector::CallbackService {
@@ -241,7 +242,7 @@ class ModynSelector final : public selector::Selector::CallbackService {
     return backend_.Run(backend_.write_pool, context, "seed_selector",
                         [=, this] {
                           response->set_success(true);
-                          return backend_.store.SetDefaultSeed(
+                          return backend_.store.pipelines().SetDefaultSeed(
                               static_cast<uint64_t>(int64_t{request->seed()}));
                         });
   }

@@ -1,4 +1,4 @@
-// Modyn's services, as adapters. See docs/modyn.md.
+// Modyn's services, as adapters. See docs/reference/modyn.md.
 
 #ifndef CROUPIER_SERVER_MODYN_SERVICES_H_
 #define CROUPIER_SERVER_MODYN_SERVICES_H_

@@ -8,7 +8,8 @@
 #include "server/backend.h"
 #include "server/modyn/converted_frames.h"
 #include "server/modyn/services.h"
-#include "server/streams/lookup_frames.h"
+#include "server/streams/get_frames.h"
+#include "server/streams/message_sink.h"
 
 namespace croupier {
 namespace {
@@ -46,13 +47,17 @@ void FillSamples(const v1::Schema& schema, const v1::Samples& samples,
   }
 }
 
-// The keys, labels and timestamps of `count` of a pool's samples, after `skip`.
+// The keys, labels and timestamps of `count` of a candidates's samples, after
+// `skip`.
 template <typename Message>
-class PoolFrames : public FrameSource<Message> {
+class CandidateFrames : public FrameSource<Message> {
  public:
-  PoolFrames(PartitionCache& cache, Pool pool, int64_t skip = 0,
-             int64_t count = INT64_MAX)
-      : cache_(cache), pool_(std::move(pool)), skip_(skip), left_(count) {}
+  CandidateFrames(PartitionCache& cache, Candidates candidates,
+                  int64_t skip = 0, int64_t count = INT64_MAX)
+      : cache_(cache),
+        candidates_(std::move(candidates)),
+        skip_(skip),
+        left_(count) {}
 
   absl::StatusOr<std::optional<Frame<Message>>> Next() override {
     while (left_ > 0 && skip_ >= std::ssize(scan_.rows())) {
@@ -68,11 +73,14 @@ class PoolFrames : public FrameSource<Message> {
     for (Place& place : places) place.row = scan_.rows()[skip_++];
     left_ -= frame.samples;
     CROUPIER_ASSIGN_OR_RETURN(const auto pinned,
-                              cache_.Pin(view_, std::array{scan_.partition()}));
+                              cache_.Pin(std::array{PartitionCache::NeedOf(
+                                  view_, scan_.partition())}));
     v1::Samples samples;
-    Gather(*view_.columns, pinned.partitions, places, /*may_share=*/false,
-           samples);
-    frame.bytes = PayloadBytes(samples);
+    MessageSink sink(view_.columns->schema(), samples);
+    frame.bytes = Gather({*view_.columns, pinned.partitions, places},
+                         /*may_borrow=*/false, sink)
+                      .bytes;
+    sink.Finish(frame.samples);
     frame.charge = cache_.ChargeFrame(frame.bytes);
     if constexpr (kKeysAlone) {
       *frame.message.mutable_keys() = samples.keys();
@@ -90,12 +98,12 @@ class PoolFrames : public FrameSource<Message> {
       std::is_same_v<Message, wire::GetDataPerWorkerResponse>;
 
   PartitionCache& cache_;
-  const Pool pool_;
-  const DatasetView view_ = {
-      pool_.dataset,
-      std::make_shared<ColumnSet>(pool_.dataset->schema, !kKeysAlone,
+  const Candidates candidates_;
+  const SourceView view_ = {
+      candidates_.dataset,
+      std::make_shared<ColumnSet>(candidates_.dataset->schema(), !kKeysAlone,
                                   !kKeysAlone, false, std::span<int>())};
-  Scan scan_{pool_, By::kNothing};
+  Scan scan_{candidates_, By::kNothing};
   // Of the rows from the scan's current partition on.
   int64_t skip_;
   int64_t left_;
@@ -113,23 +121,23 @@ class ModynStorage final : public wire::Storage::CallbackService {
         [=, this]() -> Frames<wire::GetResponse> {
           CROUPIER_ASSIGN_OR_RETURN(
               const auto dataset,
-              backend_.store.catalog().Find(request->dataset_id()));
+              backend_.store.catalog().FindPartitioned(request->dataset_id()));
           if (request->keys_size() > kMaxModynGetKeys) {
             return OverLimit("the request has ", request->keys_size(),
                              " keys, and the limit is ", kMaxModynGetKeys);
           }
           std::vector<int64_t> samples(request->keys().begin(),
                                        request->keys().end());
-          CROUPIER_RETURN_IF_ERROR(backend_.store.LookUp(*dataset, samples));
+          CROUPIER_RETURN_IF_ERROR(dataset->LookUp(samples));
           return std::make_unique<ConvertedFrames<wire::GetResponse>>(
-              MakeSampleFrames(
+              std::make_unique<GetFrames>(SampleReader(
                   backend_.cache,
-                  {dataset, std::make_shared<ColumnSet>(dataset->schema)},
+                  {dataset, std::make_shared<ColumnSet>(dataset->schema())},
                   request->keys_size(),
                   [samples = std::move(samples)](int64_t i) {
                     return samples[i];
-                  }),
-              std::bind_front(FillSamples, dataset->schema));
+                  })),
+              std::bind_front(FillSamples, dataset->schema()));
         });
   }
 
@@ -158,13 +166,14 @@ class ModynStorage final : public wire::Storage::CallbackService {
               "total workers", request->total_workers(), 1, INT32_MAX));
           CROUPIER_RETURN_IF_ERROR(CheckRange("worker", request->worker_id(), 0,
                                               request->total_workers() - 1));
-          CROUPIER_ASSIGN_OR_RETURN(const Pool pool, PoolOf(context, *request));
+          CROUPIER_ASSIGN_OR_RETURN(const Candidates candidates,
+                                    CandidatesOf(context, *request));
           CROUPIER_ASSIGN_OR_RETURN(const Counts counts,
-                                    Count(pool, By::kNothing));
+                                    Count(candidates, By::kNothing));
           const auto [skip, count] = SliceOf(
               Total(counts), request->worker_id(), request->total_workers());
-          return std::make_unique<PoolFrames<Response>>(backend_.cache, pool,
-                                                        skip, count);
+          return std::make_unique<CandidateFrames<Response>>(
+              backend_.cache, candidates, skip, count);
         });
   }
 
@@ -173,11 +182,12 @@ class ModynStorage final : public wire::Storage::CallbackService {
                         wire::GetDatasetSizeResponse* response) override {
     return backend_.Run(backend_.scan_pool, context, "GetDatasetSize",
                         [=, this]() -> absl::Status {
-                          const absl::StatusOr<Pool> pool =
-                              PoolOf(context, *request);
-                          if (!pool.ok()) return absl::OkStatus();
-                          CROUPIER_ASSIGN_OR_RETURN(const Counts counts,
-                                                    Count(*pool, By::kNothing));
+                          const absl::StatusOr<Candidates> candidates =
+                              CandidatesOf(context, *request);
+                          if (!candidates.ok()) return absl::OkStatus();
+                          CROUPIER_ASSIGN_OR_RETURN(
+                              const Counts counts,
+                              Count(*candidates, By::kNothing));
                           response->set_success(true);
                           response->set_num_keys(Total(counts));
                           return absl::OkStatus();
@@ -205,23 +215,25 @@ class ModynStorage final : public wire::Storage::CallbackService {
         });
   }
 
-  absl::StatusOr<Pool> PoolOf(Context* context, const std::string& name,
-                              std::optional<int64_t> since,
-                              std::optional<int64_t> until) const {
+  absl::StatusOr<Candidates> CandidatesOf(Context* context,
+                                          const std::string& name,
+                                          std::optional<int64_t> since,
+                                          std::optional<int64_t> until) const {
     CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
-                              backend_.store.catalog().Find(name));
-    CROUPIER_RETURN_IF_ERROR(dataset->CheckNotMixture());
-    return Pool{.store = &backend_.store,
-                .dataset = dataset,
-                .end = dataset->samples,
-                .since = since,
-                .until = until,
-                .cancelled = Backend::CancelOf(context)};
+                              backend_.store.catalog().FindPartitioned(name));
+
+    return Candidates{.store = &backend_.store,
+                      .dataset = dataset,
+                      .end = dataset->samples(),
+                      .since = since,
+                      .until = until,
+                      .cancelled = Backend::CancelOf(context)};
   }
 
   template <typename Request>
-  absl::StatusOr<Pool> PoolOf(Context* context, const Request& request) const {
-    return PoolOf(
+  absl::StatusOr<Candidates> CandidatesOf(Context* context,
+                                          const Request& request) const {
+    return CandidatesOf(
         context, request.dataset_id(),
         request.has_start_timestamp() ? std::optional(request.start_timestamp())
                                       : std::nullopt,
@@ -235,10 +247,10 @@ class ModynStorage final : public wire::Storage::CallbackService {
       int64_t since, std::optional<int64_t> until) {
     return backend_.Send<Response>(
         backend_.scan_pool, context, method, [=, this]() -> Frames<Response> {
-          CROUPIER_ASSIGN_OR_RETURN(Pool pool,
-                                    PoolOf(context, name, since, until));
-          return std::make_unique<PoolFrames<Response>>(backend_.cache,
-                                                        std::move(pool));
+          CROUPIER_ASSIGN_OR_RETURN(Candidates candidates,
+                                    CandidatesOf(context, name, since, until));
+          return std::make_unique<CandidateFrames<Response>>(
+              backend_.cache, std::move(candidates));
         });
   }
 

@@ -10,7 +10,6 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "storage/selections/selection.h"
 
 namespace croupier {
 namespace {
@@ -25,45 +24,19 @@ struct Holder {
 // A position, and the source whose sample stands there.
 using Hit = std::pair<int64_t, int>;
 
-absl::StatusOr<std::vector<Holder>> FindHolders(const Store& store,
-                                                const StreamPlan& plan,
+absl::StatusOr<std::vector<Holder>> FindHolders(const StreamPlan& plan,
                                                 int64_t key) {
   std::vector<Holder> holders;
-  const int sources = plan.mix ? static_cast<int>(plan.mix->parts().size()) : 1;
-  for (int i = 0; i < sources; ++i) {
-    const Dataset& source =
-        *(plan.mix ? plan.mix->parts()[i].source : plan.view.dataset);
-    const Layout& layout =
-        plan.mix ? plan.mix->parts()[i].layout : plan.order->layout();
+  for (int i = 0; i < std::ssize(plan.order.parts()); ++i) {
+    const SourceOrder::Part& part = plan.order.parts()[i];
     int64_t sample = key;
-    CROUPIER_RETURN_IF_ERROR(store.TryLookUp(source, {&sample, 1}));
-    if (sample == kNoSample || sample >= layout.samples()) continue;
-    holders.push_back({i, sample, 1});
-    if (source.selection && source.selection->record.repeats()) {
-      CROUPIER_ASSIGN_OR_RETURN(holders.back().count,
-                                CountRepeats(store.database(), source, sample));
-    }
+    CROUPIER_RETURN_IF_ERROR(part.source->TryLookUp({&sample, 1}));
+    if (sample == kNoSample || sample >= part.layout.samples()) continue;
+    CROUPIER_ASSIGN_OR_RETURN(const int64_t count,
+                              part.source->CountRepeats(sample));
+    holders.push_back({i, sample, count});
   }
   return holders;
-}
-
-// Adds those in [from, to), or at least the first kMaxOccurrences + 1 of them.
-void AddMixedHits(const MixOrder& mix, const Holder& holder, int64_t from,
-                  int64_t to, std::vector<Hit>& hits) {
-  const int source = holder.source;
-  const int64_t first = mix.interleave().CountBefore(source, from);
-  const int64_t end = mix.interleave().CountBefore(source, to);
-  const int64_t enough = std::ssize(hits) + kMaxOccurrences;
-  for (int64_t next = first; next < end && std::ssize(hits) <= enough;) {
-    const MixOrder::Pass pass = mix.PassOf(source, next);
-    for (const int64_t place :
-         mix.OrderOf(source, pass)->PositionsOf(holder.first, holder.count)) {
-      const int64_t draw = pass.first_draw + place;
-      if (draw >= first && draw < end)
-        hits.emplace_back(mix.interleave().PositionOf(source, draw), source);
-    }
-    next = pass.first_draw + mix.parts()[source].layout.samples();
-  }
 }
 
 // The first kMaxOccurrences + 1 among the epoch's positions [from, to), in
@@ -74,15 +47,10 @@ std::vector<Hit> HitsIn(const StreamPlan& plan,
   std::vector<Hit> hits;
   for (const Holder& holder : holders) {
     if (from >= to) break;
-    if (plan.mix) {
-      AddMixedHits(*plan.mix, holder, from, to, hits);
-    } else {
-      for (const int64_t place :
-           plan.order->PositionsOf(holder.first, holder.count)) {
-        if (place - plan.offset >= from && place - plan.offset < to)
-          hits.emplace_back(place - plan.offset, 0);
-      }
-    }
+    for (const int64_t position :
+         plan.order.PositionsOf(holder.source, holder.first, holder.count, from,
+                                to, kMaxOccurrences + 1))
+      hits.emplace_back(position, holder.source);
     std::ranges::sort(hits);
     if (std::ssize(hits) <= kMaxOccurrences) continue;
     hits.resize(kMaxOccurrences + 1);
@@ -97,7 +65,7 @@ v1::Occurrence OccurrenceOf(const StreamPlan& plan, const Hit& hit) {
   occurrence.set_epoch(start.epoch);
   occurrence.set_position(hit.first);
   occurrence.set_padding(hit.first >= start.length);
-  if (plan.mix) occurrence.set_source(hit.second);
+  if (plan.source->schema().sources()) occurrence.set_source(hit.second);
   if (const std::optional<Spot> spot = plan.deal.SpotOf(hit.first)) {
     occurrence.set_step(start.step + spot->step);
     occurrence.set_global_step(start.global_step + spot->step);
@@ -163,7 +131,7 @@ absl::Status ExplainRun(Store& store, Planner& planner,
     }
     CROUPIER_RETURN_IF_ERROR(plan.status());
     CROUPIER_ASSIGN_OR_RETURN(const auto holders,
-                              FindHolders(store, *plan, request.key()));
+                              FindHolders(*plan, request.key()));
     held |= !holders.empty();
     if (holders.empty()) {
       missing = Error(absl::StatusCode::kNotFound, "run ", Quote(request.run()),
@@ -202,9 +170,9 @@ absl::Status Explain(Store& store, Planner& planner,
   CROUPIER_ASSIGN_OR_RETURN(const StreamPlan plan,
                             PlanKeys(planner, request.stream()));
   CROUPIER_ASSIGN_OR_RETURN(const auto holders,
-                            FindHolders(store, plan, request.key()));
+                            FindHolders(plan, request.key()));
   if (holders.empty()) {
-    return Error(absl::StatusCode::kNotFound, plan.view.dataset->Label(),
+    return Error(absl::StatusCode::kNotFound, plan.source->DisplayName(),
                  ": there is no key ", request.key());
   }
   for (const Hit& hit : HitsIn(plan, holders, 0, plan.deal.start().length))

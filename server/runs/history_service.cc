@@ -35,7 +35,7 @@ absl::StatusOr<Cursor> Jump(Planner& planner, bool replica,
   CROUPIER_ASSIGN_OR_RETURN(const Cursor to, deal.Skip(steps));
   if (request.run().empty() || replica) return to;
   // As with its streams, a job goes on while the disk is full.
-  const absl::Status recorded = planner.legs().Skip(request, first.deal, to);
+  const absl::Status recorded = planner.history().Skip(request, first.deal, to);
   if (!absl::IsResourceExhausted(recorded)) CROUPIER_RETURN_IF_ERROR(recorded);
   return to;
 }
@@ -57,14 +57,14 @@ class HistoryService final : public v1::History::CallbackService {
   Unary* ListLegs(Context* context, const v1::ListLegsRequest* request,
                   v1::ListLegsResponse* response) override {
     return backend_.Run(pool_, context, "ListLegs", [=, this] {
-      return planner_.legs().List(*request, *response);
+      return planner_.history().List(*request, *response);
     });
   }
 
   Unary* FindStep(Context* context, const v1::FindStepRequest* request,
                   v1::FoundStep* response) override {
     return backend_.Run(pool_, context, "FindStep", [=, this] {
-      return planner_.legs().Find(*request, *response);
+      return planner_.history().Find(*request, *response);
     });
   }
 

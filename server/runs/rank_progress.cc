@@ -20,7 +20,8 @@ constexpr int kPageSize = 4096;
 
 }  // namespace
 
-absl::Status RankBoard::Report(const v1::Progress& progress, absl::Time now) {
+absl::Status RankProgress::Report(const v1::Progress& progress,
+                                  absl::Time now) {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", progress.run()));
   CROUPIER_RETURN_IF_ERROR(CheckName("source name", progress.source()));
   const Seat seat = {progress.batch_size(), progress.world_size(),
@@ -52,8 +53,8 @@ absl::Status RankBoard::Report(const v1::Progress& progress, absl::Time now) {
   return absl::OkStatus();
 }
 
-void RankBoard::Note(const v1::Progress& progress, const Mark& mark,
-                     Rank& rank) {
+void RankProgress::Note(const v1::Progress& progress, const Mark& mark,
+                        Rank& rank) {
   rank.batch_size = progress.batch_size();
   std::erase_if(rank.readers, [&](const auto& reader) {
     return reader.first == progress.reader() ||
@@ -84,7 +85,8 @@ void RankBoard::Note(const v1::Progress& progress, const Mark& mark,
     history.pop_front();
 }
 
-void RankBoard::Describe(const Rank& rank, absl::Time now, v1::RankInfo& info) {
+void RankProgress::Describe(const Rank& rank, absl::Time now,
+                            v1::RankInfo& info) {
   const Mark& first = rank.history.front();
   const Mark& last = rank.history.back();
   info.set_epoch(last.cursor.epoch);
@@ -106,7 +108,7 @@ void RankBoard::Describe(const Rank& rank, absl::Time now, v1::RankInfo& info) {
 
 // Ranks report at different moments, so their last steps cannot be compared as
 // they are. One is behind if another had been further on before it reported.
-int64_t RankBoard::StepBehind(const Run& run, absl::Time now) {
+int64_t RankProgress::StepBehind(const Run& run, absl::Time now) {
   auto step = [](const auto& entry) {
     return entry.second.history.back().cursor.global_step;
   };
@@ -123,8 +125,9 @@ int64_t RankBoard::StepBehind(const Run& run, absl::Time now) {
   return -1;
 }
 
-absl::Status RankBoard::List(const v1::ListRanksRequest& request,
-                             absl::Time now, v1::ListRanksResponse& response) {
+absl::Status RankProgress::List(const v1::ListRanksRequest& request,
+                                absl::Time now,
+                                v1::ListRanksResponse& response) {
   const std::pair<std::string_view, std::string_view> token =
       absl::StrSplit(request.page_token(), absl::MaxSplits(' ', 1));
   uint32_t first = 0;
@@ -161,12 +164,12 @@ absl::Status RankBoard::List(const v1::ListRanksRequest& request,
   return absl::OkStatus();
 }
 
-void RankBoard::Forget(std::string_view run) {
+void RankProgress::Forget(std::string_view run) {
   absl::MutexLock lock(mutex_);
   runs_.erase(std::string(run));
 }
 
-void RankBoard::Sweep(absl::Time now) {
+void RankProgress::Sweep(absl::Time now) {
   if (now - swept_ < kRateSpan) return;
   swept_ = now;
   std::erase_if(runs_, [&](const auto& run) {

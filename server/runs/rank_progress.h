@@ -19,7 +19,7 @@ namespace croupier {
 // Where the ranks of each run say they are. What a stream has sent would not
 // do, since buffers may hold a whole epoch of keys. It is in memory alone, and
 // no order depends on it. Thread-safe.
-class RankBoard {
+class RankProgress {
  public:
   absl::Status Report(const v1::Progress& progress, absl::Time now);
 

@@ -8,7 +8,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-class RankBoardTest : public testing::Test {
+class RankProgressTest : public testing::Test {
  protected:
   static absl::Time At(double seconds) {
     return absl::FromUnixSeconds(100) + absl::Seconds(seconds);
@@ -51,11 +51,11 @@ class RankBoardTest : public testing::Test {
     return marked;
   }
 
-  RankBoard board_;
+  RankProgress board_;
   int64_t world_size_ = 2;
 };
 
-TEST_F(RankBoardTest, RanksInStepAreLevelWheneverTheyReport) {
+TEST_F(RankProgressTest, RanksInStepAreLevelWheneverTheyReport) {
   for (int64_t second = 0; second < 30; ++second) {
     const auto time = static_cast<double>(second);
     Report(time, 0, second * 1000);
@@ -66,7 +66,7 @@ TEST_F(RankBoardTest, RanksInStepAreLevelWheneverTheyReport) {
   EXPECT_EQ(List(30)[1].position(), 29'900 * 20);
 }
 
-TEST_F(RankBoardTest, ARankThatHangsOneStepBehindIsMarked) {
+TEST_F(RankProgressTest, ARankThatHangsOneStepBehindIsMarked) {
   for (const double time : {0, 1}) {
     Report(time, 0, 7);
     Report(time, 1, 8);
@@ -75,7 +75,7 @@ TEST_F(RankBoardTest, ARankThatHangsOneStepBehindIsMarked) {
   EXPECT_EQ(List(1)[0].samples_per_second(), 0);
 }
 
-TEST_F(RankBoardTest, RanksThatVanishOrNeverComeAreShown) {
+TEST_F(RankProgressTest, RanksThatVanishOrNeverComeAreShown) {
   Report(0, 0, 0);
   EXPECT_EQ(List(0)[1].state(), v1::RankInfo::ABSENT);
   EXPECT_THAT(Stragglers(0), IsEmpty());
@@ -89,7 +89,7 @@ TEST_F(RankBoardTest, RanksThatVanishOrNeverComeAreShown) {
   EXPECT_THAT(List(4000), IsEmpty());
 }
 
-TEST_F(RankBoardTest, ARankIsWhereItsFurthestWorkerIs) {
+TEST_F(RankProgressTest, ARankIsWhereItsFurthestWorkerIs) {
   Report(0, 0, 5, false, 1);
   Report(0.1, 0, 4, false, 2);
   EXPECT_EQ(List(1)[0].global_step(), 5);
@@ -101,7 +101,7 @@ TEST_F(RankBoardTest, ARankIsWhereItsFurthestWorkerIs) {
   EXPECT_EQ(List(3)[0].global_step(), 2);
 }
 
-TEST_F(RankBoardTest, AnotherWorldSizeStartsAfreshAndComesInPages) {
+TEST_F(RankProgressTest, AnotherWorldSizeStartsAfreshAndComesInPages) {
   Report(0, 1, 5);
   world_size_ = 10'000;
   Report(1, 9999, 6);

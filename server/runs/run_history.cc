@@ -89,7 +89,8 @@ v1::StreamRequest RequestOf(const LegRecord& leg) {
   return request;
 }
 
-absl::Status Legs::Open(const v1::StreamRequest& request, const Deal& deal) {
+absl::Status RunHistory::Open(const v1::StreamRequest& request,
+                              const Deal& deal) {
   const int64_t batches = deal.Batches(request.max_steps());
   const bool reports = request.record() == v1::StreamRequest::REPORTED;
   if (request.record() == v1::StreamRequest::NONE || batches == 0 ||
@@ -134,7 +135,7 @@ absl::Status Legs::Open(const v1::StreamRequest& request, const Deal& deal) {
 
 // A leg's first progress also shows that the one which led to it got that far,
 // though its last reports may have been lost in a crash.
-absl::Status Legs::Advance(const v1::Progress& progress) {
+absl::Status RunHistory::Advance(const v1::Progress& progress) {
   CROUPIER_ASSIGN_OR_RETURN(Cursor reached, Cursor::Decode(progress.cursor()));
   absl::MutexLock lock(mutex_);
   std::vector<LegRecord> changed;
@@ -168,8 +169,8 @@ absl::Status Legs::Advance(const v1::Progress& progress) {
   return runs_.PutLegs(progress.run(), changed);
 }
 
-absl::Status Legs::Skip(const v1::StreamRequest& request, const Deal& deal,
-                        const Cursor& to) {
+absl::Status RunHistory::Skip(const v1::StreamRequest& request,
+                              const Deal& deal, const Cursor& to) {
   LegRecord jump = NewLeg(request, deal);
   jump.set_skipped_to(to.Encode());
   jump.set_dealt(to.global_step);
@@ -187,8 +188,8 @@ absl::Status Legs::Skip(const v1::StreamRequest& request, const Deal& deal,
   return known ? absl::OkStatus() : runs_.PutLegs(request.run(), {&jump, 1});
 }
 
-absl::Status Legs::List(const v1::ListLegsRequest& request,
-                        v1::ListLegsResponse& response) const {
+absl::Status RunHistory::List(const v1::ListLegsRequest& request,
+                              v1::ListLegsResponse& response) const {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
   CROUPIER_RETURN_IF_ERROR(runs_.CheckExists(request.run()));
   // The last of the page before, which this one's first is compared with.
@@ -210,8 +211,8 @@ absl::Status Legs::List(const v1::ListLegsRequest& request,
       });
 }
 
-absl::Status Legs::Find(const v1::FindStepRequest& request,
-                        v1::FoundStep& found) const {
+absl::Status RunHistory::Find(const v1::FindStepRequest& request,
+                              v1::FoundStep& found) const {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
   CROUPIER_RETURN_IF_ERROR(runs_.CheckExists(request.run()));
   const int64_t step = request.global_step();

@@ -15,9 +15,9 @@ namespace croupier {
 // The history of each run. A leg is a start and a topology, from which each of
 // its steps follows, so nothing is stored for a step. Thread-safe, and may
 // block on the disk.
-class Legs {
+class RunHistory {
  public:
-  explicit Legs(RunLog& runs) : runs_(runs) {}
+  explicit RunHistory(RunLog& runs) : runs_(runs) {}
 
   // A stream of a run has opened. It joins the leg of the job's other streams,
   // or starts one.

@@ -1,40 +1,57 @@
 load("//tools:cc.bzl", "cc_unit")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:server"])
+
+cc_unit(
+    name = "frame_source",
+    deps = ["//engine:partition_cache"],
+)
 
 cc_unit(
     name = "frame_writer",
     deps = [
-        "//engine:framer",
+        ":frame_source",
         "//server:call_end",
         "//server:quota",
     ],
 )
 
 cc_unit(
-    name = "lookup_frames",
+    name = "get_frames",
     deps = [
-        ":view",
-        "//engine:framer",
-        "//storage:store",
+        ":frame_source",
+        ":message_sink",
+        ":requested_columns",
+        "//engine:sample_reader",
+        "//storage:catalog",
     ],
+)
+
+cc_unit(
+    name = "message_sink",
+    deps = ["//engine:sink"],
 )
 
 cc_unit(
     name = "planner",
     deps = [
-        ":view",
-        "//engine:admission",
-        "//engine:locator",
+        ":requested_columns",
+        "//engine:stream_plan",
         "//selector:follow",
         "//server/runs:run_history",
     ],
 )
 
 cc_unit(
-    name = "view",
+    name = "requested_columns",
+    deps = ["//sources:source"],
+)
+
+cc_unit(
+    name = "stream_frames",
     deps = [
-        "//engine:partition_cache",
-        "//proto:messages",
+        ":frame_source",
+        ":message_sink",
+        "//engine:batch_reader",
     ],
 )

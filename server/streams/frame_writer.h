@@ -14,9 +14,9 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "base/thread_pool.h"
-#include "engine/framer.h"
 #include "server/call_end.h"
 #include "server/quota.h"
+#include "server/streams/frame_source.h"
 
 namespace croupier {
 

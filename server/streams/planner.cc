@@ -8,12 +8,9 @@
 #include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "engine/admission.h"
-#include "engine/framer.h"
-#include "engine/locator.h"
 #include "order/request.h"
 #include "selector/follow.h"
-#include "server/streams/view.h"
+#include "server/streams/requested_columns.h"
 
 namespace croupier {
 namespace {
@@ -48,7 +45,7 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
     return Invalid("follow needs a run (--run), through which the ranks agree");
   }
 
-  // The dataset is looked up under the lock, or another rank could pin a length
+  // The source is looked up under the lock, or another rank could pin a length
   // that this one has not seen.
   const absl::MutexLockMaybe lock(in_run ? &runs_mutex_ : nullptr);
   const std::string_view name = request.source();
@@ -56,7 +53,7 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
       NamesPipeline(name) && !store_.catalog().Find(name).ok();
   // Where the epochs of this selection start.
   int64_t first_epoch = 0;
-  CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
+  CROUPIER_ASSIGN_OR_RETURN(const auto source,
                             of_pipeline
                                 ? FollowPipeline(request, start, first_epoch)
                                 : FindSource(name, asked.cursor));
@@ -65,14 +62,14 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
       of_pipeline ||
       (asked.cursor && !(request.follow() && start.position == 0));
   if (!bound) {
-    start.identity = dataset->identity();
-    start.length = dataset->length();
+    start.identity = source->identity();
+    start.length = source->length();
   }
   bool recorded = true;
   if (in_run && !store_.read_only()) {
     CROUPIER_ASSIGN_OR_RETURN(
         recorded,
-        JoinRun(request, of_pipeline ? nullptr : dataset.get(), bound, start));
+        JoinRun(request, of_pipeline ? nullptr : source.get(), bound, start));
   } else if (in_run && !bound) {
     // The replica's copy of the run may be out of date.
     return Conflict(
@@ -83,51 +80,15 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
   CROUPIER_ASSIGN_OR_RETURN(const Deal deal, asked.cursor
                                                  ? Deal::Resume(start, seat)
                                                  : Deal::Seek(start, seat));
-  CROUPIER_ASSIGN_OR_RETURN(DatasetView view, RequestedView(dataset, request));
-  CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(
-      std::min(seat.batch_size, CeilDiv(start.length, seat.world_size)) *
-      MeanSampleBytes(view)));
-  StreamPlan plan = {
-      std::move(view), deal,
-      request.header_only() ? 0 : deal.Batches(request.max_steps())};
-  CROUPIER_RETURN_IF_ERROR(dataset->mixture ? OrderMixture(start, plan)
-                                            : Order(start, first_epoch, plan));
+  CROUPIER_ASSIGN_OR_RETURN(auto columns, RequestedColumns(*source, request));
+  const int64_t batches =
+      request.header_only() ? 0 : deal.Batches(request.max_steps());
+  CROUPIER_ASSIGN_OR_RETURN(
+      StreamPlan plan, PlanStream(cache_, orders_, source, std::move(columns),
+                                  deal, batches, first_epoch));
   if (in_run && !store_.read_only())
     CROUPIER_RETURN_IF_ERROR(Record(request, plan, !recorded, bound));
   return plan;
-}
-
-absl::Status Planner::Order(const Cursor& start, int64_t first_epoch,
-                            StreamPlan& plan) {
-  const auto& dataset = plan.view.dataset;
-  const Layout layout =
-      LayoutOf(dataset, dataset->selection ? dataset->samples : start.length);
-  CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(layout, start.shuffle));
-  CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(
-      cache_, *dataset, {{{plan.view, layout, start.shuffle}}}));
-  // Epochs that each take a subset share one order until it is used up.
-  const bool overlap = dataset->selection &&
-                       dataset->selection->record.epochs_overlap() &&
-                       start.shuffle.enabled;
-  const int64_t in_order = overlap ? 1 : layout.samples() / start.length;
-  Cursor order = start;
-  const int64_t own_epoch = start.epoch - first_epoch;
-  order.epoch = first_epoch + own_epoch / in_order;
-  plan.order = orders_.Of(layout, order);
-  plan.offset = own_epoch % in_order * start.length;
-  return absl::OkStatus();
-}
-
-absl::Status Planner::OrderMixture(const Cursor& start, StreamPlan& plan) {
-  plan.mix =
-      std::make_shared<const MixOrder>(orders_, *plan.view.dataset, start);
-  const std::vector<DatasetView> views = PartViews(plan.view);
-  std::vector<Windows> windows;
-  for (const auto& [source, layout, shuffle] : plan.mix->parts()) {
-    CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(layout, shuffle));
-    windows.push_back({views[windows.size()], layout, shuffle});
-  }
-  return CheckWindowsFit(cache_, *plan.view.dataset, windows);
 }
 
 absl::Status Planner::Record(const v1::StreamRequest& request,
@@ -137,12 +98,12 @@ absl::Status Planner::Record(const v1::StreamRequest& request,
   if (new_epoch)
     status = store_.runs().Put(RecordOf(request, plan.deal.start()));
   if (!bound) CROUPIER_RETURN_IF_ERROR(status);
-  if (status.ok()) status = legs_.Open(request, plan.deal);
+  if (status.ok()) status = history_.Open(request, plan.deal);
   // A job that knows its length goes on while the disk is full.
   return absl::IsResourceExhausted(status) ? absl::OkStatus() : status;
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> Planner::FollowPipeline(
+absl::StatusOr<std::shared_ptr<const Source>> Planner::FollowPipeline(
     const v1::StreamRequest& request, Cursor& start,
     int64_t& first_epoch) const {
   CROUPIER_ASSIGN_OR_RETURN(
@@ -165,19 +126,19 @@ absl::StatusOr<std::shared_ptr<const Dataset>> Planner::FollowPipeline(
   return selection;
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> Planner::FindSource(
+absl::StatusOr<std::shared_ptr<const Source>> Planner::FindSource(
     std::string_view name, const std::optional<Cursor>& cursor) const {
-  const auto dataset = store_.catalog().Find(name);
-  absl::Status status = dataset.status();
-  if (dataset.ok() && cursor && store_.read_only() &&
-      cursor->length > (*dataset)->samples) {
+  const auto source = store_.catalog().Find(name);
+  absl::Status status = source.status();
+  if (source.ok() && cursor && store_.read_only() &&
+      cursor->length > (*source)->samples()) {
     status = Conflict("the cursor has ", cursor->length, " samples, and ",
-                      (*dataset)->Label(), " has ", (*dataset)->samples);
-  } else if (dataset.ok() && cursor) {
+                      (*source)->DisplayName(), " has ", (*source)->samples());
+  } else if (source.ok() && cursor) {
     status =
-        CheckSource(**dataset, cursor->identity, cursor->length, "the cursor");
+        CheckSource(**source, cursor->identity, cursor->length, "the cursor");
   }
-  if (status.ok()) return *dataset;
+  if (status.ok()) return *source;
   const bool lacking =
       absl::IsNotFound(status) || absl::IsFailedPrecondition(status);
   if (!lacking || !store_.read_only()) return status;
@@ -185,22 +146,22 @@ absl::StatusOr<std::shared_ptr<const Dataset>> Planner::FindSource(
                   "this replica lacks the data, and may need a newer backup");
 }
 
-absl::Status Planner::CheckSource(const Dataset& dataset,
+absl::Status Planner::CheckSource(const Source& source,
                                   const Fingerprint& identity, int64_t length,
                                   std::string_view owner) const {
-  if (length <= dataset.samples) {
-    CROUPIER_ASSIGN_OR_RETURN(Fingerprint then,
-                              store_.IdentityAt(dataset, length));
+  if (length <= source.samples()) {
+    CROUPIER_ASSIGN_OR_RETURN(Fingerprint then, source.IdentityAt(length));
     if (then == identity) return absl::OkStatus();
   }
-  return Conflict(
-      owner, " belongs to another source: it has the identity ", identity.Hex(),
-      " with ", length, " samples, but ", dataset.Label(), " has the identity ",
-      dataset.identity().Hex(), " with ", dataset.samples, " samples");
+  return Conflict(owner, " belongs to another source: it has the identity ",
+                  identity.Hex(), " with ", length, " samples, but ",
+                  source.DisplayName(), " has the identity ",
+                  source.identity().Hex(), " with ", source.samples(),
+                  " samples");
 }
 
 absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
-                                      const Dataset* dataset, bool bound,
+                                      const Source* source, bool bound,
                                       Cursor& start) {
   CROUPIER_ASSIGN_OR_RETURN(const std::optional<storage::RunRecord> record,
                             store_.runs().Nearest(request.run(), start.epoch));
@@ -217,11 +178,11 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
                     start.shuffle.Contradiction(shuffle, run));
   }
   const bool reached = record->epoch() == start.epoch;
-  if (dataset == nullptr) return reached;
+  if (source == nullptr) return reached;
   const Fingerprint identity =
       Fingerprint::FromBytes(record->identity()).value_or(Fingerprint());
   CROUPIER_RETURN_IF_ERROR(
-      CheckSource(*dataset, identity, record->length(), run));
+      CheckSource(*source, identity, record->length(), run));
 
   if (!reached && request.follow()) return false;
   if (bound && start.length != record->length()) {

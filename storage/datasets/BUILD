@@ -1,23 +1,23 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:storage"])
 
 cc_unit(
-    name = "dataset",
+    name = "dataset_store",
     deps = [
-        "//samples:column_set",
-        "//samples:partitioning",
-        "//storage:partition_table",
-        "//storage:records",
-        "//storage/rocks:keys",
+        ":ingest",
+        "//base:names",
+        "//storage:garbage",
+        "//storage:source_store",
+        "//storage/rocks:table",
     ],
 )
 
 cc_unit(
     name = "ingest",
     deps = [
-        ":key_index",
         ":label_names",
+        ":stored_dataset",
         "//samples:partition_builder",
         "//samples:pieces",
         "//storage:catalog",
@@ -27,6 +27,7 @@ cc_unit(
 cc_unit(
     name = "key_index",
     deps = [
+        "//sources:partitioned_source",
         "//storage/rocks:atomic_write",
         "//storage/rocks:sorter",
     ],
@@ -40,4 +41,12 @@ cc_unit_test(
 cc_unit(
     name = "label_names",
     deps = ["//base:text"],
+)
+
+cc_unit(
+    name = "stored_dataset",
+    deps = [
+        ":key_index",
+        "//sources:range",
+    ],
 )

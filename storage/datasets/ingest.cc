@@ -7,27 +7,52 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "samples/pieces.h"
+#include "storage/datasets/stored_dataset.h"
 #include "storage/records.pb.h"
+#include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
 
 namespace croupier {
 
 Ingest::Ingest(Database& database, std::unique_ptr<Catalog::Claim> claim,
-               Dataset dataset, std::string request_id)
+               const PartitionedSource& dataset, std::string request_id)
     : claim_(std::move(claim)),
+      database_(database),
       request_id_(std::move(request_id)),
-      dataset_(std::move(dataset)),
+      dataset_(dataset.facts()),
+      table_(dataset.table()),
       old_samples_(dataset_.samples),
       columns_(dataset_.schema),
-      first_partition_(dataset_.table.size()),
+      first_partition_(table_.size()),
       labels_(dataset_.label_names),
       builder_(columns_),
       index_(database, dataset_.id),
       write_(database) {}
 
-void Ingest::Reopen(const Partition& last) {
-  --first_partition_;
-  builder_.Restore(last, dataset_.Size(first_partition_));
+absl::StatusOr<std::unique_ptr<Ingest>> Ingest::Begin(
+    Database& database, std::unique_ptr<Catalog::Claim> claim,
+    const PartitionedSource& dataset, bool is_new,
+    const std::string& request_id) {
+  std::unique_ptr<Ingest> ingest(
+      new Ingest(database, std::move(claim), dataset, request_id));
+  ingest->creates_dataset_ = is_new;
+  const auto receipt = database.Get(keys::Receipt(dataset.id(), request_id));
+  if (!absl::IsNotFound(receipt.status())) {
+    CROUPIER_RETURN_IF_ERROR(receipt.status());
+    CROUPIER_ASSIGN_OR_RETURN(const auto record,
+                              ParseRecord<storage::ReceiptRecord>(**receipt));
+    ingest->earlier_ = {record.appended(), record.samples()};
+    return ingest;
+  }
+  // The ingest goes on filling the last partition, if that may have room.
+  const int64_t last = dataset.table().size() - 1;
+  if (last >= 0 && dataset.Size(last) != dataset.uniform_size()) {
+    CROUPIER_ASSIGN_OR_RETURN(const auto partition,
+                              dataset.Read(ingest->columns_, last));
+    ingest->first_partition_ = last;
+    ingest->builder_.Restore(*partition, dataset.Size(last));
+  }
+  return ingest;
 }
 
 absl::Status Ingest::DeclareLabel(std::string_view name) {
@@ -99,8 +124,8 @@ absl::Status Ingest::FinishPartition() {
         "a dataset may have ", kMaxPartitions,
         " partitions: create it with a higher --partition-samples");
   }
-  PartitionEnd end =
-      written_.empty() ? dataset_.Before(partition) : written_.back();
+  PartitionEnd end = written_.empty() ? EndBefore(dataset_, table_, partition)
+                                      : written_.back();
   end.samples += builder_.samples();
   end.variable_bytes += builder_.variable_bytes();
   // A reopened partition that had no room is stored already.
@@ -127,7 +152,7 @@ absl::StatusOr<Receipt> Ingest::Commit() {
         write_.Put(keys::Table(dataset_.id) + keys::Number(partition++),
                    AsBytes(std::span(&end, 1))));
   }
-  dataset_.table.ReplaceFrom(first_partition_, written_);
+  table_.ReplaceFrom(first_partition_, written_);
 
   const Receipt receipt = {dataset_.samples - old_samples_, dataset_.samples};
   if (!request_id_.empty()) {
@@ -150,7 +175,7 @@ absl::StatusOr<Receipt> Ingest::Commit() {
   CROUPIER_RETURN_IF_ERROR(write_.Put(
       keys::Catalog() + keys::Number(dataset_.id), record.SerializeAsString()));
   CROUPIER_RETURN_IF_ERROR(write_.Commit());
-  claim_->Publish(std::make_shared<const Dataset>(std::move(dataset_)));
+  claim_->Publish(MakeDataset(database_, dataset_, table_));
   return receipt;
 }
 

@@ -24,11 +24,18 @@ struct Receipt {
   int64_t samples = 0;
 };
 
-// One append to one dataset, from Store::BeginIngest. Nothing shows until
-// Commit, and nothing stays if it is destroyed before. After an error, or after
-// Commit, only destroy it. Not thread-safe.
+// One append to one dataset, from DatasetStore::BeginIngest. Nothing shows
+// until Commit, and nothing stays if it is destroyed before. After an error, or
+// after Commit, only destroy it. Not thread-safe.
 class Ingest {
  public:
+  // Starts an append to `dataset`, whose name `claim` is on. `is_new` says that
+  // the dataset is not stored yet.
+  static absl::StatusOr<std::unique_ptr<Ingest>> Begin(
+      Database& database, std::unique_ptr<Catalog::Claim> claim,
+      const PartitionedSource& dataset, bool is_new,
+      const std::string& request_id);
+
   // Set if this request id has been committed before: nothing is left to do.
   const std::optional<Receipt>& earlier() const { return earlier_; }
 
@@ -44,23 +51,22 @@ class Ingest {
   absl::StatusOr<Receipt> Commit();
 
  private:
-  friend class Store;
   Ingest(Database& database, std::unique_ptr<Catalog::Claim> claim,
-         Dataset dataset, std::string request_id);
+         const PartitionedSource& dataset, std::string request_id);
 
-  // Goes on filling the last stored partition.
-  void Reopen(const Partition& last);
   absl::Status AddWhole(const v1::Samples& samples);
   absl::Status FinishPartition();
 
   // First, so that it is given up last.
   std::unique_ptr<Catalog::Claim> claim_;
+  Database& database_;
   const std::string request_id_;
   std::optional<Receipt> earlier_;
   bool creates_dataset_ = false;
 
-  // Becomes the dataset's next state.
-  Dataset dataset_;
+  // These two become the dataset's next state.
+  Source::Facts dataset_;
+  PartitionTable table_;
   const int64_t old_samples_;
   const ColumnSet columns_;
   v1::Samples pieces_;

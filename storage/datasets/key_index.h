@@ -10,14 +10,13 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "sources/partitioned_source.h"
 #include "storage/rocks/sorter.h"
 
 namespace croupier {
 
 class AtomicWrite;
 class Database;
-
-inline constexpr int64_t kNoSample = -1;
 
 // Replaces each key by its sample's number, or by kNoSample if it is not among
 // the dataset's first `samples` samples.

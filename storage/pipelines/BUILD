@@ -1,12 +1,20 @@
 load("//tools:cc.bzl", "cc_unit")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:storage"])
 
 cc_unit(
     name = "pipeline",
     deps = [
         "//base:text",
-        "//storage:partition_table",
+        "//sources:partition_table",
         "//storage:records",
+    ],
+)
+
+cc_unit(
+    name = "pipeline_store",
+    deps = [
+        "//storage:catalog",
+        "//storage/rocks:table",
     ],
 )

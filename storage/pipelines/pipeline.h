@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "storage/partition_table.h"
+#include "sources/partition_table.h"
 #include "storage/records.pb.h"
 
 namespace croupier {
@@ -42,7 +42,7 @@ struct Pipeline {
     return 0;
   }
 
-  std::string Label() const { return "pipeline " + Quote(record.name()); }
+  std::string DisplayName() const { return "pipeline " + Quote(record.name()); }
 };
 
 }  // namespace croupier

@@ -1,6 +1,6 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:storage"])
 
 cc_unit(
     name = "atomic_write",
@@ -54,5 +54,10 @@ cc_unit(
 
 cc_unit(
     name = "sorter",
+    deps = [":database"],
+)
+
+cc_unit(
+    name = "table",
     deps = [":database"],
 )

@@ -1,5 +1,5 @@
 // The RocksDB keys of a data folder: an 8-byte owner, a kind, then the rest.
-// Numbers are big-endian, so that they sort. See docs/format.md.
+// Numbers are big-endian, so that they sort. See docs/reference/format.md.
 
 #ifndef CROUPIER_STORAGE_ROCKS_KEYS_H_
 #define CROUPIER_STORAGE_ROCKS_KEYS_H_
@@ -36,8 +36,9 @@ inline std::string After(std::string prefix) {
 }
 
 // A dataset's keys, in the order that an ingest writes them.
+inline std::string Chunks(uint64_t dataset) { return Number(dataset) + 'd'; }
 inline std::string Chunk(uint64_t dataset, int64_t partition, int column) {
-  return Number(dataset) + 'd' + Number(partition) + Number(column).substr(6);
+  return Chunks(dataset) + Number(partition) + Number(column).substr(6);
 }
 
 // Flipping this bit makes signed keys sort as unsigned.

@@ -119,9 +119,9 @@ absl::Status ScoreLog::Put(std::string_view name, std::span<Report> reports) {
   rocksdb::WriteBatch batch;
   for (auto& [dataset, scores] : reports) {
     CROUPIER_RETURN_IF_ERROR(dataset->CheckExists());
-    CROUPIER_RETURN_IF_ERROR(
-        Annotate(Add(database_, keys::Scores(dataset->id, name), scores, batch),
-                 dataset->Label()));
+    CROUPIER_RETURN_IF_ERROR(Annotate(
+        Add(database_, keys::Scores(dataset->id(), name), scores, batch),
+        dataset->DisplayName()));
   }
   batch.Put(keys::Version(), kVersionWithSelections);
   CROUPIER_RETURN_IF_ERROR(
@@ -130,8 +130,8 @@ absl::Status ScoreLog::Put(std::string_view name, std::span<Report> reports) {
 }
 
 absl::StatusOr<std::unique_ptr<ScoreReader>> ScoreLog::Read(
-    const Dataset& dataset, std::string_view name) const {
-  const std::string prefix = keys::Scores(dataset.id, name);
+    const Source& dataset, std::string_view name) const {
+  const std::string prefix = keys::Scores(dataset.id(), name);
   // It cannot be moved.
   std::unique_ptr<PrefixIterator> stored(
       new PrefixIterator(database_.Iterate(prefix)));
@@ -142,14 +142,14 @@ absl::StatusOr<std::unique_ptr<ScoreReader>> ScoreLog::Read(
   CROUPIER_ASSIGN_OR_RETURN(std::vector<std::string> names,
                             List(dataset, "", 10));
   for (std::string& other : names) other = Quote(other);
-  return Error(absl::StatusCode::kNotFound, dataset.Label(),
+  return Error(absl::StatusCode::kNotFound, dataset.DisplayName(),
                " has no scores named ", Quote(name),
                names.empty() ? "" : "; it has ", absl::StrJoin(names, ", "));
 }
 
-absl::Status ScoreLog::Delete(const Dataset& dataset, std::string_view name) {
+absl::Status ScoreLog::Delete(const Source& dataset, std::string_view name) {
   CROUPIER_RETURN_IF_ERROR(database_.CheckWritable());
-  const std::string prefix = keys::Scores(dataset.id, name);
+  const std::string prefix = keys::Scores(dataset.id(), name);
   absl::MutexLock lock(mutex_);
   CROUPIER_RETURN_IF_ERROR(Read(dataset, name).status());
   rocksdb::WriteBatch batch;
@@ -157,14 +157,14 @@ absl::Status ScoreLog::Delete(const Dataset& dataset, std::string_view name) {
   return database_.Write(batch);
 }
 
-absl::StatusOr<std::vector<std::string>> ScoreLog::List(const Dataset& dataset,
+absl::StatusOr<std::vector<std::string>> ScoreLog::List(const Source& dataset,
                                                         std::string_view after,
                                                         size_t limit) const {
-  const PrefixIterator it = database_.Iterate(keys::Scores(dataset.id));
+  const PrefixIterator it = database_.Iterate(keys::Scores(dataset.id()));
   std::vector<std::string> names;
-  for (it->Seek(keys::After(keys::Scores(dataset.id, after)));
+  for (it->Seek(keys::After(keys::Scores(dataset.id(), after)));
        it->Valid() && names.size() < limit;
-       it->Seek(keys::After(keys::Scores(dataset.id, names.back())))) {
+       it->Seek(keys::After(keys::Scores(dataset.id(), names.back())))) {
     const std::string_view rest =
         it->key().ToStringView().substr(keys::kSectionBytes);
     names.emplace_back(rest.substr(0, rest.find('\0')));

@@ -1,4 +1,5 @@
-// The scores that trainers report for a dataset's samples. See docs/format.md.
+// The scores that trainers report for a dataset's samples. See
+// docs/reference/format.md.
 
 #ifndef CROUPIER_STORAGE_SCORES_SCORE_LOG_H_
 #define CROUPIER_STORAGE_SCORES_SCORE_LOG_H_
@@ -12,7 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "storage/datasets/dataset.h"
+#include "sources/partitioned_source.h"
 
 namespace croupier {
 
@@ -49,7 +50,7 @@ class ScoreLog {
     float score;
   };
   struct Report {
-    std::shared_ptr<const Dataset> dataset;
+    std::shared_ptr<const Source> dataset;
     std::vector<Score> scores;
   };
 
@@ -60,11 +61,11 @@ class ScoreLog {
 
   // These two are NOT_FOUND if the dataset has no such scores.
   absl::StatusOr<std::unique_ptr<ScoreReader>> Read(
-      const Dataset& dataset, std::string_view name) const;
-  absl::Status Delete(const Dataset& dataset, std::string_view name);
+      const Source& dataset, std::string_view name) const;
+  absl::Status Delete(const Source& dataset, std::string_view name);
 
   // Up to `limit` names that sort after `after`.
-  absl::StatusOr<std::vector<std::string>> List(const Dataset& dataset,
+  absl::StatusOr<std::vector<std::string>> List(const Source& dataset,
                                                 std::string_view after,
                                                 size_t limit) const;
 

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/testing.h"
+#include "sources/range.h"
 #include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
 
@@ -22,8 +23,8 @@ class ScoreLogTest : public testing::Test {
 
   const std::unique_ptr<Database> database_ =
       Must(Database::Open(TestPath("data")));
-  const std::shared_ptr<const Dataset> dataset_ =
-      std::make_shared<Dataset>(Dataset{.id = 1, .name = "d"});
+  const std::shared_ptr<const Source> dataset_ =
+      std::make_shared<Range>(Source::Facts{.id = 1, .name = "d"});
   ScoreLog log_{*database_};
 };
 
@@ -47,7 +48,7 @@ TEST_F(ScoreLogTest, TheLatestScoreCountsAndFragmentsAreMerged) {
         << sample;
   }
   int fragments = 0;
-  Must(database_->Scan(keys::Scores(dataset_->id), [&](auto, auto) {
+  Must(database_->Scan(keys::Scores(dataset_->id()), [&](auto, auto) {
     ++fragments;
     return absl::OkStatus();
   }));

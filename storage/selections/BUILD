@@ -1,6 +1,11 @@
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:storage"])
+
+cc_unit(
+    name = "prefix_selection",
+    deps = [":selection"],
+)
 
 cc_unit(
     name = "row_list",
@@ -16,16 +21,38 @@ cc_unit_test(
 )
 
 cc_unit(
-    name = "selection",
+    name = "row_selection",
     deps = [
         ":row_list",
+        ":selection",
         "//samples:excerpt",
-        "//storage/datasets:dataset",
-        "//storage/datasets:key_index",
+        "//storage/rocks:database",
+    ],
+)
+
+cc_unit(
+    name = "selection",
+    deps = [
+        "//sources:partitioned_source",
+        "//storage:records",
+    ],
+)
+
+cc_unit(
+    name = "selection_store",
+    deps = [
+        ":selection_writer",
+        "//storage:garbage",
+        "//storage:source_store",
     ],
 )
 
 cc_unit(
     name = "selection_writer",
-    deps = ["//storage:store"],
+    deps = [
+        ":prefix_selection",
+        ":row_selection",
+        "//storage/pipelines:pipeline_store",
+        "//storage/rocks:atomic_write",
+    ],
 )

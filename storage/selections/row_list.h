@@ -1,4 +1,4 @@
-// The stored form of a list of rows (docs/format.md).
+// The stored form of a list of rows (docs/reference/format.md).
 
 #ifndef CROUPIER_STORAGE_SELECTIONS_ROW_LIST_H_
 #define CROUPIER_STORAGE_SELECTIONS_ROW_LIST_H_

@@ -1,60 +1,51 @@
-// Reading a selection: lists of rows that mirror its dataset's partitions.
-
 #ifndef CROUPIER_STORAGE_SELECTIONS_SELECTION_H_
 #define CROUPIER_STORAGE_SELECTIONS_SELECTION_H_
 
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "samples/partition.h"
-#include "storage/datasets/dataset.h"
-#include "storage/selections/row_list.h"
+#include "sources/partitioned_source.h"
+#include "storage/records.pb.h"
 
 namespace croupier {
 
-class Database;
+// Some of a dataset's samples, fixed for good and read like a dataset. It is a
+// PrefixSelection or a RowSelection, which differ in how they list the samples.
+class Selection : public PartitionedSource {
+ public:
+  v1::SourceInfo::Kind kind() const final { return v1::SourceInfo::SELECTION; }
+  const PartitionedSource& dataset() const final { return *dataset_; }
+  const std::vector<std::string>& label_names() const final {
+    return dataset_->label_names();
+  }
+  bool Uses(uint64_t source) const final { return dataset_->id() == source; }
 
-// Puts a selection together from its record and its table, which has an entry
-// for each of `partitions`.
-Dataset MakeSelection(uint64_t id, Selection selection,
-                      std::span<const PartitionEnd> table);
+  // An epoch may take only some of the selection's samples.
+  int64_t length() const final;
+  absl::StatusOr<SourceOrder> Order(OrderCache& orders, const Cursor& start,
+                                    int64_t first_epoch) const final;
+  void Summarize(v1::SourceInfo& info) const final;
 
-// The hash that extends a selection's identity by one partition.
-Fingerprint HashRows(int64_t partition, std::string_view rows,
-                     std::string_view weights);
+ protected:
+  // `dataset` is at a length that holds all of the selection's `samples`.
+  Selection(uint64_t id, const storage::SelectionRecord& record,
+            const std::shared_ptr<const PartitionedSource>& dataset,
+            int64_t samples, int64_t uniform_size, PartitionTable table);
 
-// The functions below take a selection that is no prefix.
+  const storage::SelectionRecord& record() const { return record_; }
 
-// The rows of the dataset's partition that its `partition` has.
-absl::StatusOr<RowList> ReadRows(const Database& database,
-                                 const Dataset& selection, int64_t partition);
+  // Replaces each key by the number of its sample in the dataset, or by
+  // kNoSample if the dataset got it after the last that is selected.
+  absl::Status LookUpInDataset(std::span<int64_t> keys) const;
 
-// Its `partition`, cut from `whole`, which has the columns of the dataset's.
-absl::StatusOr<std::shared_ptr<const Partition>> CutPartition(
-    const Database& database, const Dataset& selection,
-    const ColumnSet& columns, int64_t partition, const Partition& whole);
-
-// Replaces the numbers of the dataset's samples by the selection's, or
-// kNoSample.
-absl::Status Renumber(const Database& database, const Dataset& selection,
-                      std::span<int64_t> samples);
-
-// How often it has the sample that Renumber gave this number. The others
-// follow.
-absl::StatusOr<int64_t> CountRepeats(const Database& database,
-                                     const Dataset& selection, int64_t sample);
-
-// DATA_LOSS unless the partition's lists match their hash.
-absl::Status CheckRows(const Database& database, const Dataset& selection,
-                       int64_t partition);
-
-// What a pipeline's strategy had used, after the trigger that made `selection`,
-// of one of `dataset`'s partitions.
-absl::StatusOr<RowList> ReadUsedRows(const Database& database,
-                                     const Dataset& selection,
-                                     const Dataset& dataset, int64_t partition);
+ private:
+  const storage::SelectionRecord record_;
+  const std::shared_ptr<const PartitionedSource> dataset_;
+};
 
 }  // namespace croupier
 

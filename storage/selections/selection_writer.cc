@@ -8,41 +8,46 @@
 #include "base/status.h"
 #include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
-#include "storage/selections/selection.h"
+#include "storage/selections/prefix_selection.h"
+#include "storage/selections/row_selection.h"
 
 namespace croupier {
 
-SelectionWriter::SelectionWriter(Store& store,
-                                 std::unique_ptr<Catalog::Claim> claim,
-                                 Selection selection)
-    : store_(store),
-      claim_(std::move(claim)),
-      id_(store.next_id_++),
-      selection_(std::move(selection)),
-      write_(store.database()) {}
-
-absl::StatusOr<std::unique_ptr<SelectionWriter>> SelectionWriter::Begin(
-    Store& store, std::shared_ptr<const Dataset> dataset,
-    storage::SelectionRecord record) {
-  CROUPIER_RETURN_IF_ERROR(CheckName("selection name", record.name()));
-  CROUPIER_ASSIGN_OR_RETURN(auto claim, store.ClaimNewName(record.name()));
-  record.set_dataset(dataset->id);
-  return std::unique_ptr<SelectionWriter>(new SelectionWriter(
-      store, std::move(claim), {std::move(record), std::move(dataset)}));
+std::shared_ptr<const PartitionedSource> MakeSelection(
+    const Database& database, uint64_t id,
+    const storage::SelectionRecord& record,
+    const std::shared_ptr<const PartitionedSource>& dataset,
+    std::vector<uint32_t> partitions, std::span<const PartitionEnd> table) {
+  if (record.prefix())
+    return std::make_shared<const PrefixSelection>(id, record, dataset);
+  return std::make_shared<const RowSelection>(database, id, record, dataset,
+                                              std::move(partitions), table);
 }
+
+SelectionWriter::SelectionWriter(
+    Database& database, Catalog& catalog, PipelineStore& pipelines,
+    std::unique_ptr<Catalog::Claim> claim,
+    std::shared_ptr<const PartitionedSource> dataset,
+    storage::SelectionRecord record)
+    : database_(database),
+      catalog_(catalog),
+      pipelines_(pipelines),
+      claim_(std::move(claim)),
+      id_(catalog.NewId()),
+      dataset_(std::move(dataset)),
+      record_(std::move(record)),
+      write_(database) {}
 
 absl::StatusOr<int64_t> SelectionWriter::VariableBytes(
     int64_t partition, std::span<const uint32_t> rows) {
-  const Dataset& dataset = *selection_.dataset;
-  // All of the partition's, which is the only bound that needs no read.
-  int64_t bytes = dataset.Before(partition + 1).variable_bytes -
-                  dataset.Before(partition).variable_bytes;
+  // The whole partition's size is the only bound that needs no read.
+  int64_t bytes = dataset_->VariableBytes(partition);
   if (std::ranges::adjacent_find(rows) == rows.end()) return bytes;
-  selection_.record.set_repeats(true);
-  const ColumnSet columns(dataset.schema);
+  record_.set_repeats(true);
+  const ColumnSet columns(dataset_->schema());
   if (bytes > 0) {
     CROUPIER_ASSIGN_OR_RETURN(const auto read,
-                              store_.Read(dataset, columns, partition));
+                              dataset_->Read(columns, partition));
     bytes = 0;
     for (size_t i = 0; i < read->chunks.size(); ++i) {
       const ColumnSpec& spec = columns.specs()[i];
@@ -64,7 +69,6 @@ absl::Status SelectionWriter::Add(int64_t partition,
                                   std::span<const uint32_t> rows,
                                   std::span<const float> weights,
                                   std::span<const uint32_t> used) {
-  const Dataset& dataset = *selection_.dataset;
   if (!rows.empty()) {
     if (partition > UINT32_MAX) {
       return OverLimit(
@@ -85,8 +89,8 @@ absl::Status SelectionWriter::Add(int64_t partition,
     end.identity =
         end.identity.Then(HashRows(partition, stored, AsBytes(weights)));
     table_.push_back(end);
-    selection_.partitions.push_back(partition);
-    end_ = dataset.Start(partition) + rows.back() + 1;
+    partitions_.push_back(partition);
+    end_ = dataset_->Start(partition) + rows.back() + 1;
   }
   if (used.empty()) return absl::OkStatus();
   has_used_ = true;
@@ -97,44 +101,42 @@ absl::Status SelectionWriter::Add(int64_t partition,
 // The identity counts the dataset only up to the last sample that is taken, so
 // the same selection of a dataset that has grown is the same source.
 absl::Status SelectionWriter::Seal() {
-  storage::SelectionRecord& record = selection_.record;
-  record.set_dataset_samples(end_);
-  record.set_prefix(samples_ == end_ && !record.own_weights());
-  CROUPIER_ASSIGN_OR_RETURN(Fingerprint identity,
-                            store_.IdentityAt(*selection_.dataset, end_));
-  if (record.prefix()) {
+  record_.set_dataset_samples(end_);
+  record_.set_prefix(samples_ == end_ && !record_.own_weights());
+  CROUPIER_ASSIGN_OR_RETURN(Fingerprint identity, dataset_->IdentityAt(end_));
+  if (record_.prefix()) {
     table_.clear();
-    selection_.partitions.clear();
-    if (!has_used_) write_.emplace(store_.database());
+    partitions_.clear();
+    if (!has_used_) write_.emplace(database_);
   } else if (!table_.empty()) {
     identity = identity.Then(table_.back().identity);
   }
-  if (record.epoch_samples() > 0) {
-    identity = identity.Then(record.epoch_samples())
-                   .Then(record.epochs_overlap() ? 1 : 0);
+  if (record_.epoch_samples() > 0) {
+    identity = identity.Then(record_.epoch_samples())
+                   .Then(record_.epochs_overlap() ? 1 : 0);
   }
-  record.set_identity(identity.bytes());
+  record_.set_identity(identity.bytes());
   for (size_t i = 0; i < table_.size(); ++i) {
     CROUPIER_RETURN_IF_ERROR(
-        write_->Put(keys::Table(id_) + keys::Number(selection_.partitions[i]),
+        write_->Put(keys::Table(id_) + keys::Number(partitions_[i]),
                     AsBytes(std::span(&table_[i], 1))));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::shared_ptr<const Dataset>> SelectionWriter::Commit(
-    std::optional<Firing> firing) {
+absl::StatusOr<std::shared_ptr<const PartitionedSource>>
+SelectionWriter::Commit(std::optional<Firing> firing) {
   CROUPIER_RETURN_IF_ERROR(Seal());
   std::map<std::string, std::string> records = {
-      {keys::Selections() + keys::Number(id_),
-       selection_.record.SerializeAsString()},
+      {keys::Selections() + keys::Number(id_), record_.SerializeAsString()},
       {keys::Version(), std::string(kVersionWithSelections)}};
-  auto made = std::make_shared<const Dataset>(
-      MakeSelection(id_, std::move(selection_), table_));
+  auto made = MakeSelection(database_, id_, record_, dataset_,
+                            std::move(partitions_), table_);
   if (firing) {
     Pipeline& pipeline = firing->pipeline;
     const int64_t number = pipeline.triggers.size();
-    const Trigger trigger = {firing->arrived, made->samples, made->identity()};
+    const Trigger trigger = {firing->arrived, made->samples(),
+                             made->identity()};
     pipeline.triggers.ReplaceFrom(number, {&trigger, 1});
     records[keys::Pipelines() + keys::Number(pipeline.id)] =
         pipeline.record.SerializeAsString();
@@ -148,13 +150,13 @@ absl::StatusOr<std::shared_ptr<const Dataset>> SelectionWriter::Commit(
   for (const auto& [key, value] : records)
     CROUPIER_RETURN_IF_ERROR(write_->Put(key, value));
 
-  absl::MutexLock lock(store_.links_mutex_);
-  CROUPIER_RETURN_IF_ERROR(made->base().CheckExists());
+  absl::MutexLock lock(catalog_.links_mutex());
+  CROUPIER_RETURN_IF_ERROR(dataset_->CheckExists());
   if (firing)
-    CROUPIER_RETURN_IF_ERROR(store_.CheckStillThere(firing->pipeline));
+    CROUPIER_RETURN_IF_ERROR(pipelines_.CheckExists(firing->pipeline));
   CROUPIER_RETURN_IF_ERROR(write_->Commit());
   claim_->Publish(made);
-  if (firing) store_.Publish(std::move(firing->pipeline));
+  if (firing) pipelines_.Publish(std::move(firing->pipeline));
   return made;
 }
 

@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "storage/catalog.h"
+#include "storage/pipelines/pipeline_store.h"
 #include "storage/rocks/atomic_write.h"
-#include "storage/store.h"
 
 namespace croupier {
 
@@ -18,11 +19,12 @@ namespace croupier {
 // destroyed before. Not thread-safe.
 class SelectionWriter {
  public:
-  // `record` has the name, and any of the weights, request, epoch and pipeline
-  // settings. ALREADY_EXISTS if a source has the name.
-  static absl::StatusOr<std::unique_ptr<SelectionWriter>> Begin(
-      Store& store, std::shared_ptr<const Dataset> dataset,
-      storage::SelectionRecord record);
+  // SelectionStore::Begin makes a writer, having claimed the name.
+  SelectionWriter(Database& database, Catalog& catalog,
+                  PipelineStore& pipelines,
+                  std::unique_ptr<Catalog::Claim> claim,
+                  std::shared_ptr<const PartitionedSource> dataset,
+                  storage::SelectionRecord record);
 
   // Takes the dataset's first samples, in constant time and in place of any
   // Add.
@@ -36,7 +38,7 @@ class SelectionWriter {
                    std::span<const uint32_t> used);
 
   int64_t samples() const { return samples_; }
-  storage::SelectionRecord& record() { return selection_.record; }
+  storage::SelectionRecord& record() { return record_; }
 
   // A trigger that is stored in the same step. `pipeline` is as it is after it,
   // but for the entry in its table.
@@ -47,22 +49,24 @@ class SelectionWriter {
   };
 
   // Durable once it returns OK. Call it at most once.
-  absl::StatusOr<std::shared_ptr<const Dataset>> Commit(
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> Commit(
       std::optional<Firing> firing = std::nullopt);
 
  private:
-  SelectionWriter(Store& store, std::unique_ptr<Catalog::Claim> claim,
-                  Selection selection);
-
-  // A bound on those of the rows.
+  // Returns an upper bound on the size of the rows' variable fields.
   absl::StatusOr<int64_t> VariableBytes(int64_t partition,
                                         std::span<const uint32_t> rows);
   absl::Status Seal();
 
-  Store& store_;
+  Database& database_;
+  Catalog& catalog_;
+  PipelineStore& pipelines_;
   const std::unique_ptr<Catalog::Claim> claim_;
   const uint64_t id_;
-  Selection selection_;
+  const std::shared_ptr<const PartitionedSource> dataset_;
+  storage::SelectionRecord record_;
+  // For each entry of the table, the number of the dataset's partition.
+  std::vector<uint32_t> partitions_;
   std::vector<PartitionEnd> table_;
   int64_t samples_ = 0;
   // The dataset's sample after the last that is taken.
@@ -71,6 +75,13 @@ class SelectionWriter {
   std::optional<AtomicWrite> write_;
   bool has_used_ = false;
 };
+
+// Returns a PrefixSelection or a RowSelection, as the record says.
+std::shared_ptr<const PartitionedSource> MakeSelection(
+    const Database& database, uint64_t id,
+    const storage::SelectionRecord& record,
+    const std::shared_ptr<const PartitionedSource>& dataset,
+    std::vector<uint32_t> partitions, std::span<const PartitionEnd> table);
 
 }  // namespace croupier
 

@@ -1,6 +1,17 @@
 load("//tools:cc.bzl", "cc_unit_test")
 
 cc_unit_test(
+    name = "contract_test",
+    deps = [
+        "//engine:sample_reader",
+        "//engine:testing",
+        "//selector:make_mixture",
+        "//sources:memory_source",
+        "//storage:verify",
+    ],
+)
+
+cc_unit_test(
     name = "mixture_test",
     deps = [
         "//client:score_reporter",

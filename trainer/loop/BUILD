@@ -1,7 +1,7 @@
 load("//proto:proto.bzl", "cc_proto")
 load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
-package(default_visibility = ["//visibility:public"])
+package(default_visibility = ["//tools/layers:trainer"])
 
 cc_unit(
     name = "batch_record",

@@ -1,4 +1,4 @@
-"""The set-ups that docs/pytorch.md gives for Accelerate."""
+"""The set-ups that docs/guides/pytorch.md gives for Accelerate."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The set-ups that docs/pytorch.md gives for Lightning."""
+"""The set-ups that docs/guides/pytorch.md gives for Lightning."""
 
 import json
 import sys

@@ -1,5 +1,5 @@
-#ifndef CROUPIER_STORAGE_PARTITION_TABLE_H_
-#define CROUPIER_STORAGE_PARTITION_TABLE_H_
+#ifndef CROUPIER_SOURCES_PARTITION_TABLE_H_
+#define CROUPIER_SOURCES_PARTITION_TABLE_H_
 
 #include <cstdint>
 #include <memory>
@@ -62,4 +62,4 @@ using PartitionTable = PagedTable<PartitionEnd>;
 
 }  // namespace croupier
 
-#endif  // CROUPIER_STORAGE_PARTITION_TABLE_H_
+#endif  // CROUPIER_SOURCES_PARTITION_TABLE_H_

@@ -1,4 +1,4 @@
-#include "client/batch.h"
+#include "samples/sample_set.h"
 
 #include <algorithm>
 
@@ -49,30 +49,27 @@ const v1::Schema& SampleSet::schema() const { return *block_->schema; }
 int64_t SampleSet::size() const { return block_->batch_size; }
 
 template <typename T>
-std::span<const T> SampleSet::Slice(
-    const google::protobuf::RepeatedField<T>& all) const {
+std::span<const T> SampleSet::Slice(std::span<const T> all) const {
   if (all.empty()) return {};
   return {all.data() + batch_ * size(), static_cast<size_t>(size())};
 }
 
-std::span<const int64_t> SampleSet::keys() const {
-  return Slice(block_->samples.keys());
-}
+std::span<const int64_t> SampleSet::keys() const { return Slice(block_->keys); }
 
 std::span<const int64_t> SampleSet::labels() const {
-  return Slice(block_->samples.labels());
+  return Slice(block_->labels);
 }
 
 std::span<const int64_t> SampleSet::timestamps() const {
-  return Slice(block_->samples.timestamps());
+  return Slice(block_->timestamps);
 }
 
 std::span<const float> SampleSet::weights() const {
-  return Slice(block_->samples.weights());
+  return Slice(block_->weights);
 }
 
 std::span<const int32_t> SampleSet::sources() const {
-  return Slice(block_->samples.sources());
+  return Slice(block_->sources);
 }
 
 FieldView SampleSet::field(int index) const {
@@ -83,9 +80,8 @@ FieldView SampleSet::field(int index) const {
   int64_t first_row = batch_ * size();
   int64_t rows = size();
   if (view.field_->nullable()) {
-    const char* nulls = block_->samples.fields(index).nulls().data();
-    view.nulls_ =
-        std::span(reinterpret_cast<const uint8_t*>(nulls) + first_row, rows);
+    view.nulls_ = std::span(
+        reinterpret_cast<const uint8_t*>(stored.nulls) + first_row, rows);
   }
   if (IsVariable(*view.field_)) {
     view.offsets_ =

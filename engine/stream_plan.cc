@@ -1,0 +1,53 @@
+#include "engine/stream_plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/status.h"
+#include "engine/admission.h"
+#include "samples/schema.h"
+
+namespace croupier {
+namespace {
+
+// Parts may have their fields in different orders, so they go by name.
+std::shared_ptr<const ColumnSet> ColumnsOf(const Source& part,
+                                           const v1::Schema& wanted) {
+  std::vector<int> fields;
+  for (const v1::Field& field : wanted.fields())
+    fields.push_back(FindField(part.schema(), field.name()).value_or(0));
+  return std::make_shared<const ColumnSet>(part.schema(), HasLabels(wanted),
+                                           wanted.timestamps(),
+                                           wanted.weights(), fields);
+}
+
+}  // namespace
+
+absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
+                                      OrderCache& orders,
+                                      std::shared_ptr<const Source> source,
+                                      std::shared_ptr<const ColumnSet> columns,
+                                      const Deal& deal, int64_t batches,
+                                      int64_t first_epoch) {
+  const Seat& seat = deal.seat();
+  CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(
+      std::min(seat.batch_size, CeilDiv(deal.start().length, seat.world_size)) *
+      source->MeanSampleBytes(*columns)));
+  CROUPIER_ASSIGN_OR_RETURN(SourceOrder order,
+                            source->Order(orders, deal.start(), first_epoch));
+  std::vector<SourceView> views;
+  std::vector<Windows> windows;
+  for (const SourceOrder::Part& part : order.parts()) {
+    views.push_back(
+        {part.source, part.source == source
+                          ? columns
+                          : ColumnsOf(*part.source, columns->schema())});
+    windows.push_back({views.back(), part.layout, part.shuffle});
+  }
+  CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(cache, *source, windows));
+  return StreamPlan{std::move(source), std::move(columns), deal,
+                    batches,           std::move(order),   std::move(views)};
+}
+
+}  // namespace croupier

@@ -1,0 +1,39 @@
+#ifndef CROUPIER_ENGINE_STREAM_PLAN_H_
+#define CROUPIER_ENGINE_STREAM_PLAN_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/partition_cache.h"
+#include "order/deal.h"
+#include "sources/source_order.h"
+
+namespace croupier {
+
+// Everything that a stream will send follows from its plan.
+struct StreamPlan {
+  std::shared_ptr<const Source> source;
+  std::shared_ptr<const ColumnSet> columns;
+  Deal deal;
+  // The number of this worker's batches to send.
+  int64_t batches;
+  SourceOrder order;
+  // For each of the order's parts, the columns to read of it.
+  std::vector<SourceView> views;
+};
+
+// Plans a stream of `source` from the deal's start. For `first_epoch`, see
+// Source::Order. It refuses a stream whose batches or windows are too large, so
+// that a job cannot fail for that later. `orders` outlives the plan.
+absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
+                                      OrderCache& orders,
+                                      std::shared_ptr<const Source> source,
+                                      std::shared_ptr<const ColumnSet> columns,
+                                      const Deal& deal, int64_t batches,
+                                      int64_t first_epoch = 0);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_ENGINE_STREAM_PLAN_H_

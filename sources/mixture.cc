@@ -1,0 +1,116 @@
+#include "sources/mixture.h"
+
+#include <algorithm>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/numeric/int128.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "order/permutation.h"
+
+namespace croupier {
+namespace {
+
+// This keeps the members' seeds apart from the order's other keys. It is a
+// stored format.
+constexpr uint64_t kMemberSeed = 7;
+
+}  // namespace
+
+Mixture::Mixture(Facts facts, std::vector<Member> members,
+                 std::vector<Phase> phases, std::vector<Weighting> weightings)
+    : Source(std::move(facts)),
+      members_(std::move(members)),
+      phases_(std::move(phases)),
+      weightings_(std::move(weightings)) {
+  absl::flat_hash_map<std::string_view, int64_t> numbers;
+  for (const std::string& name : label_names())
+    numbers.emplace(name, numbers.size());
+  for (const Member& member : members_) {
+    std::vector<int64_t>& labels = labels_.emplace_back();
+    // A name that the mixture lacks came after the pinned samples, and is never
+    // read.
+    for (const std::string& name : member.source->label_names()) {
+      const auto found = numbers.find(name);
+      labels.push_back(found == numbers.end() ? -1 : found->second);
+    }
+    if (numbers.empty() ||
+        std::ranges::equal(labels,
+                           std::views::iota(int64_t{0}, std::ssize(labels))))
+      labels = std::vector<int64_t>();
+  }
+}
+
+absl::StatusOr<SourceOrder> Mixture::Order(OrderCache& orders,
+                                           const Cursor& start,
+                                           int64_t /*first_epoch*/) const {
+  auto interleave = orders.InterleaveOf(identity(), phases_, samples());
+  const Shuffle& shuffle = start.shuffle;
+  std::vector<SourceOrder::Part> parts;
+  for (int i = 0; i < std::ssize(members_); ++i) {
+    const Member& member = members_[i];
+    // A member's share of the window is its share of the epoch.
+    const auto window = static_cast<int64_t>(absl::int128(shuffle.window) *
+                                             interleave->Count(i) / samples());
+    parts.push_back(
+        {.source = member.source,
+         .layout = member.source->LayoutOf(member.samples),
+         .shuffle = {HashKey(
+                         {kMemberSeed, shuffle.seed, static_cast<uint64_t>(i)}),
+                     shuffle.enabled,
+                     std::max(window, std::min<int64_t>(shuffle.window, 1))},
+         .identity = identity().Then(i),
+         .earlier_draws = absl::int128(start.epoch) * interleave->Count(i),
+         .labels = labels_[i]});
+  }
+  return SourceOrder::Make(orders, std::move(interleave), std::move(parts));
+}
+
+std::vector<std::shared_ptr<const PartitionedSource>> Mixture::Parts() const {
+  std::vector<std::shared_ptr<const PartitionedSource>> parts;
+  parts.reserve(members_.size());
+  for (const Member& member : members_) parts.push_back(member.source);
+  return parts;
+}
+
+absl::StatusOr<std::shared_ptr<const PartitionedSource>>
+Mixture::AsPartitioned() const {
+  return Conflict(Quote(name()),
+                  " is a mixture: name one of its sources, such as ",
+                  Quote(members_[0].source->name()));
+}
+
+bool Mixture::Uses(uint64_t source) const {
+  return std::ranges::any_of(members_, [source](const Member& member) {
+    return member.source->id() == source || member.source->Uses(source);
+  });
+}
+
+void Mixture::Summarize(v1::SourceInfo& info) const {
+  Source::Summarize(info);
+  int64_t partitions = 0;
+  for (const Member& member : members_)
+    partitions += member.source->PartitionOf(member.samples - 1) + 1;
+  info.set_partitions(partitions);
+}
+
+void Mixture::Describe(v1::SourceInfo& info) const {
+  Source::Describe(info);
+  for (const Member& member : members_) {
+    v1::MixedSource& source = *info.add_sources();
+    source.set_name(member.source->name());
+    source.set_samples(member.samples);
+    source.set_epoch_samples(member.epoch_samples);
+  }
+  for (const auto& [from, weights] : weightings_) {
+    v1::Weighting& weighting = *info.add_weightings();
+    weighting.set_position(from);
+    weighting.mutable_weights()->Add(weights.begin(), weights.end());
+  }
+}
+
+}  // namespace croupier

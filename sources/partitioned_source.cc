@@ -1,0 +1,87 @@
+#include "sources/partitioned_source.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/numeric/int128.h"
+#include "absl/strings/str_cat.h"
+#include "base/bytes.h"
+#include "base/status.h"
+
+namespace croupier {
+
+int64_t PartitionedSource::partitions() const {
+  return uniform_size_ > 0 ? CeilDiv(samples(), uniform_size_) : table_.size();
+}
+
+int64_t PartitionedSource::Start(int64_t partition) const {
+  if (uniform_size_ > 0) return std::min(partition * uniform_size_, samples());
+  return partition == 0 ? 0 : table_[partition - 1].samples;
+}
+
+int64_t PartitionedSource::PartitionOf(int64_t sample) const {
+  if (uniform_size_ > 0) return sample / uniform_size_;
+  return *std::ranges::partition_point(
+      std::views::iota(int64_t{0}, table_.size()),
+      [&](int64_t partition) { return table_[partition].samples <= sample; });
+}
+
+Layout PartitionedSource::LayoutOf(int64_t length) const {
+  if (uniform_size_ > 0) return Layout::Uniform(length, uniform_size_);
+  return Layout::Varied(
+      length, PartitionOf(length - 1) + 1,
+      [self = Shared()](int64_t partition) { return self->Start(partition); });
+}
+
+int64_t PartitionedSource::VariableBytes(int64_t partition) const {
+  if (table_.size() == 0) return 0;
+  return table_[partition].variable_bytes -
+         (partition > 0 ? table_[partition - 1].variable_bytes : 0);
+}
+
+int64_t PartitionedSource::MostBytes(const ColumnSet& columns,
+                                     int64_t partition) const {
+  return Size(partition) * columns.fixed_bytes() +
+         (columns.variable() ? VariableBytes(partition) : 0);
+}
+
+absl::Status PartitionedSource::LookUp(std::span<int64_t> keys) const {
+  const std::vector<int64_t> asked(keys.begin(), keys.end());
+  CROUPIER_RETURN_IF_ERROR(TryLookUp(keys));
+  const auto missing = std::ranges::find(keys, kNoSample);
+  if (missing == keys.end()) return absl::OkStatus();
+  return Error(absl::StatusCode::kNotFound, DisplayName(), ": there is no key ",
+               asked[missing - keys.begin()]);
+}
+
+absl::StatusOr<SourceOrder> PartitionedSource::Order(
+    OrderCache& orders, const Cursor& start, int64_t /*first_epoch*/) const {
+  return OrderFrom(orders, start, start.length, start.epoch, 0);
+}
+
+absl::StatusOr<SourceOrder> PartitionedSource::OrderFrom(OrderCache& orders,
+                                                         const Cursor& start,
+                                                         int64_t samples,
+                                                         int64_t pass,
+                                                         int64_t offset) const {
+  const Phase alone = {.from = 0, .shares = {1}};
+  return SourceOrder::Make(
+      orders,
+      std::make_shared<const Interleave>(std::span(&alone, 1), start.length),
+      {{.source = Shared(),
+        .layout = LayoutOf(samples),
+        .shuffle = start.shuffle,
+        .identity = start.identity,
+        .earlier_draws = absl::int128(pass) * samples + offset}});
+}
+
+void PartitionedSource::Summarize(v1::SourceInfo& info) const {
+  Source::Summarize(info);
+  info.set_partitions(partitions());
+}
+
+std::string PartitionedSource::PartitionName(int64_t partition) const {
+  return absl::StrCat(DisplayName(), ", partition ", partition);
+}
+
+}  // namespace croupier

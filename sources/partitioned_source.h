@@ -1,0 +1,120 @@
+#ifndef CROUPIER_SOURCES_PARTITIONED_SOURCE_H_
+#define CROUPIER_SOURCES_PARTITIONED_SOURCE_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "order/layout.h"
+#include "samples/partition.h"
+#include "sources/partition_table.h"
+#include "sources/source.h"
+
+namespace croupier {
+
+// TryLookUp gives this for a key that the source lacks.
+inline constexpr int64_t kNoSample = -1;
+
+// A source whose samples have distinct places: they are numbered from 0, lie in
+// consecutive partitions, and can be found by key. Every kind but the mixture
+// is one, and the engine reads nothing else.
+class PartitionedSource : public Source {
+ public:
+  // With a `uniform_size` above 0, every partition but the last has that many
+  // samples, and `table` may be empty if no field is variable.
+  PartitionedSource(Facts facts, int64_t uniform_size, PartitionTable table)
+      : Source(std::move(facts)),
+        uniform_size_(uniform_size),
+        table_(std::move(table)) {}
+
+  int64_t uniform_size() const { return uniform_size_; }
+  const PartitionTable& table() const { return table_; }
+
+  int64_t partitions() const;
+  // Returns the number of samples before a partition. Start(partitions()) is
+  // samples().
+  int64_t Start(int64_t partition) const;
+  int64_t Size(int64_t partition) const {
+    return Start(partition + 1) - Start(partition);
+  }
+  int64_t PartitionOf(int64_t sample) const;
+  // Returns the layout of the first `length` samples. It keeps this alive.
+  Layout LayoutOf(int64_t length) const;
+
+  // Returns the size of the values of all the variable fields in a partition.
+  // A source that takes only some of a dataset's rows gives an upper bound.
+  int64_t VariableBytes(int64_t partition) const;
+  // Returns an upper bound on the size of `columns` in a partition. One
+  // variable field counts as all of them.
+  int64_t MostBytes(const ColumnSet& columns, int64_t partition) const;
+
+  // Returns whether Read computes its answer in constant time and memory. Such
+  // partitions are neither cached nor read ahead.
+  virtual bool computed() const { return false; }
+  // Returns whether a sample can occur more than once. A partition may then be
+  // larger than the partition rule allows.
+  virtual bool repeats() const { return false; }
+
+  // Returns the dataset that holds the samples, their label names and their
+  // scores. A dataset returns itself.
+  virtual const PartitionedSource& dataset() const { return *this; }
+
+  // Reads one partition, with a chunk for each of `columns`. It blocks on the
+  // disk each time: streams go through a PartitionCache. DATA_LOSS for damage.
+  virtual absl::StatusOr<std::shared_ptr<const Partition>> Read(
+      const ColumnSet& columns, int64_t partition) const = 0;
+
+  // Replaces each key by the number of its first sample, or by kNoSample.
+  virtual absl::Status TryLookUp(std::span<int64_t> keys) const = 0;
+  // Does the same, but NOT_FOUND names a missing key.
+  absl::Status LookUp(std::span<int64_t> keys) const;
+  // Returns how many consecutive samples, from one that a lookup gave, have
+  // its key.
+  virtual absl::StatusOr<int64_t> CountRepeats(int64_t /*sample*/) const {
+    return 1;
+  }
+
+  // Returns whether the source stores anything of its own for each partition.
+  virtual bool stores_partitions() const { return false; }
+  // DATA_LOSS unless what it stores for the partition matches its hash.
+  virtual absl::Status CheckPartition(int64_t /*partition*/) const {
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<SourceOrder> Order(OrderCache& orders, const Cursor& start,
+                                    int64_t first_epoch) const override;
+  std::vector<std::shared_ptr<const PartitionedSource>> Parts() const final {
+    return {Shared()};
+  }
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> AsPartitioned()
+      const final {
+    return Shared();
+  }
+  void Summarize(v1::SourceInfo& info) const override;
+
+ protected:
+  // Returns the order of an epoch that starts `offset` positions into the
+  // shuffle number `pass` of the first `samples` samples.
+  absl::StatusOr<SourceOrder> OrderFrom(OrderCache& orders, const Cursor& start,
+                                        int64_t samples, int64_t pass,
+                                        int64_t offset) const;
+
+  // Returns the name of a partition for a message.
+  std::string PartitionName(int64_t partition) const;
+
+ private:
+  std::shared_ptr<const PartitionedSource> Shared() const {
+    return {shared_from_this(), this};
+  }
+
+  const int64_t uniform_size_;
+  const PartitionTable table_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_SOURCES_PARTITIONED_SOURCE_H_

@@ -1,0 +1,60 @@
+#include "sources/source.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace croupier {
+
+absl::StatusOr<Fingerprint> Source::IdentityAt(int64_t length) const {
+  return length == this->length() ? identity() : Fingerprint();
+}
+
+void Source::Summarize(v1::SourceInfo& info) const {
+  info.set_name(name());
+  info.set_kind(kind());
+  info.set_samples(samples());
+  info.set_bytes(Bytes(ColumnSet(schema())));
+  info.set_identity(identity().Hex());
+}
+
+void Source::Describe(v1::SourceInfo& info) const {
+  Summarize(info);
+  *info.mutable_schema() = schema();
+  *info.mutable_partition_rule() = rule();
+  info.mutable_label_names()->Add(label_names().begin(), label_names().end());
+}
+
+int64_t Source::Bytes(const ColumnSet& columns) const {
+  // The keys of a range take no room, and their size could overflow.
+  if (schema().range()) return 0;
+  int64_t bytes = samples() * columns.fixed_bytes();
+  for (const ColumnSpec& spec : columns.specs()) {
+    if (spec.variable)
+      bytes += facts_.field_bytes[spec.id - ColumnSpec::kFirstField];
+  }
+  return bytes;
+}
+
+int64_t Source::MeanSampleBytes(const ColumnSet& columns) const {
+  return std::max(columns.fixed_bytes(),
+                  Bytes(columns) / std::max<int64_t>(samples(), 1));
+}
+
+absl::Status Source::CheckExists() const {
+  if (!*facts_.deleted) return absl::OkStatus();
+  return Error(absl::StatusCode::kNotFound, DisplayName(), " has been deleted");
+}
+
+std::string Source::KindName() const {
+  return absl::AsciiStrToLower(v1::SourceInfo::Kind_Name(kind()));
+}
+
+std::string Source::DisplayName() const {
+  return absl::StrCat(KindName(), " ", Quote(name()));
+}
+
+}  // namespace croupier

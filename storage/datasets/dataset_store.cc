@@ -1,0 +1,115 @@
+#include "storage/datasets/dataset_store.h"
+
+#include <utility>
+
+#include "absl/strings/strip.h"
+#include "base/names.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "samples/partitioning.h"
+#include "samples/schema.h"
+#include "storage/datasets/stored_dataset.h"
+#include "storage/records.pb.h"
+#include "storage/rocks/keys.h"
+#include "storage/rocks/table.h"
+
+namespace croupier {
+
+DatasetStore::DatasetStore(Database& database, Catalog& catalog,
+                           Garbage& garbage)
+    : SourceStore(database, catalog, keys::Catalog()), garbage_(garbage) {}
+
+absl::StatusOr<std::shared_ptr<const PartitionedSource>>
+DatasetStore::NewDataset(const IngestOptions& options) {
+  if (!options.schema) {
+    return Error(absl::StatusCode::kNotFound, "dataset ",
+                 Quote(options.dataset),
+                 " was not found, and no schema was given to create it");
+  }
+  if (std::string_view id = options.dataset;
+      absl::ConsumePrefix(&id, kPipelinePrefix)) {
+    if (const auto owner = catalog_.FindPipeline(id.substr(0, id.find('/')));
+        owner.ok()) {
+      return Conflict("the name ", Quote(options.dataset), " belongs to ",
+                      (*owner)->DisplayName(), ": append to its dataset ",
+                      Quote((*owner)->record.dataset()));
+    }
+  }
+  CROUPIER_ASSIGN_OR_RETURN(v1::PartitionRule rule, ResolveRule(options.rule));
+  return MakeDataset(
+      database_,
+      {.id = catalog_.NewId(),
+       .name = options.dataset,
+       .schema = *options.schema,
+       .rule = rule,
+       .field_bytes = std::vector<int64_t>(options.schema->fields_size())},
+      {});
+}
+
+absl::StatusOr<std::unique_ptr<Ingest>> DatasetStore::BeginIngest(
+    const IngestOptions& options) {
+  CROUPIER_RETURN_IF_ERROR(database_.CheckWritable());
+  garbage_.Retry();
+  if (options.schema) CROUPIER_RETURN_IF_ERROR(CheckSchema(*options.schema));
+  if (options.schema && options.schema->sources())
+    return Invalid("only a mixture's samples have sources");
+  if (!options.request_id.empty())
+    CROUPIER_RETURN_IF_ERROR(CheckName("request id", options.request_id));
+  CROUPIER_ASSIGN_OR_RETURN(auto claim, catalog_.ClaimName(options.dataset));
+  const auto found = catalog_.Find(options.dataset);
+  CROUPIER_ASSIGN_OR_RETURN(const auto dataset, found.ok()
+                                                    ? (*found)->AsPartitioned()
+                                                    : NewDataset(options));
+  if (dataset->kind() != v1::SourceInfo::DATASET) {
+    return Conflict(dataset->DisplayName(), " cannot change: append to its ",
+                    dataset->dataset().DisplayName());
+  }
+  if (options.schema) {
+    CROUPIER_RETURN_IF_ERROR(
+        Annotate(CheckSameSchema(dataset->schema(), *options.schema),
+                 dataset->DisplayName()));
+  }
+  return Ingest::Begin(database_, std::move(claim), *dataset, !found.ok(),
+                       options.request_id);
+}
+
+absl::StatusOr<std::shared_ptr<const Source>> DatasetStore::Load(
+    uint64_t id, std::string_view record, const Loaded& /*loaded*/) const {
+  CROUPIER_ASSIGN_OR_RETURN(const auto stored,
+                            ParseRecord<storage::DatasetRecord>(record));
+  const std::string name = "dataset " + Quote(stored.name());
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto ends,
+      Annotate(ReadTable<PartitionEnd>(database_, keys::Table(id)), name));
+  PartitionTable table;
+  table.ReplaceFrom(0, ends);
+  auto dataset = MakeDataset(database_,
+                             {.id = id,
+                              .name = stored.name(),
+                              .schema = stored.schema(),
+                              .rule = stored.rule(),
+                              .samples = stored.samples(),
+                              .label_names = {stored.label_names().begin(),
+                                              stored.label_names().end()},
+                              .field_bytes = {stored.field_bytes().begin(),
+                                              stored.field_bytes().end()}},
+                             table);
+  const bool whole =
+      table.size() == dataset->partitions() &&
+      (ends.empty() ? 0 : ends.back().samples) == stored.samples();
+  if ((dataset->stores_partitions() && !whole) ||
+      stored.field_bytes_size() != stored.schema().fields_size()) {
+    return Annotate(DamagedTable(), name);
+  }
+  return dataset;
+}
+
+void DatasetStore::EraseData(uint64_t id, rocksdb::WriteBatch& batch) const {
+  Garbage::Mark(id, batch);
+}
+
+std::vector<std::string> DatasetStore::OtherKeys(uint64_t id) const {
+  return {keys::Table(id), keys::Scores(id), keys::Receipt(id, "")};
+}
+
+}  // namespace croupier

@@ -1,0 +1,53 @@
+#ifndef CROUPIER_STORAGE_DATASETS_DATASET_STORE_H_
+#define CROUPIER_STORAGE_DATASETS_DATASET_STORE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "storage/datasets/ingest.h"
+#include "storage/garbage.h"
+#include "storage/source_store.h"
+
+namespace croupier {
+
+struct IngestOptions {
+  std::string dataset;
+  // A schema creates the dataset if there is none, and must otherwise match the
+  // dataset's.
+  std::optional<v1::Schema> schema;
+  v1::PartitionRule rule;
+  // A dataset takes an ingest with a given id once. An empty id is not checked.
+  std::string request_id;
+};
+
+// The datasets of a data folder, ranges included.
+class DatasetStore final : public SourceStore {
+ public:
+  DatasetStore(Database& database, Catalog& catalog, Garbage& garbage);
+
+  // ABORTED while the dataset has another ingest. This outlives the ingest.
+  absl::StatusOr<std::unique_ptr<Ingest>> BeginIngest(
+      const IngestOptions& options);
+
+  absl::StatusOr<std::shared_ptr<const Source>> Load(
+      uint64_t id, std::string_view record,
+      const Loaded& loaded) const override;
+  void EraseData(uint64_t id, rocksdb::WriteBatch& batch) const override;
+  std::vector<std::string> OtherKeys(uint64_t id) const override;
+
+ private:
+  // Returns an empty dataset that is not yet stored.
+  absl::StatusOr<std::shared_ptr<const PartitionedSource>> NewDataset(
+      const IngestOptions& options);
+
+  Garbage& garbage_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_DATASETS_DATASET_STORE_H_

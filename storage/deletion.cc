@@ -1,0 +1,109 @@
+#include "storage/deletion.h"
+
+#include <memory>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "base/names.h"
+#include "base/status.h"
+
+namespace croupier {
+namespace {
+
+// The caller holds the catalog's links_mutex().
+absl::StatusOr<std::vector<uint64_t>> Remove(
+    Store& store, const std::vector<std::shared_ptr<const Source>>& sources,
+    const std::vector<std::shared_ptr<const Pipeline>>& pipelines) {
+  rocksdb::WriteBatch batch;
+  std::vector<std::unique_ptr<Catalog::Claim>> claims;
+  std::vector<uint64_t> ids;
+  for (const auto& source : sources) {
+    CROUPIER_ASSIGN_OR_RETURN(claims.emplace_back(),
+                              store.catalog().ClaimName(source->name()));
+    ids.push_back(source->id());
+    const SourceStore& kind = store.StoreOf(*source);
+    batch.Delete(kind.RecordKey(source->id()));
+    kind.EraseData(source->id(), batch);
+  }
+  for (const auto& pipeline : pipelines) PipelineStore::Erase(*pipeline, batch);
+  CROUPIER_RETURN_IF_ERROR(store.database().Write(batch));
+  for (const auto& pipeline : pipelines)
+    store.catalog().PublishPipeline(pipeline->record.name(), nullptr);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    // Readers must learn of the deletion before they can miss a partition.
+    sources[i]->MarkDeleted();
+    claims[i]->Publish(nullptr);
+  }
+  store.scores().AwaitWrites();
+  CROUPIER_RETURN_IF_ERROR(
+      Annotate(store.garbage().Collect(),
+               "it is deleted, but its space is not free "
+               "until the next ingest, deletion or restart"));
+  return ids;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<uint64_t>> DeleteSource(Store& store,
+                                                   std::string_view name,
+                                                   bool force) {
+  CROUPIER_RETURN_IF_ERROR(store.database().CheckWritable());
+  Catalog& catalog = store.catalog();
+  absl::MutexLock lock(catalog.links_mutex());
+  // A dataset that is being created must count as busy, and not as absent.
+  CROUPIER_RETURN_IF_ERROR(catalog.ClaimName(name).status());
+  CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.Find(name));
+  if (const auto maker = catalog.FindPipeline(source->facts().pipeline);
+      maker.ok() && name == SelectionName((*maker)->record.name(),
+                                          (*maker)->triggers.size() - 1)) {
+    return Conflict(source->DisplayName(), " is the newest of ",
+                    (*maker)->DisplayName(),
+                    ", and holds its state: delete the pipeline, or wait for "
+                    "its next trigger");
+  }
+  auto sources = catalog.List("", SIZE_MAX);
+  std::erase_if(sources,
+                [&](const auto& other) { return !other->Uses(source->id()); });
+  auto pipelines = catalog.ListPipelines("", SIZE_MAX);
+  std::erase_if(pipelines, [&](const auto& pipeline) {
+    return pipeline->record.dataset() != name;
+  });
+  if (const size_t users = sources.size() + pipelines.size();
+      users > 0 && !force) {
+    return Conflict(source->DisplayName(), " is in use by ",
+                    pipelines.empty() ? sources[0]->DisplayName()
+                                      : pipelines[0]->DisplayName(),
+                    users > 1 ? absl::StrCat(" and ", users - 1, " more") : "",
+                    "; --force deletes what uses it too");
+  }
+  sources.push_back(source);
+  return Remove(store, sources, pipelines);
+}
+
+absl::StatusOr<std::vector<uint64_t>> DeletePipeline(Store& store,
+                                                     std::string_view name) {
+  CROUPIER_RETURN_IF_ERROR(store.database().CheckWritable());
+  Catalog& catalog = store.catalog();
+  absl::MutexLock lock(catalog.links_mutex());
+  CROUPIER_ASSIGN_OR_RETURN(const auto pipeline, catalog.FindPipeline(name));
+  std::vector<std::shared_ptr<const Source>> selections;
+  absl::flat_hash_set<uint64_t> ids;
+  const auto all = catalog.List("", SIZE_MAX);
+  for (const auto& source : all) {
+    if (source->facts().pipeline != name) continue;
+    selections.push_back(source);
+    ids.insert(source->id());
+  }
+  for (const auto& other : all) {
+    if (ids.contains(other->id())) continue;
+    for (const auto& part : other->Parts()) {
+      if (ids.contains(part->id()))
+        return Conflict(pipeline->DisplayName(), " is in use by ",
+                        other->DisplayName(), ": delete that first");
+    }
+  }
+  return Remove(store, selections, {pipeline});
+}
+
+}  // namespace croupier

@@ -1,0 +1,30 @@
+// Deleting sources and pipelines, together with what depends on them. Each
+// function returns the ids of the sources that have gone, once their space is
+// free.
+
+#ifndef CROUPIER_STORAGE_DELETION_H_
+#define CROUPIER_STORAGE_DELETION_H_
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "storage/store.h"
+
+namespace croupier {
+
+// ABORTED while the source has an ingest. FAILED_PRECONDITION if selections,
+// pipelines or mixtures use it, unless `force` deletes them too.
+absl::StatusOr<std::vector<uint64_t>> DeleteSource(Store& store,
+                                                   std::string_view name,
+                                                   bool force = false);
+
+// Deletes the pipeline's selections too. FAILED_PRECONDITION if a mixture uses
+// one of them.
+absl::StatusOr<std::vector<uint64_t>> DeletePipeline(Store& store,
+                                                     std::string_view name);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_DELETION_H_

@@ -1,0 +1,11 @@
+load("//tools:cc.bzl", "cc_unit")
+
+package(default_visibility = ["//tools/layers:storage"])
+
+cc_unit(
+    name = "mixture_store",
+    deps = [
+        "//sources:mixture",
+        "//storage:source_store",
+    ],
+)

@@ -1,0 +1,57 @@
+#ifndef CROUPIER_STORAGE_PIPELINES_PIPELINE_STORE_H_
+#define CROUPIER_STORAGE_PIPELINES_PIPELINE_STORE_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "storage/catalog.h"
+#include "storage/pipelines/pipeline.h"
+#include "storage/rocks/database.h"
+
+namespace croupier {
+
+// The pipelines of a data folder. A SelectionWriter stores their triggers.
+// Thread-safe, but calls that change one pipeline must not overlap.
+class PipelineStore {
+ public:
+  PipelineStore(Database& database, Catalog& catalog)
+      : database_(database), catalog_(catalog) {}
+
+  // NOT_FOUND if the pipeline's dataset does not exist.
+  absl::StatusOr<std::shared_ptr<const Pipeline>> Create(
+      const storage::PipelineRecord& record);
+  // Stores the pipeline's record. NOT_FOUND if it has been deleted.
+  absl::Status Update(Pipeline pipeline);
+
+  // Returns the trigger that fired for this request id, if one has.
+  absl::StatusOr<std::optional<int64_t>> FindTrigger(
+      const Pipeline& pipeline, std::string_view request_id) const;
+
+  // The default seed is for the pipelines that have none of their own.
+  absl::StatusOr<uint64_t> DefaultSeed() const;
+  absl::Status SetDefaultSeed(uint64_t seed);
+
+  // The methods below are for the rest of storage/.
+
+  // Reads a pipeline's triggers, and puts it in the catalog.
+  absl::Status Load(uint64_t id, std::string_view record);
+  // NOT_FOUND unless the catalog still has this pipeline.
+  absl::Status CheckExists(const Pipeline& pipeline) const;
+  // Puts a pipeline that has been stored in the catalog.
+  void Publish(Pipeline pipeline);
+  // Adds to `batch` what deletes the pipeline's record and triggers.
+  static void Erase(const Pipeline& pipeline, rocksdb::WriteBatch& batch);
+
+ private:
+  absl::Status Write(Pipeline pipeline);
+
+  Database& database_;
+  Catalog& catalog_;
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_PIPELINES_PIPELINE_STORE_H_

@@ -1,0 +1,50 @@
+#ifndef CROUPIER_STORAGE_SELECTIONS_PREFIX_SELECTION_H_
+#define CROUPIER_STORAGE_SELECTIONS_PREFIX_SELECTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "storage/selections/selection.h"
+
+namespace croupier {
+
+// A selection of all of a dataset's samples up to some length. It reads the
+// dataset's own partitions, and stores nothing but its record.
+class PrefixSelection final : public Selection {
+ public:
+  PrefixSelection(uint64_t id, const storage::SelectionRecord& record,
+                  const std::shared_ptr<const PartitionedSource>& dataset)
+      : Selection(id, record, dataset, record.dataset_samples(),
+                  dataset->uniform_size(),
+                  TableUpTo(*dataset, record.dataset_samples())) {}
+
+  bool computed() const override { return dataset().computed(); }
+
+  absl::StatusOr<std::shared_ptr<const Partition>> Read(
+      const ColumnSet& columns, int64_t partition) const override {
+    return dataset().Read(columns, partition);
+  }
+
+  absl::Status TryLookUp(std::span<int64_t> keys) const override {
+    return LookUpInDataset(keys);
+  }
+
+ private:
+  // The last partition may be cut short, but is read whole, so it keeps its
+  // size in bytes.
+  static PartitionTable TableUpTo(const PartitionedSource& dataset,
+                                  int64_t samples) {
+    PartitionTable table = dataset.table();
+    if (samples == 0 || table.size() == 0) return {};
+    const int64_t last = dataset.PartitionOf(samples - 1);
+    const PartitionEnd end = {samples, table[last].variable_bytes};
+    table.ReplaceFrom(last, {&end, 1});
+    return table;
+  }
+};
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_SELECTIONS_PREFIX_SELECTION_H_

@@ -1,0 +1,59 @@
+#ifndef CROUPIER_STORAGE_SELECTIONS_ROW_SELECTION_H_
+#define CROUPIER_STORAGE_SELECTIONS_ROW_SELECTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/fingerprint.h"
+#include "storage/rocks/keys.h"
+#include "storage/selections/row_list.h"
+#include "storage/selections/selection.h"
+
+namespace croupier {
+
+class Database;
+
+// A selection that stores a list of rows, and perhaps their weights, for each
+// of the dataset's partitions that it draws on. Each list is one of its own
+// partitions.
+class RowSelection final : public Selection {
+ public:
+  // `partitions` has the number of the dataset's partition for each entry of
+  // `table`. `database` outlives every read.
+  RowSelection(const Database& database, uint64_t id,
+               const storage::SelectionRecord& record,
+               const std::shared_ptr<const PartitionedSource>& dataset,
+               std::vector<uint32_t> partitions,
+               std::span<const PartitionEnd> table);
+
+  bool repeats() const override { return record().repeats(); }
+  absl::StatusOr<std::shared_ptr<const Partition>> Read(
+      const ColumnSet& columns, int64_t partition) const override;
+  absl::Status TryLookUp(std::span<int64_t> keys) const override;
+  absl::StatusOr<int64_t> CountRepeats(int64_t sample) const override;
+  bool stores_partitions() const override { return true; }
+  // Checks the lists, and not the dataset's samples.
+  absl::Status CheckPartition(int64_t partition) const override;
+
+ private:
+  absl::StatusOr<std::shared_ptr<const std::string_view>> ReadList(
+      int64_t partition, keys::SelectionColumn column) const;
+  // Returns the rows that a partition takes of the dataset's.
+  absl::StatusOr<RowList> ReadRows(int64_t partition) const;
+
+  const Database& database_;
+  const std::vector<uint32_t> partitions_;
+};
+
+// Returns the hash that extends a selection's identity by the stored lists for
+// one of the dataset's partitions.
+Fingerprint HashRows(int64_t partition, std::string_view rows,
+                     std::string_view weights);
+
+}  // namespace croupier
+
+#endif  // CROUPIER_STORAGE_SELECTIONS_ROW_SELECTION_H_
