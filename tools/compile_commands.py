@@ -1,9 +1,9 @@
 """Turns `bazel aquery --output=jsonproto` into a compile_commands.json for Clang's tools.
 
-usage: compile_commands.py ENVIRONMENT BAZEL_BIN [--precompiled] < aquery.json
+usage: compile_commands.py ENVIRONMENT BAZEL_BIN [EXECUTION_ROOT] < aquery.json
 
-With --precompiled, the commands load the headers that Bazel has precompiled. Only the same
-version of Clang can read those, and only if it runs in Bazel's execution root.
+Given Bazel's execution root, the commands run there and load the headers that Bazel has
+precompiled. Only the same version of Clang can read those.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    environment, generated, *precompiled = sys.argv[1:]
+    environment, generated, *execution_root = sys.argv[1:]
     target = "x86_64-conda-linux-gnu"
     tools, cuda = (Path(environment).parent / name for name in ("tools", "cuda"))
     toolchain = [
@@ -37,11 +37,11 @@ def main() -> None:
         if Path(source).exists():
             # The rest name paths in Bazel's sandbox.
             flags = [flag for flag in arguments if re.match("-(std=|[WODU]|f(?!module))", flag)]
-            if precompiled and "-include-pch" in arguments:
+            if execution_root and "-include-pch" in arguments:
                 header = Path(arguments[arguments.index("-include-pch") + 1]).name
                 flags += ["-include-pch", f"{generated}/tools/pch/{header}"]
             commands[source] = {
-                "directory": str(Path.cwd()),
+                "directory": execution_root[0] if execution_root else str(Path.cwd()),
                 "file": source,
                 "arguments": [*toolchain, *flags, "-c", source],
             }

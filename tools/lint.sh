@@ -32,6 +32,5 @@ each '*.sh' dev .ci/run -- shellcheck
 each '*.py' '*.pyi' -- ruff check --quiet
 each '*.py' '*.pyi' -- ruff format --check --quiet
 each '*.py' '*.pyi' ':!tests' -- mypy
-each '*.cc' -- --max-procs="$(nproc)" --replace \
-  env --chdir="$EXECUTION_ROOT" clang-tidy --quiet -p "$PWD/.dev" "$PWD/{}"
+each '*.cc' -- --max-procs="$(nproc)" --replace clang-tidy --quiet -p .dev "$EXECUTION_ROOT/{}"
 exit "$status"
