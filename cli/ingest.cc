@@ -40,7 +40,8 @@ absl::StatusOr<ingest::Input> RangeInput(const IngestFlags& flags,
   return input;
 }
 
-// Columns take a role only by flag, which is easy to forget.
+// Prints a note if a column named "key" or "label" is an ordinary field. A
+// column takes a role only through a flag, which is easy to forget.
 void HintAtRoles(const IngestFlags& flags, const ingest::Input& input) {
   const v1::Schema& schema = input.schema;
   const bool exported = input.partition_rule.max_samples() > 0;
@@ -56,7 +57,9 @@ void HintAtRoles(const IngestFlags& flags, const ingest::Input& input) {
   }
 }
 
-// Returns the dataset's length. A dry run does without the server.
+// Copies the schema and label names of the dataset, if it exists, into the
+// settings. Returns its length, which is 0 for a new one. A dry run goes on
+// even if no server answers.
 absl::StatusOr<int64_t> AdoptDataset(const Client& client, IngestFlags& flags) {
   ingest::Settings& settings = flags.settings;
   const absl::StatusOr<v1::SourceInfo> existing =
@@ -130,7 +133,8 @@ absl::Status DryRun(const IngestFlags& flags, const ingest::Input& input,
 absl::StatusOr<std::unique_ptr<Reader>> ReadInOrder(
     const Client& client, const v1::SourceInfo& source) {
   constexpr int64_t kMostRows = 65'536;
-  // Should the samples grow larger along the source, a batch still has room.
+  // Batches of about 1 MiB stay within the limit even if later samples are much
+  // larger than the mean.
   const int64_t mean_bytes = source.bytes() / source.samples() + 1;
   CROUPIER_ASSIGN_OR_RETURN(auto reader,
                             client.Read({.source = source.name(),

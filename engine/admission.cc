@@ -20,7 +20,8 @@ int64_t MostPartitions(const Windows& windows) {
   return CeilDiv(partitions, CeilDiv(partitions, windows.shuffle.window));
 }
 
-// The usual case needs no look at each partition.
+// Returns true if the windows fit in `room` even with partitions of the largest
+// size. This settles the usual case without a look at each partition.
 bool SurelyFit(std::span<const Windows> parts, int64_t room) {
   int64_t left = room;
   return std::ranges::all_of(parts, [&](const Windows& part) {
@@ -47,7 +48,8 @@ absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
   const int64_t room = cache.partition_budget();
   if (SurelyFit(parts, room)) return absl::OkStatus();
 
-  // A partition of one sample is done with at once, so it alone must fit.
+  // A partition of one sample is used only once, so it must fit by itself but
+  // need not stay in the cache with the rest of its window.
   int64_t largest = 0;
   int64_t needed = 0;
   for (const Windows& part : parts) {

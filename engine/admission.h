@@ -1,4 +1,4 @@
-// Refusing, when it opens, a stream that could not be served.
+// Checks that refuse a stream when it opens, if it could not be served.
 
 #ifndef CROUPIER_ENGINE_ADMISSION_H_
 #define CROUPIER_ENGINE_ADMISSION_H_
@@ -13,19 +13,20 @@
 
 namespace croupier {
 
-// RESOURCE_EXHAUSTED if a batch of that size passes the limit.
+// Fails with RESOURCE_EXHAUSTED if a batch of `bytes` is over the limit.
 absl::Status CheckBatchBytes(int64_t bytes);
 
-// A stream deals from one window of each of these at a time.
+// Describes the windows of one part of a source. At any time a stream deals
+// from one window of each part.
 struct Windows {
   SourceView view;
   Layout layout;
   Shuffle shuffle;
 };
 
-// RESOURCE_EXHAUSTED, with the flags that would fix it, unless they always fit
-// the cache together. The answer is the same for every seed and epoch, so that
-// a job cannot fail later.
+// Fails with RESOURCE_EXHAUSTED, naming the flags that would fix it, unless one
+// window of each part always fits in the cache at the same time. The answer is
+// the same for every seed and epoch, so that a job cannot fail later.
 absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
                              std::span<const Windows> parts);
 

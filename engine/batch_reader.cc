@@ -13,7 +13,8 @@ namespace croupier {
 namespace {
 
 // Batches share a frame only while one frame for each of the job's streams
-// stays within this size. More would spread its ranks over several windows.
+// stays within this size. Larger frames would spread the job's ranks over
+// several windows.
 constexpr int64_t kJobFrameBytes = 32 * kMiB;
 
 // Returns the position after the last that the plan needs, padding aside. Many
@@ -61,8 +62,8 @@ std::vector<int64_t> BatchReader::NextPositions(const Hand& hand) const {
   const Deal& deal = plan_.deal;
   const int64_t capacity = framer_.Capacity();
   const int64_t step = deal.StepOf(batches_read_);
-  // The first batch goes alone, to start the trainer sooner, and so does the
-  // tail.
+  // The first batch has a frame to itself, so that the trainer starts sooner.
+  // The epoch's tail has its own frame too.
   int64_t batches = 1;
   if (batches_read_ > 0 && bytes_read_ == 0 && step < deal.full_steps()) {
     const int64_t share = kJobFrameBytes /

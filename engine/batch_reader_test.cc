@@ -21,7 +21,8 @@ v1::Schema Wide(int64_t bytes) {
   return SchemaOf({TensorField("x", v1::DTYPE_UINT8, {bytes}), TextField("t")});
 }
 
-// Keeps what it is offered, as a transport that sends from the cache does.
+// A sink that keeps the values that it is offered, as a transport that sends
+// from the cache does.
 class BorrowingSink : public PlainSink {
  public:
   bool Borrow(int field, std::string_view value,

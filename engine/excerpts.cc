@@ -29,7 +29,8 @@ Excerpts::Excerpts(PartitionCache& cache, WindowUsage& usage, SourceView view,
 bool Excerpts::Advance(const Window& window, int64_t position) {
   const int64_t samples = window.end() - window.begin();
   const int64_t partitions = std::ssize(window.partitions());
-  // A partition of one sample is done with at once.
+  // A partition of one sample is used only once, so excerpts would save
+  // nothing.
   if (view_.source->computed() || samples == partitions) return false;
   if (std::exchange(window_, window.index()) != window.index()) {
     claim_.reset();
@@ -42,8 +43,9 @@ bool Excerpts::Advance(const Window& window, int64_t position) {
   const int64_t room = cache_.partition_budget();
   if (total_.bytes <= room || total_.windows == 1) return false;
 
-  // A power of two, so that ranks which see slightly different totals still cut
-  // alike. The margin is for excerpts that are being made or left.
+  // The number of excerpts is a power of two, so that ranks which see slightly
+  // different totals still cut the window alike. The extra quarter is for
+  // excerpts that are being made or left.
   const auto parts = static_cast<int64_t>(
       std::bit_ceil<uint64_t>(CeilDiv(total_.bytes + total_.bytes / 4, room)));
   const int64_t size = std::min(CeilDiv(samples, parts),
@@ -67,7 +69,8 @@ PartitionCache::Need Excerpts::Pick(const Window& window,
     if (position < begin_ || position >= end_) break;
     places.push_back({0, static_cast<uint32_t>(position - begin_)});
   }
-  // Making it takes a partition, the moves, and variable values twice.
+  // Making the excerpt takes memory for one partition, for the moves, and for
+  // the values, which count twice if any column is variable.
   const int64_t cost =
       PartitionCache::Cost(view_, window.partitions().front()) +
       (end_ - begin_) * (mean_bytes_ * (view_.columns->variable() ? 2 : 1) +

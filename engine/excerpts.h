@@ -13,7 +13,7 @@
 
 namespace croupier {
 
-// One stream's way through a cache that cannot hold every job's window.
+// Lets one stream read through a cache that cannot hold every job's window.
 //
 // Each frame draws on the whole window, so a window that does not stay in the
 // cache would be read again for each frame. In its place the cache then holds
@@ -24,16 +24,17 @@ class Excerpts {
   Excerpts(PartitionCache& cache, WindowUsage& usage, SourceView view,
            const Cursor& start);
 
-  // The stream's next frame starts at `position`. Returns whether it must come
-  // from an excerpt.
+  // Notes that the stream's next frame starts at `position`. Returns whether
+  // that frame must come from an excerpt.
   bool Advance(const Window& window, int64_t position);
 
-  // What this stream may use to read ahead, beside all windows in use.
+  // Returns how many bytes this stream may use to read ahead, beside all the
+  // windows in use.
   int64_t spare_bytes() const;
 
-  // After Advance said yes: the excerpt, and in `places` the leading positions
-  // that lie in it.
-  // It refers to `window`.
+  // Returns a need for the current excerpt, and adds to `places` the leading
+  // `positions` that lie in it. Call it only after Advance has returned true.
+  // The result refers to `window`.
   PartitionCache::Need Pick(const Window& window,
                             std::span<const int64_t> positions,
                             std::vector<Place>& places);
@@ -45,14 +46,14 @@ class Excerpts {
   WindowUsage& usage_;
   const SourceView view_;
   const int64_t mean_bytes_;
-  // Names the epoch's order.
+  // This fingerprint identifies the epoch's order.
   const Fingerprint order_;
 
   int64_t window_ = -1;
   std::shared_ptr<WindowUsage::Claim> claim_;
   int64_t window_bytes_ = 0;
   WindowUsage::Total total_;
-  // The positions of the current excerpt.
+  // The current excerpt has the positions [begin_, end_).
   int64_t begin_ = 0;
   int64_t end_ = 0;
 };

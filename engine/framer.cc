@@ -59,7 +59,8 @@ absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
   for (size_t slot = 0; slot < located.needs.size(); ++slot) {
     auto& partition = pinned.partitions[slot];
     pinned_bytes += partition->bytes;
-    // A part that has no weights weighs 1 beside parts that have.
+    // If a part has no weights and other parts do, its samples get the weight
+    // 1.
     if (columns_->schema().weights() &&
         !located.needs[slot].view->columns->schema().weights())
       partition = WithWeights(*partition, *columns_, {});

@@ -12,9 +12,10 @@
 
 namespace croupier {
 
-// Samples that are on offer for a frame, and what must be in memory for them.
+// The samples that may go into a frame, and the partitions that must be in
+// memory for them.
 struct Located {
-  // Both have an entry for each slot of the places.
+  // `needs` and `origins` have an entry for each slot that `places` uses.
   std::vector<PartitionCache::Need> needs;
   std::vector<Origin> origins;
   std::vector<Place> places;
@@ -23,7 +24,7 @@ struct Located {
 // Describes what has been put into a sink. A frame has whole samples, or one
 // piece of a sample that is too large for a frame.
 struct Filled {
-  // The samples that start in this frame, and those that end in it.
+  // These count the samples that start in this frame, and those that end in it.
   int64_t started = 0;
   int64_t finished = 0;
   int64_t bytes = 0;
@@ -32,8 +33,8 @@ struct Filled {
   PartitionCache::Hold charge;
 };
 
-// Fills one call's frames. They shrink as the frames of all calls use up their
-// part of the cache's budget, so stalled readers cannot exhaust it. Not
+// Fills one call's frames. The frames shrink as the frames of all calls use up
+// their part of the cache's budget, so stalled readers cannot exhaust it. Not
 // thread-safe.
 class Framer {
  public:
@@ -57,12 +58,13 @@ class Framer {
   PartitionCache& cache_;
   const std::shared_ptr<const ColumnSet> columns_;
   const int64_t mean_bytes_;
-  // How much has gone of a sample that is going out in pieces.
+  // The number of bytes already sent of a sample that is going out in pieces.
   int64_t piece_offset_ = 0;
 };
 
-// Drops the needs that no place uses, and the places from the first whose
-// partition would take the rest past `budget`. The first place always stays.
+// Drops the needs that no place uses. It also drops all places from the first
+// one whose partition would take the total cost past `budget`. The first place
+// always stays.
 void KeepWithin(int64_t budget, Located& located);
 
 }  // namespace croupier

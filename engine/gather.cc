@@ -10,7 +10,8 @@
 namespace croupier {
 namespace {
 
-// Shuffled rows miss the processor's cache, so they are asked for early.
+// Shuffled rows miss the processor's cache, so they are prefetched this many
+// rows ahead.
 constexpr size_t kPrefetchRows = 16;
 constexpr int64_t kLineBytes = 64;
 // Past this many bytes, the processor sees a sequential read by itself.
@@ -43,7 +44,8 @@ std::string_view ValueAt(const ColumnSpec& spec, const Chunk& chunk,
           static_cast<size_t>(chunk.Offset(spec, row + 1) - begin)};
 }
 
-// One gather, a column at a time. It has at least one sample.
+// Copies the samples of one Gather or GatherPiece call, a column at a time.
+// There must be at least one sample.
 class Gatherer {
  public:
   Gatherer(const Rows& rows, bool may_borrow, Sink& sink)

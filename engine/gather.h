@@ -1,4 +1,4 @@
-// Copying chosen rows of partitions into a sink.
+// Functions that copy chosen rows of partitions into a sink.
 
 #ifndef CROUPIER_ENGINE_GATHER_H_
 #define CROUPIER_ENGINE_GATHER_H_
@@ -25,13 +25,15 @@ struct Origin {
 
 // Some samples that are in memory.
 struct Rows {
-  // Each partition has a chunk for each of these. A chunk of weights with no
-  // values stands for ones, and one with no null flags for no nulls.
+  // Each partition has a chunk for each of these columns. A chunk of weights
+  // with no values means that every weight is 1, and a chunk with no null flags
+  // has no nulls.
   const ColumnSet& columns;
   std::span<const std::shared_ptr<const Partition>> partitions;
   // The samples, in order. Their slots index `partitions`.
   std::span<const Place> places;
-  // One for each partition. It may be empty unless the columns have sources.
+  // There is an origin for each partition. The span may be empty unless the
+  // columns include sources.
   std::span<const Origin> origins;
 };
 

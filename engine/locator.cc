@@ -9,7 +9,7 @@
 namespace croupier {
 namespace {
 
-// The end of each part's excerpt ends a frame. So where there are several
+// A frame has to end wherever any part's excerpt ends. So if there are several
 // parts, a window smaller than this is always read whole.
 constexpr int64_t kLeastExcerptedBytes = 256 * kKiB;
 
@@ -130,7 +130,8 @@ void Locator::PickInPass(int part, std::span<int64_t> draws, Picks& picks) {
   Lane& lane = LaneAt(part, draws[0]);
   const int64_t first = lane.pass.first_draw;
   const int64_t end = first + lane.walker.order().layout().samples();
-  // The draws need no look where the whole epoch lies in this pass.
+  // If the whole epoch lies in this pass, there is no need to search for the
+  // first draw outside it.
   if (first > 0 || end < plan_.order.interleave().Count(part)) {
     draws = {draws.begin(), std::ranges::find_if(draws, [&](int64_t draw) {
                return draw < first || draw >= end;

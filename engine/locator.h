@@ -20,8 +20,9 @@ namespace croupier {
 // thread-safe.
 class Locator {
  public:
-  // `plan` outlives this. The stream needs no position from `end` on. With
-  // INT64_MAX, it is expected to go on into the next epoch.
+  // `plan` must outlive the locator. The stream needs no position from `end`
+  // on. If `end` is INT64_MAX, the stream is expected to go on into the next
+  // epoch.
   Locator(PartitionCache& cache, WindowUsage& usage, const StreamPlan& plan,
           int64_t end);
 
@@ -30,7 +31,7 @@ class Locator {
   Located Locate(std::vector<int64_t> positions, bool read_ahead);
 
  private:
-  // The stream's way through one pass of one part.
+  // The stream's state in one pass of one part.
   struct Lane {
     SourceOrder::Pass pass;
     Walker walker;
@@ -58,7 +59,7 @@ class Locator {
   WindowUsage& usage_;
   const StreamPlan& plan_;
   const int64_t end_;
-  // Both have an entry for each part.
+  // `lanes_` and `draws_` have an entry for each part.
   std::vector<std::optional<Lane>> lanes_;
   std::vector<Draws> draws_;
 };

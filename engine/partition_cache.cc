@@ -23,7 +23,7 @@ struct PartitionCache::Entry {
   int64_t overhead = 0;
   int64_t bytes = 0;
   int pins = 0;
-  // In idle_ or busy_.
+  // The entry's place in `idle_` or `busy_`.
   std::list<Entry*>::iterator place;
   std::atomic<bool> started = false;
   bool done = false;
@@ -100,7 +100,7 @@ void PartitionCache::RemovePin(Entry& entry) {
   idle_.splice(idle_.end(), busy_, entry.place);
   pinned_bytes_ -= entry.bytes;
   if (!entry.result.ok()) {
-    // The next caller tries again.
+    // A failed load is not kept, so that the next caller tries again.
     Entries evicted;
     Evict(entry, evicted);
   }

@@ -38,8 +38,8 @@ class PartitionCache {
   using Load =
       std::function<absl::StatusOr<std::shared_ptr<const Partition>>()>;
 
-  // Undoes a Pin or a ChargeFrame when destroyed, which must be before the
-  // cache.
+  // A hold undoes a Pin or a ChargeFrame when it is destroyed. It must be
+  // destroyed before the cache is.
   using Hold = std::shared_ptr<const void>;
 
   struct Pinned {
@@ -47,12 +47,14 @@ class PartitionCache {
     Hold hold;
   };
 
-  // A partition of a view. Or, with `make`, an excerpt that it puts together by
-  // calling Read: callers that give the same `name` share it.
+  // Asks for one partition of a view. If `make` is set, it asks instead for the
+  // excerpt that `make` puts together by calling Read. Callers that give the
+  // same `name` share one excerpt.
   struct Need {
     const SourceView* view;
     int64_t partition = 0;
-    // What the partition counts for, or what making the excerpt takes.
+    // The bytes that the partition counts for against the budget, or that
+    // making the excerpt takes.
     int64_t cost = 0;
     Fingerprint name;
     Load make;
@@ -62,7 +64,8 @@ class PartitionCache {
     int64_t bytes;
     int64_t frame_bytes;
     int64_t loads;
-    // Of the partitions that Pin was asked for.
+    // These count the partitions that Pin found in memory, and those that it
+    // had to wait for.
     int64_t hits;
     int64_t misses;
   };
@@ -71,31 +74,33 @@ class PartitionCache {
   ~PartitionCache();
 
   int64_t budget() const { return budget_; }
-  // The part of the budget that frames should keep within, and the rest.
+  // Frames should keep within frame_budget(), and partitions get the rest.
   int64_t frame_budget() const { return budget_ / 4; }
   int64_t partition_budget() const { return budget_ - frame_budget(); }
-  // The budget whose partition_budget() is at least `bytes`.
+  // Returns a budget whose partition_budget() is at least `bytes`.
   static int64_t BudgetFor(int64_t bytes) { return bytes + bytes / 3 + 1; }
   Stats stats() const;
 
-  // What a partition counts for against the budget.
+  // Returns the bytes that a partition counts for against the budget.
   static int64_t Cost(const SourceView& view, int64_t partition);
-  // The part of that for bookkeeping, which outweighs a tiny partition.
+  // Returns the part of Cost that is for bookkeeping, which can outweigh a tiny
+  // partition.
   static int64_t Overhead(const SourceView& view) {
     return 512 + 256 * std::ssize(view.columns->specs());
   }
 
-  // `view` outlives the result.
+  // `view` must outlive the result.
   static Need NeedOf(const SourceView& view, int64_t partition) {
     return {&view, partition, Cost(view, partition)};
   }
 
-  // Blocks until the partitions are in memory. One that several callers want is
-  // read once. Hold the result briefly, and only one at a time.
+  // Blocks until the partitions are in memory. A partition that several callers
+  // want is read once. Hold the result briefly, and only one at a time.
 
   absl::StatusOr<Pinned> Pin(std::span<const Need> needs);
 
-  // From memory if it is there, and otherwise from disk without keeping it.
+  // Returns the partition from memory if it is there. Otherwise reads it from
+  // disk, and does not keep it.
   absl::StatusOr<std::shared_ptr<const Partition>> Read(const SourceView& view,
                                                         int64_t partition);
 
@@ -109,8 +114,9 @@ class PartitionCache {
   void Forget(std::span<const uint64_t> sources);
 
  private:
-  // Source, partition, its samples (the last one can grow), and columns. An
-  // excerpt has -1 and 0, and its name mixed into the columns.
+  // A key has the source's id, the partition's number, its count of samples
+  // (since the last partition can grow), and the columns' id. An excerpt has
+  // the number -1 and the count 0, and its name is mixed into the columns' id.
   using Key = std::tuple<uint64_t, int64_t, int64_t, Fingerprint>;
   struct Wanted {
     Key key;
@@ -122,7 +128,7 @@ class PartitionCache {
 
   static Wanted Want(const SourceView& view, int64_t partition);
   Load LoadOf(const SourceView& view, int64_t partition);
-  // Pins needs of which none is computed.
+  // Like Pin, but none of the needs may be of a computed source.
   absl::StatusOr<Pinned> PinStored(std::span<const Need* const> needs);
   bool HasRoom(std::span<const Wanted> wanted) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -135,7 +141,7 @@ class PartitionCache {
   void Evict(Entry& entry, Entries& evicted)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Trim(Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  // Does nothing if another thread has started on it.
+  // Loads the entry, unless another thread has started to.
   void Fill(Entry& entry);
   void FillInBackground(const Entries& entries, int64_t threads);
 
@@ -148,7 +154,8 @@ class PartitionCache {
   absl::CondVar changed_;
   absl::flat_hash_map<Key, std::shared_ptr<Entry>> entries_
       ABSL_GUARDED_BY(mutex_);
-  // The unpinned entries, least recently used first, and the pinned ones.
+  // `idle_` has the unpinned entries, least recently used first, and `busy_`
+  // has the pinned ones.
   std::list<Entry*> idle_ ABSL_GUARDED_BY(mutex_);
   std::list<Entry*> busy_ ABSL_GUARDED_BY(mutex_);
   int64_t partition_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
@@ -160,7 +167,8 @@ class PartitionCache {
   int64_t next_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t now_serving_ ABSL_GUARDED_BY(mutex_) = 0;
 
-  // Last, so that its tasks end first.
+  // The pool is declared last, so that its tasks end before the other members
+  // are destroyed.
   ThreadPool pool_;
 };
 

@@ -6,7 +6,8 @@
 namespace croupier {
 namespace {
 
-// The next window is all asked for by this far into the current one.
+// All of the next window has been requested once the stream is this far through
+// the current one.
 constexpr double kDoneBy = 0.75;
 
 }  // namespace

@@ -14,12 +14,13 @@ namespace croupier {
 // no memory early.
 class ReadAhead {
  public:
-  // The stream needs no position from `end` on. One past the epoch's end has
-  // the next epoch's first window read too.
+  // The stream needs no position from `end` on. If `end` is past the epoch's
+  // end, the next epoch's first window is read ahead too.
   ReadAhead(PartitionCache& cache, SourceView view, int64_t end)
       : cache_(cache), view_(std::move(view)), end_(end) {}
 
-  // The stream has got to `position`, which is in `window`. It may use `room`.
+  // Notes that the stream has reached `position`, which is in `window`, and
+  // starts the reads that are due. They may take up to `room` bytes.
   void Advance(const EpochOrder& order, const Window& window, int64_t position,
                int64_t room);
 
@@ -29,7 +30,8 @@ class ReadAhead {
   const int64_t end_;
 
   int64_t window_ = -1;
-  // The partitions of the window after it that there is room for.
+  // The partitions of the window after `window_`, as far as there is room for
+  // them.
   std::vector<int64_t> next_;
   size_t requested_ = 0;
 };

@@ -11,7 +11,7 @@
 namespace croupier {
 
 // The plain buffers that hold some samples, by column. Each has one entry for
-// each sample, but for kValues, which has a field's values end to end.
+// each sample, except kValues, which has a field's values end to end.
 enum class Buffer : uint8_t {
   kKeys,        // int64_t
   kLabels,      // int64_t

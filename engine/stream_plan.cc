@@ -11,7 +11,8 @@
 namespace croupier {
 namespace {
 
-// Parts may have their fields in different orders, so they go by name.
+// Returns the `wanted` columns of one part. Fields are matched by name, since
+// parts may have them in different orders.
 std::shared_ptr<const ColumnSet> ColumnsOf(const Source& part,
                                            const v1::Schema& wanted) {
   std::vector<int> fields;

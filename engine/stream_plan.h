@@ -26,7 +26,7 @@ struct StreamPlan {
 
 // Plans a stream of `source` from the deal's start. For `first_epoch`, see
 // Source::Order. It refuses a stream whose batches or windows are too large, so
-// that a job cannot fail for that later. `orders` outlives the plan.
+// that a job cannot fail for that later. `orders` must outlive the plan.
 absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
                                       OrderCache& orders,
                                       std::shared_ptr<const Source> source,

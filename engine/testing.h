@@ -24,7 +24,7 @@ class PlainSink : public Sink {
  public:
   char* Extend(Buffer buffer, int field, int64_t bytes) override;
 
-  // Returns a buffer that is no field's as numbers.
+  // Returns the numbers in a buffer that belongs to no field, such as the keys.
   template <typename T>
   std::vector<T> Numbers(Buffer buffer) const {
     std::vector<T> numbers;
@@ -48,7 +48,7 @@ class PlainSink : public Sink {
   std::map<std::pair<Buffer, int>, std::string> buffers_;
 };
 
-// A cache, and what else streams share.
+// A partition cache, and the other objects that streams share.
 struct TestEngine {
   explicit TestEngine(int64_t cache_bytes = 64 * kMiB)
       : cache(cache_bytes, /*read_threads=*/2) {}
@@ -70,8 +70,9 @@ struct TestEngine {
 Cursor StartOfEpoch(const Source& source, int64_t epoch, int64_t window = 3,
                     uint64_t seed = 1);
 
-// Returns a mixture whose epochs take so many samples of each source. It has
-// the first source's schema, with weights if any source has them.
+// Returns a mixture whose epochs take the given number of samples of each
+// source. It has the first source's schema, with weights if any source has
+// them.
 std::shared_ptr<const Source> MixtureOf(
     const std::vector<
         std::pair<std::shared_ptr<const PartitionedSource>, int64_t>>& draws);

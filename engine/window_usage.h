@@ -12,9 +12,9 @@
 
 namespace croupier {
 
-// Adds up the windows that streams are dealing from. One that several streams
-// share counts once, and one whose streams have all stalled does not count.
-// Thread-safe.
+// Adds up the windows that streams are dealing from. A window that several
+// streams share counts once, and one whose streams have all stalled does not
+// count. Thread-safe.
 class WindowUsage {
  public:
   struct Total {
@@ -22,13 +22,15 @@ class WindowUsage {
     int64_t windows = 0;
   };
 
-  // A window counts while one of these lives and is passed to Renew.
+  // A window counts for as long as its claim lives and keeps being passed to
+  // Renew.
   struct Claim;
 
   std::shared_ptr<Claim> Enter(const Fingerprint& window, int64_t bytes,
                                const SourceView& view);
 
-  // The claim's window is still in use. Returns the total, with it.
+  // Notes that the claim's window is still in use. Returns the total, which
+  // includes that window.
   Total Renew(Claim& claim);
 
   Total Count();

@@ -32,7 +32,7 @@ using BufferPtr = std::shared_ptr<arrow::Buffer>;
 
 constexpr int64_t kGroupBytes = 64 * kMiB;
 
-// The memory outlives it.
+// Returns a buffer that points at `bytes`, which must outlive it.
 BufferPtr View(std::string_view bytes) {
   return std::make_shared<arrow::Buffer>(bytes);
 }
@@ -45,7 +45,7 @@ ArrayPtr Make(std::shared_ptr<arrow::DataType> type, int64_t length,
   return arrow::MakeArray(data);
 }
 
-// A bit for each byte, set where it equals `set`.
+// Returns a bit for each byte, which is 1 where the byte equals `set`.
 BufferPtr Bits(std::string_view bytes, char set) {
   std::string bits(CeilDiv(std::ssize(bytes), 8), '\0');
   for (size_t i = 0; i < bytes.size(); ++i)
@@ -149,7 +149,7 @@ std::shared_ptr<arrow::Schema> SchemaOf(const v1::SourceInfo& source) {
   return arrow::schema(fields);
 }
 
-// They share the samples' memory.
+// Returns an array for each column. The arrays share the samples' memory.
 absl::StatusOr<arrow::ArrayVector> ArraysOf(const v1::SourceInfo& source,
                                             const SampleSet& samples) {
   const v1::Schema& schema = source.schema();
@@ -158,7 +158,8 @@ absl::StatusOr<arrow::ArrayVector> ArraysOf(const v1::SourceInfo& source,
   if (schema.labels() == v1::Schema::NAMED_LABELS) {
     arrow::StringBuilder names;
     for (int64_t label : samples.labels()) {
-      // Only a sample that came after the description can have another.
+      // A label can be unknown only if its sample was appended after `source`
+      // was described.
       const bool known = label >= 0 && label < source.label_names_size();
       CROUPIER_RETURN_IF_ERROR(FromArrow(names.Append(
           known ? source.label_names(static_cast<int>(label)) : "")));

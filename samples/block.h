@@ -12,22 +12,25 @@
 
 namespace croupier {
 
-// Batches of equal size that arrived together, laid out for typed views. It is
-// plain views and their owner, so a transport may point it at any memory.
+// Batches of equal size that arrived together, laid out for typed views. A
+// block holds only plain views and their owner, so a transport may point it at
+// any memory.
 struct Block {
   struct Field {
-    // Aligned to BufferPool::kAlignment.
+    // The values are aligned to BufferPool::kAlignment.
     const char* values = nullptr;
-    // A byte for each sample of a nullable field.
+    // A nullable field has a byte here for each sample.
     const char* nulls = nullptr;
-    // For a variable field: for each batch, where it starts in `values`, in
-    // rows, and its size + 1 offsets from there.
+    // These two are for a variable field. `starts` has the row of `values` at
+    // which each batch starts. `offsets` has batch_size + 1 offsets for each
+    // batch, which count from its start.
     std::vector<int64_t> starts;
     std::vector<int64_t> offsets;
   };
 
-  // Copies the fields' values out of gRPC's buffers: the client's only copy.
-  // DATA_LOSS unless the samples fit the schema and divide into `batches`.
+  // Copies the fields' values out of gRPC's buffers, which is the only copy
+  // that the client makes. Fails with DATA_LOSS unless the samples fit the
+  // schema and divide into `batches`.
   static absl::StatusOr<std::shared_ptr<const Block>> Make(
       std::shared_ptr<const v1::Schema> schema, v1::Samples samples,
       int64_t batches, BufferPool& pool);

@@ -24,9 +24,9 @@ class FieldView {
  public:
   const v1::Field& field() const { return *field_; }
 
-  // The elements of all the samples, end to end and row-major. INVALID_ARGUMENT
-  // unless T is the field's dtype. The 16-bit floats are read as uint16_t, and
-  // bytes and text as uint8_t.
+  // Returns the elements of all the samples, end to end and row-major. Fails
+  // with INVALID_ARGUMENT unless T is the field's dtype. The 16-bit floats are
+  // read as uint16_t, and bytes and text as uint8_t.
   template <typename T>
   absl::StatusOr<std::span<const T>> values() const {
     static_assert(std::is_arithmetic_v<T>);
@@ -40,17 +40,19 @@ class FieldView {
                      bytes_.size() / sizeof(T));
   }
 
-  // The same, untyped.
+  // Returns the same memory as values(), with no type.
   std::string_view bytes() const { return bytes_; }
 
-  // One sample's value: its text, its bytes, or the memory of its tensor.
+  // Returns one sample's value: its text, its bytes, or the memory of its
+  // tensor.
   std::string_view bytes(int64_t sample) const;
 
-  // Sample i has the rows (or bytes) from offsets()[i] to offsets()[i + 1],
-  // starting at 0. Empty for a tensor field.
+  // Sample i has the rows (or bytes) from offsets()[i] to offsets()[i + 1], and
+  // the first offset is 0. The span is empty for a tensor field.
   std::span<const int64_t> offsets() const { return offsets_; }
 
-  // 1 for each null. Empty unless the field is nullable.
+  // Returns a byte for each sample, which is 1 for a null. The span is empty
+  // unless the field is nullable.
   std::span<const uint8_t> nulls() const { return nulls_; }
   bool is_null(int64_t sample) const {
     return !nulls_.empty() && nulls_[sample] != 0;
@@ -60,7 +62,7 @@ class FieldView {
   friend class SampleSet;
   FieldView() = default;
 
-  // `kind` is NumPy's letter for it.
+  // `kind` is NumPy's letter for the kind of type, such as 'f' for a float.
   absl::Status CheckType(char kind, int64_t size) const;
 
   const v1::Field* field_ = nullptr;
@@ -70,27 +72,29 @@ class FieldView {
   std::span<const uint8_t> nulls_;
 };
 
-// Samples by column. Immutable, and cheap to copy.
+// Some samples, by column. A set is immutable, and cheap to copy.
 class SampleSet {
  public:
   SampleSet(std::shared_ptr<const Block> block, int64_t batch)
       : block_(std::move(block)), batch_(batch) {}
 
-  // The columns that these samples have.
+  // Returns the columns that these samples have.
   const v1::Schema& schema() const;
   int64_t size() const;
 
   std::span<const int64_t> keys() const;
-  // Each is empty unless the schema has it.
+  // Each of these columns is empty unless the schema has it.
   std::span<const int64_t> labels() const;
   std::span<const int64_t> timestamps() const;
   std::span<const float> weights() const;
-  // Of a mixture: each sample's source, as an index in the order given.
+  // For a mixture, returns each sample's source, as an index into the sources
+  // that the mixture was given.
   std::span<const int32_t> sources() const;
 
-  // By its index in the schema.
+  // Returns the field with that index in the schema.
   FieldView field(int index) const;
-  // NOT_FOUND lists the fields that there are.
+  // Returns the field with that name, or a NOT_FOUND that lists the fields that
+  // there are.
   absl::StatusOr<FieldView> field(std::string_view name) const;
 
  private:

@@ -10,7 +10,8 @@
 
 namespace croupier {
 
-// A dataset up to the end of one partition. It is stored as it lies in memory.
+// The totals and the identity of a dataset up to the end of one partition. The
+// struct is stored on disk byte for byte as it lies in memory.
 struct PartitionEnd {
   int64_t samples = 0;
   // The size of the values of variable fields.
@@ -19,8 +20,8 @@ struct PartitionEnd {
 };
 static_assert(sizeof(PartitionEnd) == 32);
 
-// Copies share their pages, so a small append to a large table stays cheap
-// while readers keep the one that they opened.
+// An array whose copies share their pages, so that a small append to a large
+// table stays cheap while readers keep the table that they opened.
 template <typename Entry>
 class PagedTable {
  public:
@@ -57,7 +58,7 @@ class PagedTable {
   int64_t size_ = 0;
 };
 
-// An entry for each partition.
+// A partition table has an entry for each partition.
 using PartitionTable = PagedTable<PartitionEnd>;
 
 }  // namespace croupier
