@@ -20,14 +20,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The database's identity follows it.
+// A backup's metadata is this text, followed by the database's identity.
 constexpr char kVersion[] = "croupier backup 1 of ";
 
 std::string NameOf(const std::string& backups) {
   return "the backup folder " + Quote(backups);
 }
 
-// A path that cannot be looked at is not, so that using it names the cause.
+// A path that cannot be examined does not count as absent, so that the attempt
+// to use it reports the cause.
 bool IsAbsent(const std::string& path) {
   std::error_code error;
   return !fs::exists(path, error) && !error;
@@ -70,7 +71,8 @@ absl::StatusOr<Folder<Engine>> OpenFolder(const std::string& backups) {
   return folder;
 }
 
-// BackupEngine's checksums cover the copying, and not what was damaged before.
+// Opens a copy and verifies all of it. BackupEngine's checksums find damage
+// from the copying, but not damage that the original already had.
 absl::Status VerifyCopy(const std::string& path, rocksdb::Env* env,
                         absl::FunctionRef<bool()> cancelled) {
   CROUPIER_ASSIGN_OR_RETURN(auto database, Database::OpenCopy(path, env));
@@ -86,7 +88,8 @@ absl::StatusOr<rocksdb::BackupInfo> Choose(
   engine.GetBackupInfo(&infos);
   engine.GetCorruptedBackups(&damaged);
   if (infos.empty() && damaged.empty()) return NoBackup(options.backups);
-  // If the newest is damaged, an older one must not pass for it.
+  // If the newest backup is damaged, an older one must not be restored in its
+  // place.
   const int64_t id =
       options.id.value_or(std::max(infos.empty() ? 0 : infos.back().backup_id,
                                    damaged.empty() ? 0 : damaged.back()));
@@ -202,11 +205,11 @@ absl::StatusOr<Backup> Restore(const RestoreOptions& options) {
     fs::remove_all(partial, ignored);
   };
   clear();
-  // After an exchange it holds the old data.
+  // Once the two folders have been exchanged, `partial` holds the old data.
   const absl::Cleanup clear_after = clear;
   absl::Status status = FromRocks(
       folder.engine->RestoreDBFromBackup(info.backup_id, partial, partial));
-  // After a failure its threads may still be writing.
+  // After a failure, the engine's threads may still be writing.
   folder.engine.reset();
   if (status.ok()) status = VerifyCopy(partial, nullptr, [] { return false; });
   CROUPIER_RETURN_IF_ERROR(

@@ -1,4 +1,5 @@
-// A folder of backups, which share their files: RocksDB's BackupEngine.
+// Makes, lists and restores backups with RocksDB's BackupEngine. The backups in
+// one folder share their files.
 
 #ifndef CROUPIER_STORAGE_BACKUP_H_
 #define CROUPIER_STORAGE_BACKUP_H_
@@ -16,31 +17,34 @@ namespace croupier {
 
 struct Backup {
   int64_t id = 0;
-  // In seconds since 1970.
+  // When the backup was made, in seconds since 1970.
   int64_t time = 0;
   int64_t bytes = 0;
 };
 
-// Copies the store as it is at one moment, while it is being written, and reads
-// the copy back. It then deletes all but the newest `keep`, unless that is 0. A
-// backup that fails is removed. ABORTED while the folder is in use.
+// Copies the store as it is at one moment, while writes go on, and reads the
+// copy back to verify it. It then deletes all but the newest `keep` backups,
+// unless `keep` is 0. A backup that fails is removed. Fails with ABORTED while
+// the backup folder is in use.
 absl::StatusOr<Backup> CreateBackup(Store& store, const std::string& backups,
                                     int64_t keep,
                                     absl::FunctionRef<bool()> cancelled);
 
-// Oldest first. ABORTED while one is being made.
+// Returns the backups, oldest first. Fails with ABORTED while a backup is being
+// made.
 absl::StatusOr<std::vector<Backup>> ListBackups(const std::string& backups);
 
 struct RestoreOptions {
   std::string backups;
   std::string data;
-  // Where left out, the newest.
+  // If the id is left out, the newest backup is restored.
   std::optional<int64_t> id;
-  // Allows a data folder that has data, which is lost.
+  // Allows a restore into a data folder that has data. That data is lost.
   bool replace = false;
 };
 
-// The data folder changes in one step, once the copy has been verified.
+// Restores a backup. The data folder changes in one step, once the copy has
+// been verified.
 absl::StatusOr<Backup> Restore(const RestoreOptions& options);
 
 }  // namespace croupier

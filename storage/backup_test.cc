@@ -55,7 +55,7 @@ class BackupTest : public testing::Test {
 TEST_F(BackupTest, EachIsAStateThatTheStoreHadWhileItWasWritten) {
   Append(1);
   {
-    // Through the log and past it, in turn.
+    // Large appends, which skip the log, alternate with small ones.
     const std::jthread writer([this] {
       for (int i = 0; i < 6; ++i) {
         Append(499);

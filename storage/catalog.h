@@ -20,11 +20,12 @@
 
 namespace croupier {
 
-// The sources and pipelines by name, in memory, and who may change them.
-// Thread-safe.
+// Holds the sources and pipelines in memory by name, and tracks who may change
+// them. Thread-safe.
 class Catalog {
  public:
-  // The sole right to change what a name stands for, until destroyed.
+  // A claim is the sole right to change what a name stands for. It lasts until
+  // it is destroyed.
   class Claim {
    public:
     Claim(Catalog& catalog, std::string_view name)
@@ -33,7 +34,7 @@ class Catalog {
     Claim& operator=(const Claim&) = delete;
     ~Claim();
 
-    // Makes the name stand for `source`, or with null for nothing.
+    // Makes the name stand for `source`, or frees the name if `source` is null.
     void Publish(std::shared_ptr<const Source> source);
 
    private:
@@ -41,7 +42,7 @@ class Catalog {
     const std::string name_;
   };
 
-  // NOT_FOUND if there is none.
+  // Fails with NOT_FOUND if no source has the name.
   absl::StatusOr<std::shared_ptr<const Source>> Find(
       std::string_view name) const;
 
@@ -53,20 +54,21 @@ class Catalog {
   std::vector<std::shared_ptr<const Source>> List(std::string_view after,
                                                   size_t limit) const;
 
-  // ABORTED while another claim on the name lives.
+  // Fails with ABORTED while another claim on the name lives.
   absl::StatusOr<std::unique_ptr<Claim>> ClaimName(std::string_view name);
 
-  // As Find and List.
+  // These two are like Find and List, for pipelines.
   absl::StatusOr<std::shared_ptr<const Pipeline>> FindPipeline(
       std::string_view name) const;
   std::vector<std::shared_ptr<const Pipeline>> ListPipelines(
       std::string_view after, size_t limit) const;
-  // Null removes the pipeline.
+  // Makes the name stand for `pipeline`, or frees the name if `pipeline` is
+  // null.
   void PublishPipeline(const std::string& name,
                        std::shared_ptr<const Pipeline> pipeline);
 
-  // `changed` is called after each change, and must not use the catalog. It
-  // replaces the one before.
+  // Has `changed` called after each change, in place of any earlier callback.
+  // It must not use the catalog.
   void Watch(std::function<void()> changed);
 
   // Returns an id for a new source or pipeline.
@@ -76,8 +78,9 @@ class Catalog {
     next_id_ = std::max<uint64_t>(next_id_, id + 1);
   }
 
-  // This is held to delete anything, and to store anything that depends on a
-  // source, so that nothing comes to depend on a source that is going.
+  // This mutex is held to delete anything, and to store anything that depends
+  // on a source, so that nothing comes to depend on a source that is being
+  // deleted.
   absl::Mutex& links_mutex() ABSL_LOCK_RETURNED(links_mutex_) {
     return links_mutex_;
   }

@@ -1,6 +1,6 @@
-// Deleting sources and pipelines, together with what depends on them. Each
-// function returns the ids of the sources that have gone, once their space is
-// free.
+// Functions that delete sources and pipelines, together with what depends on
+// them. Each function returns the ids of the sources that have gone, once their
+// space is free.
 
 #ifndef CROUPIER_STORAGE_DELETION_H_
 #define CROUPIER_STORAGE_DELETION_H_
@@ -14,14 +14,15 @@
 
 namespace croupier {
 
-// ABORTED while the source has an ingest. FAILED_PRECONDITION if selections,
-// pipelines or mixtures use it, unless `force` deletes them too.
+// Fails with ABORTED while the source has an ingest. Fails with
+// FAILED_PRECONDITION if selections, pipelines or mixtures use it, unless
+// `force` is set, which deletes them too.
 absl::StatusOr<std::vector<uint64_t>> DeleteSource(Store& store,
                                                    std::string_view name,
                                                    bool force = false);
 
-// Deletes the pipeline's selections too. FAILED_PRECONDITION if a mixture uses
-// one of them.
+// Deletes the pipeline's selections too. Fails with FAILED_PRECONDITION if a
+// mixture uses one of them.
 absl::StatusOr<std::vector<uint64_t>> DeletePipeline(Store& store,
                                                      std::string_view name);
 

@@ -22,8 +22,8 @@ absl::Status Garbage::Collect() {
         ids.push_back(keys::LastNumber(key));
         return absl::OkStatus();
       }));
-  // All are erased at once, or each compaction would rewrite those that are
-  // still to go.
+  // All the sources are erased in one write. Otherwise each compaction would
+  // rewrite the keys of those that are still to be erased.
   rocksdb::WriteBatch erase;
   rocksdb::WriteBatch done;
   for (uint64_t id : ids) {

@@ -18,7 +18,8 @@ class Garbage {
   Garbage(Database& database, Catalog& catalog)
       : database_(database), catalog_(catalog) {}
 
-  // Marks all the keys that `source` owns, once `batch` has been written.
+  // Adds to `batch` a mark that makes garbage of all the keys that `source`
+  // owns.
   static void Mark(uint64_t source, rocksdb::WriteBatch& batch);
 
   // Deletes what is marked, and returns once its space is free. The caller

@@ -33,21 +33,22 @@ class SourceStore {
   const std::string& record_prefix() const { return record_prefix_; }
   std::string RecordKey(uint64_t id) const;
 
-  // Makes a source from its stored record. DATA_LOSS if that is damaged, or if
-  // a source that it uses is not among `loaded`.
+  // Makes a source from its stored record. Fails with DATA_LOSS if the record
+  // is damaged, or if a source that it uses is not among `loaded`.
   virtual absl::StatusOr<std::shared_ptr<const Source>> Load(
       uint64_t id, std::string_view record, const Loaded& loaded) const = 0;
 
-  // Adds to `batch` what deletes the keys that the source owns, now or as
-  // garbage later. The caller deletes the record.
+  // Adds to `batch` the deletion of the keys that the source owns, or a mark
+  // that leaves them to Garbage. The caller deletes the record.
   virtual void EraseData(uint64_t id, rocksdb::WriteBatch& batch) const = 0;
 
-  // Returns the prefixes of those of the source's keys that a check must read
-  // because PartitionedSource::CheckPartition does not.
+  // Returns the prefixes of the source's keys that
+  // PartitionedSource::CheckPartition does not read, so that a check can read
+  // them too.
   virtual std::vector<std::string> OtherKeys(uint64_t id) const = 0;
 
  protected:
-  // ALREADY_EXISTS if a source has the name.
+  // Fails with ALREADY_EXISTS if a source has the name.
   absl::StatusOr<std::unique_ptr<Catalog::Claim>> ClaimNewName(
       std::string_view name);
 

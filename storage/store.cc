@@ -54,7 +54,8 @@ absl::Status Store::Load() {
   }
   CROUPIER_RETURN_IF_ERROR(each(
       keys::Pipelines(), std::bind_front(&PipelineStore::Load, &pipelines_)));
-  // The ids of garbage are not free yet.
+  // The ids of deleted sources stay reserved until their keys have been
+  // collected.
   return each(keys::Garbage(),
               [](uint64_t, std::string_view) { return absl::OkStatus(); });
 }

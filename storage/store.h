@@ -63,7 +63,8 @@ class Store {
   MixtureStore mixtures_{*database_, catalog_};
   RunLog runs_{*database_};
   ScoreLog scores_{*database_};
-  // A kind comes after those that its sources can use, and is loaded so.
+  // The kinds are loaded in this order, so each comes after the kinds that its
+  // sources can use.
   const std::vector<std::pair<v1::SourceInfo::Kind, const SourceStore*>>
       kinds_ = {{v1::SourceInfo::DATASET, &datasets_},
                 {v1::SourceInfo::SELECTION, &selections_},

@@ -77,7 +77,7 @@ TEST_F(StoreTest, PartitionsAndIdentityIgnoreHowAppendsWereSplit) {
   }
 }
 
-// Cursors hold identities: never change these.
+// Saved cursors hold identities, so these values must never change.
 TEST_F(StoreTest, GoldenIdentities) {
   rule_.set_max_samples(16);
   Must(Append("rich", RichSchema(), -3, 50));

@@ -12,7 +12,7 @@
 namespace croupier {
 
 struct Findings {
-  // A message for each fault. Each names the dataset.
+  // A message for each fault. Each names the source.
   std::vector<std::string> damage;
   // The partition after the last that was checked.
   int64_t end = 0;
@@ -21,14 +21,14 @@ struct Findings {
 };
 
 // Checks partitions from `first` on, for about a second's work: their
-// checksums, their hashes against the dataset's identity, and their keys
-// against the index. It reads the disk and no cache. From 0, it checks the
-// dataset's other records too.
-// Of a selection it checks the lists, and not the samples.
+// checksums, their hashes against the source's identity, and their keys against
+// the index. It reads the disk and no cache. If `first` is 0, it checks the
+// source's other records too. For a selection it checks the lists of rows, and
+// not the samples.
 absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
                                     int64_t first);
 
-// DATA_LOSS for the first fault in any dataset or run.
+// Checks every source and run, and fails with DATA_LOSS at the first fault.
 absl::Status VerifyAll(Store& store, absl::FunctionRef<bool()> cancelled);
 
 }  // namespace croupier

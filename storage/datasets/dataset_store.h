@@ -30,7 +30,8 @@ class DatasetStore final : public SourceStore {
  public:
   DatasetStore(Database& database, Catalog& catalog, Garbage& garbage);
 
-  // ABORTED while the dataset has another ingest. This outlives the ingest.
+  // Starts an append. Fails with ABORTED while the dataset has another ingest.
+  // The DatasetStore must outlive the ingest.
   absl::StatusOr<std::unique_ptr<Ingest>> BeginIngest(
       const IngestOptions& options);
 

@@ -67,7 +67,8 @@ absl::Status Ingest::Add(v1::Samples piece) {
       CheckRange("number of samples", piece.count(), 0,
                  kMaxSamples - dataset_.samples - pieces_.count()));
   Join(std::move(piece), pieces_);
-  // Default keys cost the server work and the client no bytes.
+  // The count needs a limit of its own, since default keys cost the server work
+  // and the client no bytes.
   const bool too_many =
       !dataset_.schema.range() && pieces_.count() > kMaxAppendCount;
   if (too_many || PayloadBytes(pieces_) > kMaxSampleBytes) {

@@ -24,19 +24,21 @@ struct Receipt {
   int64_t samples = 0;
 };
 
-// One append to one dataset, from DatasetStore::BeginIngest. Nothing shows
-// until Commit, and nothing stays if it is destroyed before. After an error, or
-// after Commit, only destroy it. Not thread-safe.
+// One append to one dataset, from DatasetStore::BeginIngest. Readers see
+// nothing until Commit, and an ingest that is destroyed before then leaves
+// nothing behind. After an error, or after Commit, only destroy it. Not
+// thread-safe.
 class Ingest {
  public:
-  // Starts an append to `dataset`, whose name `claim` is on. `is_new` says that
-  // the dataset is not stored yet.
+  // Starts an append to `dataset`. `claim` must be on the dataset's name.
+  // `is_new` says that the dataset is not stored yet.
   static absl::StatusOr<std::unique_ptr<Ingest>> Begin(
       Database& database, std::unique_ptr<Catalog::Claim> claim,
       const PartitionedSource& dataset, bool is_new,
       const std::string& request_id);
 
-  // Set if this request id has been committed before: nothing is left to do.
+  // Returns the receipt of an earlier ingest with this request id, if one was
+  // committed. In that case nothing is left to do.
   const std::optional<Receipt>& earlier() const { return earlier_; }
 
   bool creates_dataset() const { return creates_dataset_; }
@@ -47,7 +49,7 @@ class Ingest {
   // Takes whole samples, or a piece that later calls complete.
   absl::Status Add(v1::Samples piece);
 
-  // Durable once it returns OK.
+  // Stores the samples, which are durable once this returns OK.
   absl::StatusOr<Receipt> Commit();
 
  private:
@@ -57,7 +59,7 @@ class Ingest {
   absl::Status AddWhole(const v1::Samples& samples);
   absl::Status FinishPartition();
 
-  // First, so that it is given up last.
+  // The claim is declared first, so that it is released last.
   std::unique_ptr<Catalog::Claim> claim_;
   Database& database_;
   const std::string request_id_;
@@ -71,7 +73,8 @@ class Ingest {
   const ColumnSet columns_;
   v1::Samples pieces_;
 
-  // The entries of the partitions written, from `first_partition_` on.
+  // `written_` has the table entries of the partitions that have been written,
+  // from `first_partition_` on.
   int64_t first_partition_;
   std::vector<PartitionEnd> written_;
 

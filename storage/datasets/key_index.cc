@@ -14,7 +14,7 @@
 namespace croupier {
 namespace {
 
-// The stored run that holds `key`, or else the first after it.
+// Returns the stored run that holds `key`, or else the first run after `key`.
 absl::StatusOr<std::optional<KeyRun>> SeekRun(const PrefixIterator& it,
                                               uint64_t dataset, int64_t key) {
   it->Seek(keys::Index(dataset, key));
@@ -40,7 +40,8 @@ absl::Status Duplicate(int64_t key, std::string_view where) {
 absl::Status LookUpKeys(const Database& database, uint64_t dataset,
                         int64_t samples, std::span<int64_t> keys) {
   const PrefixIterator it = database.Iterate(keys::Index(dataset));
-  // No run lies between `sought` and `run`, or with no run, after `sought`.
+  // No stored run lies between `sought` and `run`. If `run` is empty, none lies
+  // after `sought`.
   std::optional<KeyRun> run;
   std::optional<int64_t> sought;
   for (int64_t& key : keys) {

@@ -36,10 +36,12 @@ class KeyIndexBuilder {
   KeyIndexBuilder(Database& database, uint64_t dataset,
                   int64_t runs_in_memory = int64_t{1} << 20);
 
-  // The keys of the samples from `first_sample` on, which follow the last ones.
+  // Adds the keys of the samples from `first_sample` on. These samples must
+  // follow those of the previous call.
   absl::Status Add(absl::Span<const int64_t> keys, int64_t first_sample);
 
-  // ALREADY_EXISTS names a key that was added twice or is stored already.
+  // Adds the index's new entries to `write`. Fails with ALREADY_EXISTS, naming
+  // the key, if one was added twice or is stored already.
   absl::Status Finish(AtomicWrite& write);
 
  private:

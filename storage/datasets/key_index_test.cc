@@ -15,7 +15,8 @@ namespace {
 
 using ::testing::ElementsAre;
 
-// The parameter is the runs held in memory: few of them force a sort on disk.
+// The parameter is the number of runs held in memory. A small number forces a
+// sort on disk.
 class KeyIndexTest : public testing::TestWithParam<int64_t> {
  protected:
   absl::Status Append(const std::vector<int64_t>& keys) {

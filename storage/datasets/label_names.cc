@@ -7,7 +7,7 @@
 namespace croupier {
 namespace {
 
-// What a name takes in a message, at most.
+// Returns the most bytes that a name takes in a message.
 int64_t Cost(std::string_view name) { return std::ssize(name) + 3; }
 
 }  // namespace

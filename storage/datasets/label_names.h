@@ -16,7 +16,7 @@ namespace croupier {
 // keeps its number for good, and a new one takes the next.
 class LabelTranslator {
  public:
-  // Extends `stored`, which outlives this.
+  // New names are added to `stored`, which must outlive the translator.
   explicit LabelTranslator(std::vector<std::string>& stored);
 
   // Declares the name of the ingest's next label.

@@ -16,8 +16,8 @@ class Database;
 // A dataset whose partitions and key index are in RocksDB.
 class StoredDataset final : public PartitionedSource {
  public:
-  // The identity follows from `table`, so that of `facts` is not used.
-  // `database` outlives every read.
+  // The identity is computed from `table`, and the one in `facts` is ignored.
+  // `database` must outlive every read.
   StoredDataset(const Database& database, const Facts& facts,
                 const PartitionTable& table);
 

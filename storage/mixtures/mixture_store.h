@@ -19,8 +19,8 @@ class MixtureStore final : public SourceStore {
  public:
   MixtureStore(Database& database, Catalog& catalog);
 
-  // Stores a mixture of `sources`. `record` lacks only its parts' ids.
-  // ALREADY_EXISTS if a source has the name.
+  // Stores a mixture of `sources`. `record` must be complete except for its
+  // parts' ids. Fails with ALREADY_EXISTS if a source has the name.
   absl::StatusOr<std::shared_ptr<const Source>> Create(
       storage::MixtureRecord record,
       std::span<const std::shared_ptr<const PartitionedSource>> sources);

@@ -10,11 +10,12 @@
 
 namespace croupier {
 
-// It is stored as it lies in memory.
+// A trigger that has fired. The struct is stored on disk byte for byte as it
+// lies in memory.
 struct Trigger {
   // How many of the dataset's samples had arrived.
   int64_t arrived = 0;
-  // Of its selection.
+  // These two describe the selection that the trigger made.
   int64_t samples = 0;
   Fingerprint identity;
 };
@@ -26,12 +27,14 @@ struct Pipeline {
   storage::PipelineRecord record;
   PagedTable<Trigger> triggers;
 
-  // Where the samples start that came after the trigger before `trigger`.
+  // Returns the number of the first sample that arrived after the trigger
+  // before `trigger`.
   int64_t Start(int64_t trigger) const {
     return trigger <= 0 ? 0 : triggers[trigger - 1].arrived;
   }
 
-  // Empty selections do not count, or a gap in time would push out the others.
+  // Returns the oldest trigger whose selection is kept. Empty selections do not
+  // count towards the limit, or a gap in time would push out the others.
   int64_t oldest_kept() const {
     int64_t left = record.keep();
     for (int64_t trigger = triggers.size() - 1; left > 0 && trigger > 0;

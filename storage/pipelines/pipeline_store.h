@@ -20,10 +20,11 @@ class PipelineStore {
   PipelineStore(Database& database, Catalog& catalog)
       : database_(database), catalog_(catalog) {}
 
-  // NOT_FOUND if the pipeline's dataset does not exist.
+  // Fails with NOT_FOUND if the pipeline's dataset does not exist.
   absl::StatusOr<std::shared_ptr<const Pipeline>> Create(
       const storage::PipelineRecord& record);
-  // Stores the pipeline's record. NOT_FOUND if it has been deleted.
+  // Stores the pipeline's record. Fails with NOT_FOUND if the pipeline has been
+  // deleted.
   absl::Status Update(Pipeline pipeline);
 
   // Returns the trigger that fired for this request id, if one has.
@@ -38,11 +39,11 @@ class PipelineStore {
 
   // Reads a pipeline's triggers, and puts it in the catalog.
   absl::Status Load(uint64_t id, std::string_view record);
-  // NOT_FOUND unless the catalog still has this pipeline.
+  // Fails with NOT_FOUND unless the catalog still has this pipeline.
   absl::Status CheckExists(const Pipeline& pipeline) const;
-  // Puts a pipeline that has been stored in the catalog.
+  // Puts a pipeline in the catalog. It must have been stored already.
   void Publish(Pipeline pipeline);
-  // Adds to `batch` what deletes the pipeline's record and triggers.
+  // Adds to `batch` the deletion of the pipeline's record and triggers.
   static void Erase(const Pipeline& pipeline, rocksdb::WriteBatch& batch);
 
  private:

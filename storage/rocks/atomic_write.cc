@@ -20,7 +20,8 @@ AtomicWrite::~AtomicWrite() {
   AwaitFinished().IgnoreError();
   writer_.reset();
   for (const std::string& file : files_) {
-    // A commit has moved them already, and Open removes any that stay.
+    // A failure is ignored: a commit has moved the files already, and
+    // Database::Open removes any that stay.
     database_.options().env->DeleteFile(file).PermitUncheckedError();
   }
 }

@@ -19,9 +19,10 @@ namespace croupier {
 
 class Database;
 
-// Any amount of data that becomes visible all at once, in bounded memory. A
-// small write goes through the log. A large one is staged in SST files, which
-// skips the log and compaction. Destroyed uncommitted, it leaves nothing.
+// Writes any amount of data that becomes visible all at once, in bounded
+// memory. A small write goes through the log. A large one is staged in SST
+// files, which skips the log and compaction. A write that is destroyed before
+// Commit leaves nothing behind.
 class AtomicWrite {
  public:
   explicit AtomicWrite(Database& database);
@@ -30,7 +31,8 @@ class AtomicWrite {
   // Keys must ascend.
   absl::Status Put(std::string_view key, std::string_view value);
 
-  // Durable once it returns OK. Call it at most once.
+  // Stores the data, which is durable once this returns OK. Call it at most
+  // once.
   absl::Status Commit();
 
  private:
@@ -45,7 +47,8 @@ class AtomicWrite {
   // These describe the last file.
   std::unique_ptr<rocksdb::SstFileWriter> writer_;
   std::string section_;
-  // The file before it is synced meanwhile.
+  // This finishes and syncs the previous file while the last one is being
+  // written.
   std::future<absl::Status> finishing_;
 };
 

@@ -18,12 +18,14 @@
 namespace croupier {
 namespace {
 
-// For the log, the manifest and the small files that a deletion writes.
+// This much of the disk is kept free for the log, the manifest and the small
+// files that a deletion writes.
 constexpr int64_t kSpareBytes = 2 * kMiB;
 constexpr absl::Duration kLongestRecovery = absl::Seconds(15);
 
-// RocksDB lists the table files first and the log later. An ingest between the
-// two would be missing under the writes that follow it.
+// Keeps ingests out while a backup lists the files. RocksDB lists the table
+// files first and the log later, so an ingest between the two would be missing
+// from a backup that has the writes after it.
 class StillWhileListed : public rocksdb::StackableDB {
  public:
   StillWhileListed(std::shared_ptr<rocksdb::DB> db, absl::Mutex& mutex)
@@ -40,8 +42,9 @@ class StillWhileListed : public rocksdb::StackableDB {
   absl::Mutex& mutex_;
 };
 
-// RocksDB would take each of these for a new database, and with the first go on
-// to delete the old one's files.
+// Refuses a folder that has lost its CURRENT file, holds an unfinished restore,
+// or is no data folder at all. RocksDB would take each of these for a new
+// database, and in the first case would go on to delete the old one's files.
 absl::Status CheckNotMistaken(const std::filesystem::path& folder,
                               std::string_view name) {
   namespace fs = std::filesystem;
@@ -145,7 +148,7 @@ absl::StatusOr<std::unique_ptr<Database>> Database::OpenPath(
   const rocksdb::Status opened =
       options.read_only ? rocksdb::DB::OpenForReadOnly(rocks, path, &db)
                         : rocksdb::DB::Open(rocks, path, &db);
-  // RocksDB has no code for this.
+  // RocksDB has no status code for a database that is locked.
   if (absl::StrContains(opened.ToString(), "While lock file")) {
     return Conflict("it is in use by another server");
   }
@@ -158,8 +161,8 @@ absl::StatusOr<std::unique_ptr<Database>> Database::OpenPath(
   return database;
 }
 
-// Damage in a table file costs a partition. In the log it keeps the whole
-// folder from opening.
+// Flushes the log into table files. Damage in a table file costs one partition,
+// but damage in the log keeps the whole folder from opening.
 Database::~Database() {
   if (db_ && !read_only_) db_->Flush({}).PermitUncheckedError();
 }
@@ -215,7 +218,8 @@ absl::StatusOr<std::shared_ptr<const std::string_view>> Database::Get(
   CROUPIER_RETURN_IF_ERROR(
       FromRocks(db_->Get({}, db_->DefaultColumnFamily(), key, &value->slice)));
   if (value->slice.IsPinned() && value->slice.size() < 4 * kBlockBytes) {
-    // Pinned, a small value would hold on to its neighbours too.
+    // A small value is copied, since pinning it would keep its neighbours in
+    // memory too.
     const std::string copy = value->slice.ToString();
     value->slice.Reset();
     value->slice.PinSelf(copy);
@@ -244,8 +248,8 @@ absl::Status Database::Resume() {
   while (true) {
     rocksdb::Status resumed;
     {
-      // It does nothing unless writes have stopped, and refuses a second
-      // caller.
+      // RocksDB's Resume does nothing unless writes have stopped, and refuses a
+      // second caller.
       absl::MutexLock lock(resume_mutex_);
       resumed = db_->Resume();
     }
@@ -283,7 +287,8 @@ absl::Status Database::Reclaim(std::string_view begin, std::string_view end) {
   CROUPIER_RETURN_IF_ERROR(FromRocks(
       rocksdb::DeleteFilesInRange(db_.get(), db_->DefaultColumnFamily(), &from,
                                   &to, /*include_end=*/false)));
-  // What is left shares a file with other keys.
+  // The keys that are left share a file with other keys, so they need a
+  // compaction.
   rocksdb::CompactRangeOptions options;
   options.bottommost_level_compaction =
       rocksdb::BottommostLevelCompaction::kForceOptimized;
@@ -301,7 +306,7 @@ absl::Status Database::CheckFiles(std::string_view begin,
     const rocksdb::Status status = rocksdb::SstFileReader(options_).Open(
         file.directory + "/" + file.relative_filename);
     if (status.ok()) continue;
-    // A compaction may have replaced it meanwhile.
+    // A compaction may have replaced the file meanwhile.
     std::vector<rocksdb::LiveFileMetaData> now;
     db_->GetLiveFilesMetaData(&now);
     if (std::ranges::count(now, file.file_number,

@@ -44,8 +44,8 @@ class PrefixIterator {
 // Thread-safe. Every write is synced before it returns.
 class Database {
  public:
-  // Creates the folder if need be. FAILED_PRECONDITION if it is in use or from
-  // a later release.
+  // Creates the folder if need be. Fails with FAILED_PRECONDITION if the folder
+  // is in use or was written by a later release.
   static absl::StatusOr<std::unique_ptr<Database>> Open(
       const std::string& folder, const OpenOptions& options = {});
   // Opens RocksDB's own folder for reading, with no lock.
@@ -53,7 +53,7 @@ class Database {
       const std::string& path, rocksdb::Env* env);
   ~Database();
 
-  // Where RocksDB's files are in a data folder.
+  // Returns the path of RocksDB's files in a data folder.
   static std::string PathIn(const std::string& folder) {
     return folder + "/rocksdb";
   }
@@ -61,12 +61,14 @@ class Database {
   bool read_only() const { return read_only_; }
   absl::Status CheckWritable() const;
 
-  // RESOURCE_EXHAUSTED unless the disk has room for so many bytes, and then for
-  // what a deletion needs. Otherwise a full disk could not be cleared.
+  // Fails with RESOURCE_EXHAUSTED unless the disk has room for `bytes`, and
+  // after that for what a deletion writes. Otherwise a full disk could not be
+  // cleared.
   absl::Status CheckRoom(int64_t bytes) const;
 
-  // The bytes stay valid while the pointer lives, even past the database.
-  // NOT_FOUND if absent; DATA_LOSS if damaged.
+  // Returns a key's value. The bytes stay valid while the pointer lives, even
+  // after the database has closed. Fails with NOT_FOUND if the key is absent,
+  // and with DATA_LOSS if its value is damaged.
   absl::StatusOr<std::shared_ptr<const std::string_view>> Get(
       std::string_view key) const;
 
@@ -81,26 +83,29 @@ class Database {
 
   absl::Status Write(rocksdb::WriteBatch& batch);
 
-  // Moves in SST files that do not overlap, all or none.
+  // Moves SST files into the database, all or none. They must not overlap.
   absl::Status Ingest(const std::vector<std::string>& files);
 
   // Frees the disk space of keys in [begin, end) that have been deleted.
   absl::Status Reclaim(std::string_view begin, std::string_view end);
 
   // Writes out what is in memory, and reads the index and the footer of each
-  // file in [begin, end) anew. Reads use the copies made when it was opened.
+  // file in [begin, end) anew. Ordinary reads would miss damage there, since
+  // they use the copies made when the file was opened.
   absl::Status CheckFiles(std::string_view begin, std::string_view end);
 
-  // Made with the database, and kept by a restore.
+  // Returns an id that was made with the database, and that a restore keeps.
   absl::StatusOr<std::string> Identity() const;
 
-  // The database for a backup to copy. Its files are listed between ingests.
+  // Returns a handle for a backup to copy from. It lists the files only while
+  // no ingest is running.
   std::unique_ptr<rocksdb::DB> ForBackup();
 
-  // RocksDB's state, by the name of each of its properties.
+  // Returns some of RocksDB's properties, and the disk's free space, by name.
   std::map<std::string, uint64_t> Properties() const;
 
-  // A new path for a temporary file. Open removes any that are left.
+  // Returns a new path for a temporary file. Open removes any such files that
+  // are left.
   std::string StagingPath();
 
   const rocksdb::Options& options() const { return options_; }
@@ -113,10 +118,10 @@ class Database {
   absl::Status CheckVersion();
   // Has RocksDB go on if an earlier failure stopped its writes. May block.
   absl::Status Resume();
-  // Resumes, then runs `write`.
+  // Calls Resume, and then runs `write`.
   absl::Status Change(absl::FunctionRef<rocksdb::Status()> write);
 
-  // First, so that it is given up last.
+  // The lock is declared first, so that it is released last.
   std::unique_ptr<FolderLock> lock_;
   bool read_only_ = false;
   std::string staging_;
@@ -124,12 +129,13 @@ class Database {
   std::shared_ptr<rocksdb::Cache> block_cache_;
   rocksdb::Options options_;
   std::shared_ptr<rocksdb::DB> db_;
-  // Shared by ingests, and held alone while a backup lists the files.
+  // Ingests share this mutex, and a backup holds it alone while it lists the
+  // files.
   absl::Mutex files_mutex_;
   absl::Mutex resume_mutex_;
 };
 
-// DATA_LOSS unless `bytes` is a valid `Record`.
+// Fails with DATA_LOSS unless `bytes` is a valid `Record`.
 template <typename Record>
 absl::StatusOr<Record> ParseRecord(std::string_view bytes) {
   Record record;

@@ -21,7 +21,7 @@ TEST(DatabaseTest, WritesResumeThoughAFlushWasQueuedWhenTheDiskFilled) {
   const std::string folder = TestPath("data");
   FaultyDisk disk(folder);
   auto database = Must(Database::Open(folder, {.env = disk.env()}));
-  // Flushes wait behind this.
+  // This task holds up RocksDB's flushes until it is notified.
   absl::Notification flush;
   disk.env()->Schedule(
       [](void* go) {

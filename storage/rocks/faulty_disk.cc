@@ -99,7 +99,7 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
  private:
   friend class FaultyDisk;
 
-  // Syncs are noted and not made, which is faster.
+  // A file that only records its syncs, which is faster than making them.
   class File : public rocksdb::FSWritableFileOwnerWrapper {
    public:
     File(std::unique_ptr<rocksdb::FSWritableFile> file, FileSystem& disk,
@@ -177,14 +177,16 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
   }
 
   const std::string live_;
-  // Links to the files that `live_` had when it was last synced.
+  // This folder has hard links to the files that `live_` had when it was last
+  // synced.
   const std::string durable_;
 
-  // Held by each change, and guards the rest.
+  // Each change holds this mutex, which guards the members below.
   absl::Mutex mutex_;
   int64_t capacity_ = INT64_MAX;
   int64_t changes_left_ = INT64_MAX;
-  // By inode, since files get renamed and linked.
+  // The synced size of each file. It goes by inode, since files get renamed and
+  // linked.
   std::map<ino_t, uint64_t> synced_;
 };
 
@@ -213,7 +215,7 @@ int64_t FaultyDisk::RestorePower(std::mt19937_64& random) {
   FileSystem& disk = *file_system_;
   absl::MutexLock lock(disk.mutex_);
   const int64_t before = FolderBytes(disk.live_);
-  // New entries may have reached the disk all the same.
+  // A folder's new entries may have reached the disk even without a sync.
   if (random() % 4 == 0) LinkAll(disk.live_, disk.durable_);
   LinkAll(disk.durable_, disk.live_);
   for (const auto& entry : fs::recursive_directory_iterator(disk.live_)) {

@@ -18,19 +18,20 @@ class FaultyDisk {
   explicit FaultyDisk(const std::string& data);
   ~FaultyDisk();
 
-  // For OpenOptions.
+  // Returns the environment to put in OpenOptions.
   rocksdb::Env* env() const { return env_.get(); }
 
   // Writes fail for lack of space where the folder would pass this size.
   void SetCapacity(int64_t bytes);
 
-  // After so many more changes the power fails, and so does every later change.
+  // Makes the power fail after `changes` more changes to the disk. Every later
+  // change then fails.
   void CutPowerAfter(int64_t changes);
   bool powered() const;
 
-  // With the store closed: leaves the folder with the entries that it had when
-  // it was last synced, and each file with what was synced and a random part of
-  // the rest. Returns how many bytes were lost.
+  // Leaves the folder with the entries that it had when it was last synced, and
+  // each file with what was synced and a random part of the rest. Returns how
+  // many bytes were lost. The store must be closed.
   int64_t RestorePower(std::mt19937_64& random);
 
  private:

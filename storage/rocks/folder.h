@@ -1,4 +1,4 @@
-// What RocksDB leaves to its user about the folders that it lives in.
+// Creates, syncs and locks folders, which RocksDB leaves to its user.
 
 #ifndef CROUPIER_STORAGE_ROCKS_FOLDER_H_
 #define CROUPIER_STORAGE_ROCKS_FOLDER_H_
@@ -23,7 +23,8 @@ class FolderLock {
  public:
   enum Kind : bool { kShared, kSole };
 
-  // Does not wait: ABORTED if another lock is in the way.
+  // Takes the lock without waiting. Fails with ABORTED if another lock is in
+  // the way.
   static absl::StatusOr<std::unique_ptr<FolderLock>> Take(
       const std::string& folder, std::string_view name, Kind kind);
   FolderLock(const FolderLock&) = delete;

@@ -15,7 +15,7 @@ namespace croupier::keys {
 
 // Keys that share this many bytes form a section.
 inline constexpr size_t kSectionBytes = 9;
-// The owner of what belongs to no dataset. It sorts last.
+// This is the owner of the keys that belong to no source. It sorts last.
 inline constexpr uint64_t kFolder = ~uint64_t{0};
 
 inline std::string Number(uint64_t value) {
@@ -28,7 +28,8 @@ inline uint64_t LastNumber(std::string_view key) {
   return __builtin_bswap64(Load<uint64_t>(&key[key.size() - 8]));
 }
 
-// The first key after all that start with `prefix`, which has a letter in it.
+// Returns the first key after all those that start with `prefix`. The prefix
+// must include a kind's letter, so that not all its bytes are 0xff.
 inline std::string After(std::string prefix) {
   while (prefix.back() == '\xff') prefix.pop_back();
   prefix.back() = static_cast<char>(prefix.back() + 1U);
@@ -59,7 +60,8 @@ inline std::string Scores(uint64_t dataset, std::string_view name) {
   return Scores(dataset).append(name) + '\0';
 }
 
-// A selection's chunks, which go by its dataset's partitions.
+// The columns of a selection's chunks. The chunks are numbered by the dataset's
+// partitions.
 enum SelectionColumn : uint8_t { kRows, kWeights, kUsedRows };
 
 // The folder's keys.

@@ -8,10 +8,11 @@ class Env;
 namespace croupier {
 
 struct OpenOptions {
-  // The folder must exist. Nothing in it changes, and every write fails with
-  // FAILED_PRECONDITION. Several readers may share it, but not with a writer.
+  // If this is set, the folder must exist. Nothing in it changes, and every
+  // write fails with FAILED_PRECONDITION. Several readers may share it, but not
+  // with a writer.
   bool read_only = false;
-  // Null but in tests, which replace the file system.
+  // This is null except in tests, which replace the file system.
   rocksdb::Env* env = nullptr;
 };
 

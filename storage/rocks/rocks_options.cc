@@ -13,7 +13,8 @@ namespace {
 
 thread_local int past_the_cache = 0;
 
-// RocksDB has no read option that skips the cache.
+// A cache that finds nothing while the thread has a PastTheCache. RocksDB has
+// no read option that skips the cache.
 class BlockCache : public rocksdb::CacheWrapper {
  public:
   using CacheWrapper::CacheWrapper;

@@ -16,7 +16,8 @@ inline constexpr int64_t kBlockBytes = 4 * kKiB;
 // a cache can be handed out without a copy.
 std::shared_ptr<rocksdb::Cache> MakeBlockCache();
 
-// While one lives, this thread reads from disk what a block cache has too.
+// While a PastTheCache lives, its thread reads every block from disk, even one
+// that is in the block cache.
 class PastTheCache {
  public:
   PastTheCache();

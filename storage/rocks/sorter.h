@@ -23,18 +23,19 @@ class Database;
 // Sorts any number of records in bounded memory, on disk if they are many.
 class Sorter {
  public:
-  // Ordered by the first number.
+  // Records are ordered by their first number.
   using Record = std::array<int64_t, 3>;
 
-  // It must not outlive its sorter.
+  // Yields the records in order. A reader must not outlive its sorter.
   class Reader {
    public:
-    // Empty after the last.
+    // Returns nullopt after the last record.
     absl::StatusOr<std::optional<Record>> Next();
 
    private:
     friend class Sorter;
-    // A sorted part of the file, of which `block` has the next, last first.
+    // A sorted part of the file. `block` has its next records, in reverse
+    // order.
     struct Stretch {
       int64_t next;
       int64_t end;
@@ -66,7 +67,8 @@ class Sorter {
   const int64_t in_memory_;
   std::vector<Record> records_;
 
-  // Sorted stretches of `in_memory_` records; the last may be shorter.
+  // The file at this path has sorted stretches of `in_memory_` records. The
+  // last stretch may be shorter.
   std::string path_;
   std::unique_ptr<rocksdb::WritableFile> writing_;
   std::unique_ptr<rocksdb::RandomAccessFile> reading_;

@@ -1,4 +1,5 @@
-// Tables: runs of keys whose values are structs as they lie in memory.
+// A table is a range of keys whose values are structs, byte for byte as they
+// lie in memory.
 
 #ifndef CROUPIER_STORAGE_ROCKS_TABLE_H_
 #define CROUPIER_STORAGE_ROCKS_TABLE_H_

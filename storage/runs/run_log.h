@@ -15,26 +15,27 @@ namespace croupier {
 
 class Database;
 
-// A record for each epoch that each run has reached, and for each of its legs.
-// Thread-safe, though a
-// caller that reads and then writes needs a lock of its own. Names must pass
-// CheckName.
+// Stores a record for each epoch that each run has reached, and for each of its
+// legs. Thread-safe, though a caller that reads and then writes needs a lock of
+// its own. Names must pass CheckName.
 class RunLog {
  public:
   explicit RunLog(Database& database) : database_(database) {}
 
-  // The record of `epoch`, or else of the latest before it, or else the first.
+  // Returns the run's record of `epoch`, or else of the latest epoch before it,
+  // or else the run's first record.
   absl::StatusOr<std::optional<storage::RunRecord>> Nearest(
       std::string_view run, int64_t epoch) const;
 
   absl::Status Put(const storage::RunRecord& record);
 
-  // The latest record of up to `limit` runs whose names sort after `after`.
+  // Returns the latest record of each of up to `limit` runs whose names sort
+  // after `after`.
   absl::StatusOr<std::vector<storage::RunRecord>> List(std::string_view after,
                                                        size_t limit) const;
 
-  // These visit a run's legs while `visit` returns true: from that number on,
-  // or from the latest back.
+  // These two visit a run's legs while `visit` returns true. LegsFrom goes
+  // forward from the leg `number`, and LegsBack goes back from the latest.
   using LegVisitor =
       absl::FunctionRef<absl::StatusOr<bool>(storage::LegRecord&)>;
   absl::Status LegsFrom(std::string_view run, int64_t number,
@@ -43,7 +44,7 @@ class RunLog {
   absl::Status PutLegs(std::string_view run,
                        std::span<const storage::LegRecord> legs);
 
-  // NOT_FOUND if there is no such run.
+  // Fails with NOT_FOUND if there is no such run.
   absl::Status CheckExists(std::string_view run) const;
   absl::Status Delete(std::string_view run);
 

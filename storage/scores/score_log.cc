@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t kBlockSamples = 4096;
 constexpr char kPairs = 1;
 constexpr size_t kPairBytes = sizeof(uint16_t) + sizeof(float);
-// A fragment's key costs about as much as so many scores.
+// A fragment's key costs about as much as this many scores.
 constexpr int64_t kFragmentCost = 32;
 
 absl::Status Damaged() {
@@ -28,8 +28,8 @@ void AddPair(int64_t row, float score, std::string& fragment) {
   AppendValue(score, fragment);
 }
 
-// Applies the fragments in the order that they were written. `merged`, if
-// given, gets their deletions.
+// Reads a block's scores by applying its fragments in the order that they were
+// written. If `merged` is given, the fragments' deletions are added to it.
 absl::Status ReadBlock(const PrefixIterator& it, const std::string& block,
                        std::vector<float>& scores,
                        rocksdb::WriteBatch* merged = nullptr) {
@@ -52,7 +52,7 @@ absl::Status ReadBlock(const PrefixIterator& it, const std::string& block,
 absl::Status Add(const Database& database, const std::string& prefix,
                  std::vector<ScoreLog::Score>& scores,
                  rocksdb::WriteBatch& batch) {
-  // The prefix alone is the key of the number of reports.
+  // The number of reports so far is stored under the prefix itself.
   const auto count = database.Get(prefix);
   if (!absl::IsNotFound(count.status()))
     CROUPIER_RETURN_IF_ERROR(count.status());
@@ -74,8 +74,8 @@ absl::Status Add(const Database& database, const std::string& prefix,
     const std::string key = block + number;
     first += std::ssize(fresh);
     std::string fragment;
-    // By chance, so that nothing need be counted: about once for each block's
-    // worth of fragments.
+    // A block is merged by chance, so that its fragments need not be counted.
+    // That happens about once for each block's worth of fragments.
     const int64_t chance =
         Load<uint16_t>(Fingerprint::Of(key).bytes().data()) % kBlockSamples;
     if (chance >= std::ssize(fresh) + kFragmentCost) {
@@ -132,7 +132,7 @@ absl::Status ScoreLog::Put(std::string_view name, std::span<Report> reports) {
 absl::StatusOr<std::unique_ptr<ScoreReader>> ScoreLog::Read(
     const Source& dataset, std::string_view name) const {
   const std::string prefix = keys::Scores(dataset.id(), name);
-  // It cannot be moved.
+  // A PrefixIterator cannot be moved, so make_unique would not do.
   std::unique_ptr<PrefixIterator> stored(
       new PrefixIterator(database_.Iterate(prefix)));
   (*stored)->SeekToFirst();

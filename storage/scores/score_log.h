@@ -20,14 +20,15 @@ namespace croupier {
 class Database;
 class PrefixIterator;
 
-// One set of scores as it was when this was made. Not thread-safe.
+// Reads one set of scores as it was when the reader was made. Not thread-safe.
 class ScoreReader {
  public:
   explicit ScoreReader(std::unique_ptr<PrefixIterator> stored,
                        std::string prefix);
   ~ScoreReader();
 
-  // NaN if the sample has none. Samples that lie together are fast.
+  // Returns a sample's score, or NaN if it has none. It is fastest to ask for
+  // neighbouring samples one after another.
   absl::StatusOr<float> Of(int64_t sample);
 
  private:
@@ -44,7 +45,7 @@ class ScoreReader {
 // block, and a block's fragments are now and then merged into one.
 class ScoreLog {
  public:
-  // A sample by its number in order of ingest.
+  // `sample` is the sample's number in order of ingest.
   struct Score {
     int64_t sample;
     float score;
@@ -56,15 +57,17 @@ class ScoreLog {
 
   explicit ScoreLog(Database& database) : database_(database) {}
 
-  // All or none. The datasets differ. Of a sample's scores, the last counts.
+  // Stores all the reports or none. Each must be for a different dataset. If a
+  // sample has several scores, the last one counts.
   absl::Status Put(std::string_view name, std::span<Report> reports);
 
-  // These two are NOT_FOUND if the dataset has no such scores.
+  // These two fail with NOT_FOUND if the dataset has no scores of that name.
   absl::StatusOr<std::unique_ptr<ScoreReader>> Read(
       const Source& dataset, std::string_view name) const;
   absl::Status Delete(const Source& dataset, std::string_view name);
 
-  // Up to `limit` names that sort after `after`.
+  // Returns up to `limit` names of the dataset's scores that sort after
+  // `after`.
   absl::StatusOr<std::vector<std::string>> List(const Source& dataset,
                                                 std::string_view after,
                                                 size_t limit) const;

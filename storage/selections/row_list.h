@@ -13,14 +13,15 @@
 
 namespace croupier {
 
-// Rows of one partition, ascending. A draw with replacement repeats some.
+// Rows of one partition, in ascending order. A draw with replacement may repeat
+// some.
 using RowList = std::vector<uint32_t>;
 
-// The shortest of a run, a bitmap and a plain list. Equal lists give equal
-// bytes.
+// Encodes the rows as a run, a bitmap or a plain list, whichever is shortest.
+// Equal lists give equal bytes.
 std::string EncodeRows(std::span<const uint32_t> rows);
 
-// DATA_LOSS unless `stored` is sound, and its rows are below `limit`.
+// Fails with DATA_LOSS unless `stored` is sound and its rows are below `limit`.
 absl::StatusOr<RowList> DecodeRows(std::string_view stored, int64_t limit);
 
 }  // namespace croupier

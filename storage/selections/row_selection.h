@@ -18,12 +18,12 @@ namespace croupier {
 class Database;
 
 // A selection that stores a list of rows, and perhaps their weights, for each
-// of the dataset's partitions that it draws on. Each list is one of its own
-// partitions.
+// of the dataset's partitions that it draws on. Each list makes one partition
+// of the selection.
 class RowSelection final : public Selection {
  public:
   // `partitions` has the number of the dataset's partition for each entry of
-  // `table`. `database` outlives every read.
+  // `table`. `database` must outlive every read.
   RowSelection(const Database& database, uint64_t id,
                const storage::SelectionRecord& record,
                const std::shared_ptr<const PartitionedSource>& dataset,
@@ -42,7 +42,8 @@ class RowSelection final : public Selection {
  private:
   absl::StatusOr<std::shared_ptr<const std::string_view>> ReadList(
       int64_t partition, keys::SelectionColumn column) const;
-  // Returns the rows that a partition takes of the dataset's.
+  // Returns the rows that one of the selection's partitions takes from the
+  // dataset's partition.
   absl::StatusOr<RowList> ReadRows(int64_t partition) const;
 
   const Database& database_;

@@ -31,7 +31,7 @@ class Selection : public PartitionedSource {
   void Summarize(v1::SourceInfo& info) const final;
 
  protected:
-  // `dataset` is at a length that holds all of the selection's `samples`.
+  // `dataset` must be at a length that holds all of the selection's `samples`.
   Selection(uint64_t id, const storage::SelectionRecord& record,
             const std::shared_ptr<const PartitionedSource>& dataset,
             int64_t samples, int64_t uniform_size, PartitionTable table);
@@ -39,7 +39,7 @@ class Selection : public PartitionedSource {
   const storage::SelectionRecord& record() const { return record_; }
 
   // Replaces each key by the number of its sample in the dataset, or by
-  // kNoSample if the dataset got it after the last that is selected.
+  // kNoSample if that sample comes after the last one that is selected.
   absl::Status LookUpInDataset(std::span<int64_t> keys) const;
 
  private:

@@ -23,8 +23,9 @@ class SelectionStore final : public SourceStore {
                  PipelineStore& pipelines);
 
   // Starts a selection of `dataset`. `record` has the name, and any of the
-  // settings for weights, request, epoch and pipeline. ALREADY_EXISTS if a
-  // source has the name. This outlives the writer.
+  // settings for weights, request, epoch and pipeline. Fails with
+  // ALREADY_EXISTS if a source has the name. The SelectionStore must outlive
+  // the writer.
   absl::StatusOr<std::unique_ptr<SelectionWriter>> Begin(
       std::shared_ptr<const PartitionedSource> dataset,
       storage::SelectionRecord record);

@@ -15,8 +15,8 @@
 
 namespace croupier {
 
-// Makes one selection. Nothing shows until Commit, and nothing stays if it is
-// destroyed before. Not thread-safe.
+// Makes one selection. Readers see nothing until Commit, and a writer that is
+// destroyed before then leaves nothing behind. Not thread-safe.
 class SelectionWriter {
  public:
   // SelectionStore::Begin makes a writer, having claimed the name.
@@ -30,9 +30,10 @@ class SelectionWriter {
   // Add.
   void TakePrefix(int64_t samples) { samples_ = end_ = samples; }
 
-  // Takes rows of one of the dataset's partitions, which must ascend.
-  // Rows with weights may repeat. `weights`
-  // has one for each where the record says so. For `used`, see ReadUsedRows.
+  // Takes rows of one of the dataset's partitions. Calls must come in ascending
+  // order of partition, and the rows must ascend too. If the record has
+  // `own_weights`, then `weights` has one for each row, and rows may repeat.
+  // For `used`, see SelectionStore::ReadUsedRows.
   absl::Status Add(int64_t partition, std::span<const uint32_t> rows,
                    std::span<const float> weights,
                    std::span<const uint32_t> used);
@@ -40,15 +41,17 @@ class SelectionWriter {
   int64_t samples() const { return samples_; }
   storage::SelectionRecord& record() { return record_; }
 
-  // A trigger that is stored in the same step. `pipeline` is as it is after it,
-  // but for the entry in its table.
+  // A trigger that is stored in the same write as the selection. `pipeline` is
+  // the pipeline's state after the trigger, except that Commit adds the
+  // trigger's entry to its table.
   struct Firing {
     Pipeline pipeline;
     int64_t arrived = 0;
     std::string request_id;
   };
 
-  // Durable once it returns OK. Call it at most once.
+  // Stores the selection, which is durable once this returns OK. Call it at
+  // most once.
   absl::StatusOr<std::shared_ptr<const PartitionedSource>> Commit(
       std::optional<Firing> firing = std::nullopt);
 
@@ -69,9 +72,10 @@ class SelectionWriter {
   std::vector<uint32_t> partitions_;
   std::vector<PartitionEnd> table_;
   int64_t samples_ = 0;
-  // The dataset's sample after the last that is taken.
+  // One past the number, in the dataset, of the last sample that is taken.
   int64_t end_ = 0;
-  // The chunks, unless the selection turns out to need none.
+  // This collects the chunks. Seal starts it afresh if the selection turns out
+  // to need none.
   std::optional<AtomicWrite> write_;
   bool has_used_ = false;
 };
