@@ -15,12 +15,14 @@
 namespace croupier {
 namespace {
 
-// These keep the keys of the two generators apart, and from the order's.
+// These tags keep the keys of the two generators apart from each other, and
+// from those of the epoch's order.
 constexpr uint64_t kSample = 5;
 constexpr uint64_t kTopUp = 6;
 
-// Decides on the share's next sample. Taking it with the chance take/have makes
-// every subset equally likely. The engine's output is fixed by the standard.
+// Returns whether to take the share's next sample. Taking it with the chance
+// take/have makes every subset equally likely. The engine's output is fixed by
+// the standard.
 inline bool Takes(Draw::Share& share, std::mt19937_64& random) {
   bool taken = share.pick == Draw::Pick::kFirst ? share.take > 0
                                                 : share.take >= share.have;
@@ -33,7 +35,8 @@ inline bool Takes(Draw::Share& share, std::mt19937_64& random) {
   return taken;
 }
 
-// Finds the value of a rank by narrowing its range, 16 bits in each pass.
+// Draws the `size` samples with the lowest values, or with the highest. It
+// finds the value at the cut by narrowing its range, by 16 bits in each pass.
 absl::StatusOr<Draw> DrawByRank(const Candidates& candidates, By by,
                                 int64_t size, bool highest) {
   if (size >= candidates.end - candidates.first) return Draw();
@@ -50,7 +53,7 @@ absl::StatusOr<Draw> DrawByRank(const Candidates& candidates, By by,
   }));
   if (size >= total) return Draw();
 
-  // So many of the lowest are on one side, and the rest on the other.
+  // The `cut` lowest values are on one side, and the rest on the other.
   const int64_t cut = highest ? total - size : size;
   int64_t below = 0;
   int64_t at = total;
@@ -131,8 +134,8 @@ Draw DrawFair(By by, const Counts& counts, int64_t size, Fairness fairness,
   const auto values = std::views::values(counts);
   std::vector<int64_t> sorted(values.begin(), values.end());
   std::ranges::sort(sorted);
-  // The rarest are taken whole, for as long as that is no more than their
-  // share.
+  // All samples of the rarest values are taken, for as long as that is no more
+  // than an even share.
   int64_t level = INT64_MAX;
   int64_t spare = 0;
   for (size_t i = 0; i < sorted.size(); size -= sorted[i++]) {

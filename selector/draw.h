@@ -1,5 +1,5 @@
-// Choosing from a candidates in bounded memory: a pass counts, a few numbers
-// say how many to take of each kind, and a last pass takes them.
+// Chooses among candidates in bounded memory. One pass counts them, a Draw says
+// how many to take with each value, and a last pass takes them.
 
 #ifndef CROUPIER_SELECTOR_DRAW_H_
 #define CROUPIER_SELECTOR_DRAW_H_
@@ -18,24 +18,26 @@ namespace croupier {
 // How many samples have each value.
 using Counts = std::map<int64_t, int64_t>;
 
-// RESOURCE_EXHAUSTED past `most` values. It makes no pass for By::kNothing on a
-// candidates with no filter.
+// Counts the candidates that have each value. Fails with RESOURCE_EXHAUSTED if
+// there are more than `most` different values. It reads nothing if `by` is
+// kNothing and the candidates have no filter.
 absl::StatusOr<Counts> Count(const Candidates& candidates, By by,
                              int64_t most = kMaxGroups);
 int64_t Total(const Counts& counts);
 
-// Which of a candidates's samples to take. By default, all.
+// Says which of the candidates to take. By default it takes all of them.
 struct Draw {
   enum class Pick : uint8_t { kUniform, kFirst, kLast };
 
-  // Of the samples that have one value.
+  // Says how many samples have one value, and which of them to take.
   struct Share {
     int64_t have = 0;
     int64_t take = 0;
     Pick pick = Pick::kUniform;
   };
 
-  // What counts as used afterwards. The last two need By::kUse.
+  // Says which samples count as used after the draw. kAdd and kRestart need
+  // By::kUse.
   enum class Memory : uint8_t {
     kNone,
     kAdd,      // What was used, and what is taken.
@@ -43,7 +45,8 @@ struct Draw {
   };
 
   By by = By::kNothing;
-  // With it, a value counts only as -1, 0 or 1: below, at or above the pivot.
+  // If there is a pivot, each value counts only as -1, 0 or 1, for below, at or
+  // above the pivot.
   std::optional<int64_t> pivot;
   std::optional<std::map<int64_t, Share>> shares;
   Memory memory = Memory::kNone;
@@ -51,26 +54,30 @@ struct Draw {
 
 using Shares = std::map<int64_t, Draw::Share>;
 
-// Each takes `size` samples, or all if there are no more.
+// Each of these four draws takes `size` samples, or all if there are no more
+// than that.
 absl::StatusOr<Draw> DrawUniform(const Candidates& candidates, int64_t size);
-// By timestamp, and then in order of ingest.
+// These two order the samples by timestamp, and then in order of ingest.
 absl::StatusOr<Draw> DrawOldest(const Candidates& candidates, int64_t size);
 absl::StatusOr<Draw> DrawNewest(const Candidates& candidates, int64_t size);
-// By score, and then the latest ingested.
+// Takes the highest scores. Among equal scores, it prefers the samples that
+// were ingested last.
 absl::StatusOr<Draw> DrawTop(const Candidates& candidates, int64_t size);
 
 enum class Fairness : uint8_t {
-  kEqual,     // As many of each value as of the rarest.
+  kEqual,     // Takes as many of each value as of the rarest.
   kLevel,     // What rare values cannot fill goes to the others, evenly.
-  kToppedUp,  // And what does not divide evenly goes to some of those, at
+  kToppedUp,  // Like kLevel, and a remainder goes to some of the others, at
               // random.
 };
 
-// At most `size` in all, shared out among the values that `counts` has.
+// Draws at most `size` samples in all, shared out among the values that
+// `counts` has.
 Draw DrawFair(By by, const Counts& counts, int64_t size, Fairness fairness,
               uint64_t seed);
 
-// Makes the pass that takes them. The same seed takes the same samples.
+// Makes the pass that adds the drawn samples to `writer`. The same seed takes
+// the same samples.
 absl::Status Take(const Candidates& candidates, const Draw& draw, uint64_t seed,
                   SelectionWriter& writer);
 

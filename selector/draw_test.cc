@@ -105,7 +105,7 @@ TEST_F(DrawTest, EverySubsetIsAsLikely) {
   double chi_square = 0;
   for (const auto& [subset, count] : counts)
     chi_square += (count - 50.0) * (count - 50.0) / 50;
-  // One time in a thousand, with 9 degrees of freedom.
+  // With 9 degrees of freedom, a fair draw exceeds this one time in a thousand.
   EXPECT_LT(chi_square, 27.9);
 }
 

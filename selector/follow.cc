@@ -7,7 +7,9 @@
 namespace croupier {
 namespace {
 
-// It is most often the trigger just before `near`.
+// Returns whether any trigger has made a selection with this identity. The
+// search goes back from `near`, since the match is most often the trigger just
+// before it.
 bool HasMade(const Pipeline& pipeline, const Fingerprint& identity,
              int64_t near) {
   const int64_t count = pipeline.triggers.size();

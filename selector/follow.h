@@ -12,17 +12,20 @@
 
 namespace croupier {
 
-// OUT_OF_RANGE, with the payload kNotYet, until the trigger has fired.
+// Fails with OUT_OF_RANGE and the payload kNotYet until the trigger has fired.
 absl::Status CheckFired(const Pipeline& pipeline, int64_t trigger);
 
-// The selection that a trigger has made. NOT_FOUND once it has expired.
+// Returns the selection that a trigger has made. Fails with NOT_FOUND once it
+// has expired.
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindSelection(
     const Store& store, const Pipeline& pipeline, int64_t trigger);
 
-// For a stream of a pipeline, whose epoch e is the selection of trigger e /
-// epochs: that selection. `start` gets its identity and length, and moves past
-// the epochs of empty ones. This depends on nothing but the triggers, so all
-// ranks agree; but `from_oldest` starts at whichever is the oldest by then.
+// Returns the selection that a stream of a pipeline reads at `start`. Epoch e
+// reads the selection of trigger e / epochs. `start` moves past the epochs of
+// empty selections, and gets the identity and length of the result. The result
+// depends on nothing but the triggers, so all ranks agree. The exception is
+// `from_oldest`, which starts at the oldest selection that is still kept at the
+// time of the call.
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> Follow(
     const Store& store, const Pipeline& pipeline, bool from_cursor,
     bool from_oldest, Cursor& start);

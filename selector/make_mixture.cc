@@ -134,7 +134,8 @@ absl::Status SetSchema(const Catalog& catalog, const Sources& sources,
   if (schema.labels() != v1::Schema::NAMED_LABELS) return absl::OkStatus();
   absl::flat_hash_set<std::string> names;
   for (const auto& source : sources) {
-    // A selection's own copy of them depends on when the server started.
+    // The label names come from the dataset as it is in the catalog, since a
+    // selection's own copy of them depends on when the server started.
     CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                               catalog.Find(source->dataset().name()));
     for (const std::string& name : dataset->label_names()) {
@@ -213,7 +214,7 @@ absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
     part.set_epoch_samples(interleave.Count(i));
   }
   CROUPIER_RETURN_IF_ERROR(SetSizes(sources, record));
-  // So that its description fits one message.
+  // The limit ensures that the mixture's description fits in one message.
   if (record.ByteSizeLong() + request.ByteSizeLong() > size_t{4 * kMiB})
     return OverLimit(
         "the mixture's names, weights and label names pass the limit of 4 MiB");

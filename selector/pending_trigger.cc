@@ -42,7 +42,8 @@ absl::StatusOr<std::optional<PendingTrigger>> NextTrigger(
     const auto late = std::ranges::find_if(
         scan.values(), [&](int64_t time) { return time >= end; });
     if (late == scan.values().end()) continue;
-    // One stray timestamp must not fire millions.
+    // The empty triggers of a long gap are capped, or one stray timestamp could
+    // fire millions.
     const absl::int128 skipped =
         std::max<absl::int128>((*late - end) / interval - kMaxEmptyTriggers, 0);
     return PendingTrigger{fresh.dataset->Start(scan.partition()) +

@@ -12,12 +12,12 @@ namespace croupier {
 struct PendingTrigger {
   // How many of the dataset's samples the trigger sees.
   int64_t arrived;
-  // For a timed one: where the next interval ends.
+  // For a trigger that fires by time, this is the end of the next interval.
   std::optional<int64_t> interval_end;
 };
 
-// The next trigger that the pipeline's rule fires, if its samples have arrived.
-// `fresh` has the samples that have not yet been found to fire none.
+// Returns the next trigger that the pipeline's rule fires, if its samples have
+// arrived. `fresh` has the samples that no earlier call has ruled out.
 absl::StatusOr<std::optional<PendingTrigger>> NextTrigger(
     const Pipeline& pipeline, const Candidates& fresh);
 

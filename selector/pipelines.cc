@@ -13,7 +13,8 @@
 namespace croupier {
 namespace {
 
-// Then the other pipelines, and the calls that wait for this one, have a turn.
+// The watcher fires at most this many triggers of one pipeline in a row. Then
+// the other pipelines, and the calls that wait for this one, have a turn.
 constexpr int64_t kTriggersAtOnce = 4;
 
 absl::Status CheckSettings(const storage::PipelineRecord& record) {
@@ -58,7 +59,8 @@ absl::StatusOr<Candidates> WindowOf(const Store& store,
                        .end = arrived};
   CROUPIER_ASSIGN_OR_RETURN(window.dataset, store.catalog().FindPartitioned(
                                                 pipeline.record.dataset()));
-  // The two were deleted together, and another dataset has taken the name.
+  // The pipeline was deleted with its dataset, and another dataset has taken
+  // the name.
   if (window.dataset->samples() < arrived)
     return Error(absl::StatusCode::kNotFound, pipeline.DisplayName(),
                  " has been deleted");
@@ -131,7 +133,8 @@ absl::StatusOr<std::shared_ptr<const Pipeline>> Pipelines::Create(
     return Conflict("an interval needs timestamps, and ",
                     dataset->DisplayName(), " has none");
   }
-  // A dry run on no samples finds a column that the strategy lacks.
+  // A dry run on no samples fails if the strategy needs a column that the
+  // dataset lacks.
   CROUPIER_ASSIGN_OR_RETURN(const Candidates none,
                             WindowOf(store_, {0, record}, config, 0, 0));
   CROUPIER_RETURN_IF_ERROR(config.strategy({none, INT64_MAX, 0, 0}).status());
@@ -199,13 +202,15 @@ absl::Status Pipelines::Fire(const Lock& /*pipeline_lock*/, Pipeline pipeline,
   }
   CROUPIER_RETURN_IF_ERROR(
       writer->Commit({{std::move(pipeline), arrived, request_id}}).status());
-  // The trigger has fired whatever comes of this, and the watcher tries again.
+  // The trigger has fired even if the expiry fails, and the watcher tries that
+  // again.
   if (const auto after = store_.catalog().FindPipeline(name); after.ok())
     Expire(**after).IgnoreError();
   return absl::OkStatus();
 }
 
-// Oldest first, so that what a crash leaves is found from the newest down.
+// Deletes the selections that are no longer kept. It deletes the oldest first,
+// so that a search down from the newest finds all that a crash has left.
 absl::Status Pipelines::Expire(const Pipeline& pipeline) {
   auto name = [&](int64_t trigger) {
     return SelectionName(pipeline.record.name(), trigger);

@@ -25,7 +25,8 @@ class Pipelines {
  public:
   using Cancelled = std::function<bool()>;
 
-  // The sole right to change one pipeline, until it is destroyed.
+  // A lock is the sole right to change one pipeline. It lasts until it is
+  // destroyed.
   class Lock {
    public:
     Lock(Pipelines& pipelines, std::string name);
@@ -45,24 +46,26 @@ class Pipelines {
       storage::PipelineRecord record);
   absl::Status Delete(const std::string& name);
 
-  // Fires the triggers that are due, and then one over all that has arrived.
-  // Returns its number.
+  // Fires the triggers that are due, and then one more over all the samples
+  // that have arrived. Returns the number of that last trigger.
   absl::StatusOr<int64_t> Trigger(const std::string& name,
                                   const std::string& request_id,
                                   const Cancelled& cancelled);
 
-  // With the pipeline's Lock: stores it as given, with one more trigger.
+  // Fires one trigger, which sees the dataset's first `arrived` samples, and
+  // stores `pipeline` with that trigger added. The caller holds the pipeline's
+  // Lock.
   absl::Status Fire(const Lock& pipeline_lock, Pipeline pipeline,
                     int64_t arrived, const std::string& request_id,
                     const Cancelled& cancelled);
 
-  // Why its last trigger that was due did not fire, or OK.
+  // Returns why the pipeline's last due trigger did not fire, or OK.
   absl::Status Fault(const Pipeline& pipeline) const;
 
  private:
-  // Of the rule that fires triggers by itself.
+  // The state of a pipeline's rule for firing triggers by itself.
   struct Progress {
-    // The dataset's length when no trigger was last found due.
+    // The dataset's length at the last check that found no trigger due.
     int64_t seen = -1;
     absl::Status fault;
   };
@@ -85,7 +88,8 @@ class Pipelines {
   std::jthread watcher_;
 };
 
-// The samples in the window of a trigger that sees `arrived` of the dataset's.
+// Returns the window of a trigger that sees the dataset's first `arrived`
+// samples.
 absl::StatusOr<Candidates> WindowOf(const Store& store,
                                     const Pipeline& pipeline,
                                     const StrategyConfig& config,

@@ -16,21 +16,21 @@ namespace {
 // A float's sums would stop growing past 2^24 samples.
 using Real = long double;
 
-// It keeps the generator's key apart from those of the other draws.
+// This tag keeps the generator's key apart from those of the other draws.
 constexpr uint64_t kProportional = 8;
 
-// In [0, 1). The engine's output is fixed by the standard.
+// Returns a number in [0, 1). The engine's output is fixed by the standard.
 Real Uniform(std::mt19937_64& random) {
   return std::ldexp(static_cast<Real>(random()), -64);
 }
 
-// The candidates, given the score from which on a sample is certain to be
-// taken.
+// Totals over the candidates. A sample is `certain` to be taken if its score
+// reaches a threshold.
 struct Totals {
   int64_t samples = 0;
   int64_t positive = 0;
   int64_t certain = 0;
-  // Of the other samples' scores.
+  // The sum of the scores below the threshold.
   Real sum = 0;
 };
 
@@ -54,11 +54,12 @@ absl::StatusOr<Totals> AddUp(const Candidates& candidates, Real threshold) {
   return totals;
 }
 
-// The draws are points on the line along which the scores lie end to end. These
-// say how many of the points lie before each place on it, from 0 to 1.
+// Picture the scores laid end to end on a line from 0 to 1, and the draws as
+// points on it. The next two classes say how many of the points lie before each
+// place on the line.
 
-// Chromy's sequential method: each count is the expected one, rounded up or
-// down.
+// This class uses Chromy's sequential method, in which each count is the
+// expected one, rounded up or down.
 class WithoutReplacement {
  public:
   int64_t Before(Real place, int64_t size, std::mt19937_64& random) {
@@ -77,10 +78,11 @@ class WithoutReplacement {
   bool ahead_ = false;
 };
 
-// Independent points, made in ascending order.
+// This class makes independent points, in ascending order.
 class WithReplacement {
  public:
-  // It stops counting at `most`.
+  // Returns how many of the `size` points lie before `place`, but stops
+  // counting at `most`.
   int64_t Before(Real place, int64_t size, int64_t most,
                  std::mt19937_64& random) {
     for (; passed_ < std::min(size, most); ++passed_, pending_ = false) {
@@ -144,7 +146,7 @@ absl::Status TakeInProportion(const Candidates& candidates, int64_t size,
 
   const int64_t by_chance = size - totals.certain;
   const Real rate = static_cast<Real>(size) / static_cast<Real>(totals.samples);
-  // The writer refuses a partition that has so many.
+  // The writer refuses a partition that has this many samples.
   const int64_t too_many =
       kMaxPartitionBytes /
           ColumnSet(candidates.dataset->schema()).fixed_bytes() +
@@ -163,7 +165,8 @@ absl::Status TakeInProportion(const Candidates& candidates, int64_t size,
       int64_t count = score > 0 ? 1 : 0;
       Real expected = 1;
       if (score > 0 && score < threshold) {
-        // The same additions as in AddUp, so the last place is exactly 1.
+        // These are the same additions as in AddUp, so the last place is
+        // exactly 1.
         sum += score;
         expected = static_cast<Real>(by_chance) * score / totals.sum;
         count =

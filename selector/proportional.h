@@ -1,4 +1,4 @@
-// Drawing in proportion to scores, in a few passes and in bounded memory.
+// Draws in proportion to scores, in a few passes and in bounded memory.
 
 #ifndef CROUPIER_SELECTOR_PROPORTIONAL_H_
 #define CROUPIER_SELECTOR_PROPORTIONAL_H_
@@ -11,8 +11,8 @@
 
 namespace croupier {
 
-// Takes `size` of the candidates's samples, or without replacement all whose
-// score is above 0 if they are fewer. Each one's weight is multiplied so that a
+// Takes `size` of the candidates. Without replacement, it takes all those whose
+// score is above 0 if they are fewer. Each sample's weight is scaled so that a
 // weighted mean over the selection is an unbiased estimate of that over the
 // candidates.
 absl::Status TakeInProportion(const Candidates& candidates, int64_t size,

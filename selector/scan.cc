@@ -15,7 +15,9 @@
 namespace croupier {
 namespace {
 
-// A stored format: a key's side must never change (docs/reference/format.md).
+// Returns the key's hash as a fraction in [0, 1). This is part of the stored
+// format, since a key must never change sides in a split
+// (docs/reference/format.md).
 double PlaceInSplit(uint64_t seed, int64_t key) {
   constexpr uint64_t kSplit = 4;
   return static_cast<double>(
@@ -23,7 +25,8 @@ double PlaceInSplit(uint64_t seed, int64_t key) {
          0x1p-53;
 }
 
-// With no branch, since the answers are often as good as random.
+// Keeps the rows that pass `test`. The loop has no branch, since the answers
+// are often as good as random.
 template <typename Test>
 void Keep(RowList& rows, Test test) {
   size_t kept = 0;

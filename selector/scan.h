@@ -20,7 +20,7 @@ namespace croupier {
 
 // The samples that may be selected: those of a range that pass every test.
 struct Candidates {
-  // The keys whose hash, as a fraction, lies in [from, to).
+  // A split passes the keys whose hash, as a fraction, lies in [from, to).
   struct Split {
     double from;
     double to;
@@ -29,7 +29,7 @@ struct Candidates {
 
   const Store* store = nullptr;
   std::shared_ptr<const PartitionedSource> dataset;
-  // By their numbers in order of ingest.
+  // The range has the samples [first, end), numbered in order of ingest.
   int64_t first = 0;
   int64_t end = 0;
 
@@ -37,7 +37,9 @@ struct Candidates {
   std::optional<int64_t> until;
   std::optional<absl::flat_hash_set<int64_t>> labels;
   std::optional<Split> split;
-  // Lists of keys: records of a sample's number, its key, and a weight's bits.
+  // `only` lists the samples to keep, and `except` those to leave out. Each
+  // record starts with a sample's number. In `only`, its key and the bits of
+  // its weight follow.
   std::shared_ptr<const Sorter> only;
   bool only_has_weights = false;
   std::shared_ptr<const Sorter> except;
@@ -46,11 +48,12 @@ struct Candidates {
   std::shared_ptr<ScoreReader> scores;
   std::optional<float> default_score;
 
-  // For a pipeline: it, and the selection that remembers what has been used.
+  // These two are set for a pipeline's trigger. `memory` is the selection that
+  // records which samples have been used.
   std::shared_ptr<const Pipeline> pipeline;
   std::shared_ptr<const Source> memory;
 
-  // Asked for each partition.
+  // A scan calls this before each partition, and fails if it returns true.
   std::function<bool()> cancelled = [] { return false; };
 
   bool filtered() const {
@@ -59,13 +62,14 @@ struct Candidates {
   }
 };
 
-// What to know of each sample. A missing timestamp counts as 0.
+// Chooses the value that a scan gives each sample. A missing timestamp counts
+// as 0.
 enum class By : uint8_t {
   kNothing,  // Always 0.
   kLabel,
   kTimestamp,
-  kTrigger,  // The one that it arrived before.
-  kUse,      // 1 if it has been used, and otherwise 0.
+  kTrigger,  // The first trigger after the sample arrived.
+  kUse,      // 1 if the sample has been used, and otherwise 0.
   kScore,    // A number that sorts as the score does. See ScoreOf.
 };
 
@@ -75,23 +79,24 @@ inline float ScoreOf(int64_t value) {
   return value < 0 ? -size : size;
 }
 
-// One pass over a candidates, a partition at a time.
+// One pass over the candidates, a partition at a time.
 class Scan {
  public:
-  // `candidates` outlives this.
+  // `candidates` must outlive the scan.
   Scan(const Candidates& candidates, By by)
       : candidates_(candidates), by_(by), next_(candidates.first) {}
 
-  // Moves to the next partition, which may have no rows. False after the last.
+  // Moves to the next partition, which may have no rows. Returns false after
+  // the last partition.
   absl::StatusOr<bool> Next();
 
   int64_t partition() const { return partition_; }
   const RowList& rows() const { return rows_; }
-  // For each of those.
+  // Returns the value of each of rows().
   const std::vector<int64_t>& values() const { return values_; }
-  // Where the candidates's list of keys has weights.
+  // Returns a row's weight. Requires the candidates' `only_has_weights`.
   float WeightOf(uint32_t row) const { return weights_[row]; }
-  // With By::kUse: of the whole partition.
+  // Returns the used rows of the whole partition. Requires By::kUse.
   const RowList& used() const { return used_; }
 
  private:

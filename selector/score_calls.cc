@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kPageSize = 1000;
 
-// The dataset whose scores a source shares, at its present length.
+// Returns the dataset whose scores a source shares, at its present length.
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> ScoredDataset(
     const Catalog& catalog, std::string_view name) {
   if (NamesPipeline(name) && !catalog.Find(name).ok()) {
@@ -36,7 +36,7 @@ absl::Status CheckKeys(const Request& request) {
 }
 
 // Returns the report's entries by the name of the dataset that each belongs to.
-// `mixture` is null unless the report's source is one.
+// `mixture` is null unless the report's source is a mixture.
 absl::StatusOr<std::map<std::string_view, std::vector<int>>> EntriesOf(
     const v1::ScoreReport& request, const Source* mixture) {
   if (request.scores_size() != request.keys_size())
@@ -111,7 +111,7 @@ absl::Status Answer(Store& store, const v1::GetScoresRequest& request,
   CROUPIER_RETURN_IF_ERROR(dataset->LookUp(samples));
   CROUPIER_ASSIGN_OR_RETURN(const auto scores,
                             store.scores().Read(*dataset, request.name()));
-  // In order, so that each block is read once.
+  // The samples are read in order, so that each block of scores is read once.
   std::vector<int> order(samples.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int i) { return samples[i]; });

@@ -88,8 +88,8 @@ absl::StatusOr<absl::flat_hash_set<int64_t>> FindLabels(
   return labels;
 }
 
-// Rounded down as the decimal that was written would be: 0.29 of 100 is 29,
-// though the product of the doubles is just below.
+// Returns `total` times `ratio`, rounded down as the decimal that was written
+// would be: 0.29 of 100 is 29, though the product of the doubles is just below.
 int64_t ShareOf(int64_t total, double ratio) {
   if (ratio == 1 || total == 0) return total;
   const auto whole = static_cast<double>(total);

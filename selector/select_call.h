@@ -12,7 +12,8 @@
 
 namespace croupier {
 
-// The protocol of one Select call. Destroying it abandons what is unfinished.
+// Handles the messages of one Select call. Destroying it abandons an unfinished
+// selection.
 class SelectCall {
  public:
   SelectCall(Store& store, std::function<bool()> cancelled) : store_(store) {
@@ -44,11 +45,13 @@ class SelectCall {
   int64_t unknown_except_keys_ = 0;
   int64_t unscored_ = 0;
   std::unique_ptr<SelectionWriter> writer_;
-  // In its place, where an earlier call with the same id has done the work.
+  // This is set in place of `writer_` if an earlier call with the same request
+  // id has made the selection.
   std::shared_ptr<const PartitionedSource> earlier_;
 };
 
-// The dataset of that name. FAILED_PRECONDITION for another kind of source.
+// Returns the dataset of that name. Fails with FAILED_PRECONDITION for another
+// kind of source.
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindDataset(
     const Store& store, std::string_view name);
 

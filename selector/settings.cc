@@ -34,7 +34,7 @@ using Json = nlohmann::json;
 
 struct Settings::Node {
   const Json& object;
-  // As in "presampling_config.".
+  // The object's path for messages, such as "presampling_config.".
   std::string path;
   std::set<std::string> asked;
 };

@@ -13,34 +13,39 @@ namespace croupier {
 
 // What a trigger asks of a strategy.
 struct TriggerContext {
-  // The samples of the triggers that `tail_triggers` takes in. It has no
-  // filter.
+  // The samples of the triggers that `tail_triggers` takes in. The window has
+  // no filter.
   const Candidates& window;
   int64_t trigger;
-  // The most samples to take. For a presampler, how many.
+  // A strategy takes at most this many samples, and a presampler aims for
+  // exactly this many.
   int64_t limit;
   uint64_t seed;
 
   int64_t size() const { return window.end - window.first; }
 };
 
-// It keeps no state: what a draw's Memory has marked comes back as By::kUse.
+// A strategy keeps no state. The samples that a draw's Memory marks as used
+// come back at the next trigger through By::kUse.
 using Strategy = std::function<absl::StatusOr<Draw>(const TriggerContext&)>;
 
-// Reads the settings that are its own, and leaves any fault in them.
+// Makes a strategy from the settings that belong to it. Any fault is left in
+// the Settings, for Check to report.
 using MakeStrategy = Strategy (*)(Settings&);
 
 enum class Role : bool { kStrategy, kPresampler };
 
-// Each file in strategies/ defines one of these, and needs no other mention.
+// Each file in strategies/ defines a Registration, and no other code needs to
+// mention its strategy.
 struct Registration {
   Registration(Role role, const char* name, MakeStrategy make) noexcept;
 };
 
-// The one that the setting `key` names.
+// Makes the strategy or presampler that the setting `key` names.
 Strategy ChooseStrategy(Role role, Settings& settings, const std::string& key);
 
-// floor(count * ratio / ratio_max), from the two settings of those names.
+// The settings `ratio` and `ratio_max`. Of returns floor(count * ratio /
+// ratio_max).
 struct Ratio {
   static Ratio Read(Settings& settings, bool whole_by_default = false);
   int64_t Of(int64_t count) const;

@@ -1,4 +1,4 @@
-// A max-min fair share for each label, or for each trigger.
+// Takes a max-min fair share of each label, or of each trigger's samples.
 
 #include "base/status.h"
 #include "selector/strategy.h"

@@ -1,4 +1,4 @@
-// A share of the window, which a presampler picks.
+// Takes a share of the window, which a presampler picks.
 
 #include <algorithm>
 

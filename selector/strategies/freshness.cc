@@ -1,4 +1,4 @@
-// The largest set of which a given share has never been selected.
+// Takes the largest set of which a given share has never been selected.
 
 #include <algorithm>
 
@@ -18,7 +18,8 @@ Strategy Make(Settings& settings) {
     CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(context.window, By::kUse));
     const int64_t unused = counts[0];
     const int64_t used = counts[1];
-    // With nothing used, as at the first trigger, all of it is fresh.
+    // If no sample has been used, as at the first trigger, the whole set is
+    // fresh.
     const int64_t size = std::min(
         context.limit, used == 0 ? unused
                                  : std::min(unused * 100 / percent,

@@ -1,4 +1,5 @@
-// The whole window or, with a limit, a uniform sample or the newest.
+// Takes the whole window or, with a limit, a uniform sample or the newest
+// samples.
 
 #include "base/status.h"
 #include "selector/strategy.h"

@@ -1,4 +1,4 @@
-// Everything, or the oldest up to the limit.
+// Takes the whole window, or its oldest samples up to the limit.
 
 #include "base/status.h"
 #include "selector/strategy.h"

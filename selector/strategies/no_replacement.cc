@@ -1,4 +1,4 @@
-// A uniform sample in which no key comes again until all have come.
+// Takes a uniform sample in which no key comes again until all have come.
 
 #include <algorithm>
 
@@ -11,8 +11,8 @@ namespace {
 absl::StatusOr<Draw> Choose(const TriggerContext& context) {
   CROUPIER_ASSIGN_OR_RETURN(Counts counts, Count(context.window, By::kUse));
   const int64_t fresh = std::min(counts[0], context.limit);
-  // What the candidates lacks comes from the used keys, and starts the next
-  // round.
+  // If there are too few unused keys, the rest come from the used ones, and
+  // those start the next round.
   const int64_t again = context.limit - fresh;
   return Draw{
       .by = By::kUse,

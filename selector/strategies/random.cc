@@ -1,4 +1,4 @@
-// A uniform sample.
+// Takes a uniform sample of the window.
 
 #include "base/status.h"
 #include "selector/strategy.h"
