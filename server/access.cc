@@ -52,7 +52,8 @@ bool OnlyReads(std::string_view path) {
          path.starts_with("/grpc.reflection.");
 }
 
-// gRPC calls it for every service, before it reads a request.
+// Checks a call's token. gRPC does this for every service, before it reads a
+// request.
 class TokenCheck : public grpc::AuthMetadataProcessor {
  public:
   TokenCheck(Digests readers, Digests writers, Metrics& metrics)
@@ -161,7 +162,8 @@ absl::Status Access::Check(const ListenAddress& address, bool insecure) const {
 std::shared_ptr<grpc::ServerCredentials> Access::For(
     const ListenAddress& address) const {
   if (!tls_ && !tokens_) return grpc::InsecureServerCredentials();
-  // The local kind is plain text too, and unlike the insecure one it can check.
+  // Local credentials are plain text too, but unlike insecure ones they can
+  // check tokens.
   auto credentials = tls_ ? grpc::SslServerCredentials(*tls_)
                           : grpc::experimental::LocalServerCredentials(
                                 address.is_unix() ? UDS : LOCAL_TCP);

@@ -14,10 +14,10 @@
 
 namespace croupier {
 
-// Who may connect, and what they may call.
+// Decides who may connect, and what they may call.
 class Access {
  public:
-  // Reads the files. `metrics` must outlive the server.
+  // Reads the files that `options` names. `metrics` must outlive the server.
   static absl::StatusOr<Access> Load(const AccessOptions& options,
                                      Metrics& metrics);
 

@@ -86,8 +86,8 @@ absl::Status Admin::Answer(const v1::DescribeSourceRequest& request,
   return absl::OkStatus();
 }
 
-// Not stored with the selection, since taking a whole dataset must read
-// nothing.
+// The counts are not stored with the selection, since selecting a whole dataset
+// must not read its samples.
 absl::StatusOr<Counts> Admin::CountLabels(
     const std::shared_ptr<const PartitionedSource>& selection) {
   {

@@ -1,4 +1,5 @@
-// The calls that have one answer. They may block on the disk.
+// Handles the administrative calls, each of which has one answer. The calls may
+// block on the disk.
 
 #ifndef CROUPIER_SERVER_ADMIN_H_
 #define CROUPIER_SERVER_ADMIN_H_
@@ -17,10 +18,10 @@
 
 namespace croupier {
 
-// Thread-safe. Each method answers the call of that request.
+// Thread-safe. Each Answer handles the call that takes its type of request.
 class Admin {
  public:
-  // `backups` is a folder, or empty.
+  // `backups` is the backup folder, or empty if the server has none.
   Admin(Store& store, PartitionCache& cache, std::string backups)
       : store_(store), cache_(cache), backups_(std::move(backups)) {}
 

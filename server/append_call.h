@@ -10,7 +10,8 @@
 
 namespace croupier {
 
-// The protocol of one Append call. Destroying it abandons what is uncommitted.
+// Handles the messages of one Append call. Destroying it abandons an
+// uncommitted append.
 class AppendCall {
  public:
   explicit AppendCall(Store& store) : store_(store) {}

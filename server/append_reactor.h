@@ -40,7 +40,8 @@ class AppendReactor final
     Arrive();
   }
 
-  // After a failed write the read fails too. The receipt needs no read.
+  // A failed write needs no handling, since the next read fails too. No read
+  // follows the receipt.
   void OnWriteDone(bool /*ok*/) override {
     if (response_.has_receipt()) return Finish(call_end_(absl::OkStatus()));
     Read(1);
@@ -49,7 +50,8 @@ class AppendReactor final
   void OnDone() override { delete this; }
 
  private:
-  // The message is handled after so many calls of Arrive.
+  // Starts to read a message, which is handled once Arrive has been called
+  // `awaited` times.
   void Read(int awaited) {
     awaited_ = awaited;
     StartRead(&request_);
@@ -64,7 +66,8 @@ class AppendReactor final
       return Fail(
           Invalid("the append ended without `commit`, so nothing was stored"));
     v1::AppendRequest request = std::exchange(request_, {});
-    // Only these have an answer.
+    // Only `begin` and `commit` have an answer. After any other message, the
+    // next read can start at once.
     if (!request.has_begin() && !request.has_commit()) Read(2);
     auto answer = call_->Handle(std::move(request));
     if (!answer.ok()) return Fail(answer.status());

@@ -37,7 +37,7 @@ struct Backend {
     return {*context, method, metrics, store.read_only()};
   }
 
-  // A call with one answer, which `answer` fills in on the pool.
+  // Serves a call that has one answer, by running `answer` on `pool`.
   grpc::ServerUnaryReactor* Run(ThreadPool& pool, Context* context,
                                 std::string_view method,
                                 std::function<absl::Status()> answer) const {
@@ -49,7 +49,8 @@ struct Backend {
     return reactor;
   }
 
-  // A call that sends the frames of what `open` returns on the pool.
+  // Serves a call that streams frames. `open` runs on `pool`, and returns their
+  // source.
   template <typename Message>
   grpc::ServerWriteReactor<Message>* Send(
       ThreadPool& pool, Context* context, std::string_view method,
@@ -67,14 +68,15 @@ struct Backend {
   PartitionCache cache;
   Pipelines pipelines;
   Quota streams;
-  // Appends and selections.
+  // This quota counts the open appends and selections.
   Quota uploads{64};
 
   ThreadPool frame_pool{
       std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 4, 32)};
   ThreadPool write_pool{4};
   ThreadPool scan_pool{4};
-  // For what needs no disk, so that a busy server still says how it is.
+  // This pool is for calls that need no disk, so that a busy server can still
+  // report its state.
   ThreadPool quick_pool{1};
 };
 

@@ -83,7 +83,7 @@ absl::Status ListenAddress::CheckFree() const {
 
   std::error_code ignored;
   if (!path_.empty() && std::filesystem::is_socket(path_, ignored)) {
-    // One that nobody answers was left by a server that was killed.
+    // A socket that nobody answers was left by a server that was killed.
     const bool stale =
         connect(probe, address, size) != 0 && errno == ECONNREFUSED;
     return stale ? absl::OkStatus() : failure(EADDRINUSE);

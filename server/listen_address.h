@@ -13,26 +13,28 @@ class ListenAddress {
  public:
   static absl::StatusOr<ListenAddress> Parse(std::string_view text);
 
-  // Whether only this machine can connect.
+  // Returns whether only this machine can connect.
   bool local() const { return local_; }
   bool is_unix() const { return host_.empty(); }
 
-  // For gRPC to listen on.
+  // Returns the address in the form that gRPC listens on.
   std::string Target() const { return WithPort(port_); }
-  // With the port that gRPC took, which differs if 0 was asked for.
+  // Returns the address with the port that gRPC took, which differs from the
+  // one asked for if that was 0.
   std::string WithPort(int port) const;
 
-  // FAILED_PRECONDITION, with the reason, if it cannot be listened on. gRPC
-  // gives no reason, and would replace a Unix socket that is in use.
+  // Fails with FAILED_PRECONDITION and the reason if the address cannot be
+  // listened on. gRPC gives no reason, and would replace a Unix socket that is
+  // in use.
   absl::Status CheckFree() const;
 
  private:
-  // Empty for a Unix socket.
+  // The host is empty for a Unix socket.
   std::string host_;
   int port_ = 0;
   std::string path_;
   bool local_ = true;
-  // A struct sockaddr.
+  // The bytes of the address as a struct sockaddr.
   std::string socket_address_;
 };
 

@@ -1,4 +1,4 @@
-// croupier-server.
+// The main program of croupier-server.
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -18,10 +18,10 @@
 #include "server/server.h"
 #include "storage/backup.h"
 
-// jemalloc's settings. Partitions are freed by other threads than made them, so
-// one arena lets each reuse the last one's memory. What stays unused for a
-// second goes back, or holes between partitions would outgrow the cache's
-// budget.
+// These are jemalloc's settings. A partition is freed by another thread than
+// the one that made it, so a single arena lets each new partition reuse the
+// memory of the last. Memory that stays unused for a second goes back to the
+// system, or the holes between partitions would outgrow the cache's budget.
 extern "C" {
 const char* malloc_conf =
     "narenas:1,dirty_decay_ms:1000,background_thread:true,thp:always,"
@@ -40,8 +40,9 @@ void AllowManyFiles() {
   }
 }
 
-// Waits for one of the signals or, unless it is 0, for `parent` to end. The
-// kernel's parent-death signal would come when the starting thread ends.
+// Waits for one of the signals, or for the process `parent` to end unless
+// `parent` is 0. It polls, since the kernel's parent-death signal would come as
+// soon as the thread that started the server ends.
 void AwaitStop(const sigset_t& signals, pid_t parent) {
   const timespec interval = {.tv_nsec = 100'000'000};
   while (parent == 0 || getppid() == parent) {
@@ -56,7 +57,8 @@ int Complain(const absl::Status& status) {
 }
 
 int Serve(const ServerOptions& options, pid_t parent) {
-  // Blocked before any thread starts, so that only AwaitStop gets them.
+  // The signals are blocked before any thread starts, so that only AwaitStop
+  // gets them.
   sigset_t stop;
   sigemptyset(&stop);
   sigaddset(&stop, SIGTERM);

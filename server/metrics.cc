@@ -78,7 +78,7 @@ absl::StatusOr<std::shared_ptr<void>> Metrics::Serve(
     Endpoint(std::shared_ptr<Readings> readings, const std::string& address)
         : readings(std::move(readings)), exposer(address) {}
 
-    // The exposer holds it weakly.
+    // The exposer holds only a weak pointer to the readings.
     std::shared_ptr<Readings> readings;
     prometheus::Exposer exposer;
   };

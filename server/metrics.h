@@ -13,11 +13,12 @@
 
 namespace croupier {
 
-// What Prometheus scrapes. No name or key of a user's is in it, so it needs no
-// token. Thread-safe.
+// The metrics that Prometheus scrapes. They include none of a user's names or
+// keys, so a scrape needs no token. Thread-safe.
 class Metrics {
  public:
-  // A value that is kept elsewhere. A name that ends in _total is a counter's.
+  // A value that is kept elsewhere. It is a counter if its name ends in _total,
+  // and otherwise a gauge.
   struct Reading {
     std::string name;
     std::string help;
@@ -34,7 +35,8 @@ class Metrics {
       int& port);
 
   void Served(int64_t samples, int64_t bytes);
-  // A stream could have sent a frame, and had none ready.
+  // Records a time in which a stream could have sent a frame, but had none
+  // ready.
   void StreamWaited(absl::Duration time);
   // `method` is one of the server's own names, never a client's text.
   void CallEnded(std::string_view method, absl::StatusCode code);

@@ -10,13 +10,13 @@
 
 namespace croupier {
 
-// Paths of files. Each may be empty.
+// Each option is the path of a file, and may be empty.
 struct AccessOptions {
   std::string tls_cert;
   std::string tls_key;
-  // Clients must show a certificate that one of these has signed.
+  // Clients must show a certificate that one of those in this file has signed.
   std::string tls_client_ca;
-  // With either, every call needs a token.
+  // If either of these two is set, every call needs a token.
   std::string read_tokens;
   std::string write_tokens;
 };

@@ -17,7 +17,8 @@ class Quota {
 
   explicit Quota(int64_t limit) : limit_(limit) {}
 
-  // Null at the limit.
+  // Returns a ticket that counts until it is destroyed, or null if the limit
+  // has been reached.
   Ticket Take() {
     Ticket ticket(this);
     if (++used_ > limit_) ticket.reset();

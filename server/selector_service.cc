@@ -66,7 +66,8 @@ class SelectReactor final : public grpc::ServerReadReactor<v1::SelectRequest> {
   v1::SelectResponse& response_;
 };
 
-// The stored record and the API's message have these alike.
+// Copies the settings that the stored record and the API's message have in
+// common.
 template <typename From, typename To>
 void CopySettings(const From& from, To& to) {
   to.set_dataset(from.dataset());
@@ -216,7 +217,8 @@ class SelectorService final : public v1::Selector::CallbackService {
   }
 
   Backend& backend_;
-  // Reports take turns, and must not hold up appends meanwhile.
+  // Scores have their own pool, since their writes wait for one lock and must
+  // not hold up appends meanwhile.
   ThreadPool score_pool_{2};
 };
 

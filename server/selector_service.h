@@ -11,7 +11,7 @@ namespace croupier {
 
 struct Backend;
 
-// croupier.v1.Selector.
+// Returns the service croupier.v1.Selector.
 std::shared_ptr<grpc::Service> MakeSelectorService(Backend& backend);
 
 }  // namespace croupier

@@ -21,18 +21,19 @@ namespace croupier {
 namespace {
 
 constexpr int64_t kLeastCacheBytes = kMiB;
-// Long enough for a commit's answer to leave; a stream may never end by itself.
+// The grace is long enough for a commit's answer to leave. It needs a limit,
+// since a stream may never end by itself.
 constexpr std::chrono::milliseconds kShutdownGrace(250);
 
 void Configure(grpc::ServerBuilder& builder) {
-  // Or two servers could share a port without a word.
+  // With port reuse, two servers could share a port and neither would notice.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
-  // Frees the streams and appends of a client that has vanished.
+  // Keepalive pings free the streams and appends of a client that has vanished.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 30'000);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // Clients ping at any rate that their timeout needs.
+  // Clients may ping at any rate that their timeout needs.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
 }
 

@@ -29,7 +29,8 @@ class Server {
       const ServerOptions& options);
   ~Server();
 
-  // Those of the options, with the real ports.
+  // Returns the addresses in ServerOptions::listen, with the ports that were
+  // really taken.
   const std::vector<std::string>& addresses() const { return addresses_; }
   const std::string& metrics_address() const { return metrics_address_; }
 

@@ -164,7 +164,8 @@ class Service final : public Services, v1::Croupier::CallbackService {
   const std::array<std::shared_ptr<grpc::Service>, 4> others_ = {
       MakeHistoryService(backend_, planner_), MakeSelectorService(backend_),
       MakeModynSelector(backend_), MakeModynStorage(backend_)};
-  // Joining a run takes one lock, and may sync.
+  // Runs have their own thread, since joining a run takes a lock that all runs
+  // share, and may wait for a sync.
   ThreadPool run_pool_{1};
 
   ThreadPool verify_pool_{1};

@@ -18,7 +18,8 @@ class Store;
 // The gRPC services, with their cache and threads.
 class Services {
  public:
-  // `store` and `metrics` must outlive it, and it must outlive its gRPC server.
+  // `store` and `metrics` must outlive the result, which must in turn outlive
+  // its gRPC server.
   static std::unique_ptr<Services> Make(Store& store, Metrics& metrics,
                                         const ServerOptions& options);
   virtual ~Services() = default;

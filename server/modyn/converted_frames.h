@@ -12,7 +12,8 @@
 
 namespace croupier {
 
-// Croupier's frames as one of Modyn's messages, which hold whole samples.
+// Converts Croupier's frames to Modyn's messages. Those hold only whole
+// samples, so pieces are joined first.
 template <typename Message>
 class ConvertedFrames : public FrameSource<Message> {
  public:
@@ -45,8 +46,8 @@ class ConvertedFrames : public FrameSource<Message> {
   Convert convert_;
 };
 
-// The start and the size of a worker's slice of `count` samples. The first
-// count mod workers slices are one longer.
+// Returns the start and the size of a worker's slice of `count` samples. The
+// first count mod workers slices are one longer.
 inline std::pair<int64_t, int64_t> SliceOf(int64_t count, int64_t worker,
                                            int64_t workers) {
   const int64_t longer = count % workers;

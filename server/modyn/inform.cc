@@ -9,7 +9,8 @@
 namespace croupier {
 namespace {
 
-// Modyn's clients do not try again, and another pipeline may be appending.
+// Begins an ingest, and waits up to ten seconds if the dataset is busy. Another
+// pipeline may be appending, and Modyn's clients do not try again.
 absl::StatusOr<std::unique_ptr<Ingest>> AwaitIngest(
     Store& store, const std::string& dataset,
     const Pipelines::Cancelled& cancelled) {
@@ -22,7 +23,8 @@ absl::StatusOr<std::unique_ptr<Ingest>> AwaitIngest(
   }
 }
 
-// The keys that the dataset has must be its next samples from `next` on.
+// Checks that those of the request's keys that the dataset already has are its
+// next samples, from `next` on.
 absl::Status CheckKnown(const PartitionedSource& dataset, int64_t next,
                         const selector::DataInformRequest& request,
                         const std::vector<int64_t>& samples) {
@@ -47,7 +49,8 @@ absl::Status CheckKnown(const PartitionedSource& dataset, int64_t next,
   return absl::OkStatus();
 }
 
-// Returns how many of the dataset's samples the pipeline has then been told of.
+// Appends the keys that the dataset lacks. Returns how many of the dataset's
+// samples the pipeline has then been told of.
 absl::StatusOr<int64_t> TakeKeys(Store& store, const Pipeline& pipeline,
                                  int64_t next,
                                  const selector::DataInformRequest& request,

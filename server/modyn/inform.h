@@ -10,8 +10,9 @@
 namespace croupier {
 
 // Tells a pipeline of keys, and appends those that its dataset lacks. With
-// `trigger` it then fires one over all that it has been told of. Returns how
-// many have fired. A repeat of the last call that had keys changes nothing.
+// `trigger` it then fires a trigger over all the samples that the pipeline has
+// been told of. Returns how many triggers have fired. A repeat of the last call
+// that had keys changes nothing.
 absl::StatusOr<int64_t> Inform(Store& store, Pipelines& pipelines,
                                const selector::DataInformRequest& request,
                                bool trigger,

@@ -21,7 +21,7 @@ absl::StatusOr<int32_t> Narrow(int64_t number, std::string_view what) {
                "Modyn's protocol has 32 bits for ", number, " ", what);
 }
 
-// The class that Modyn's trainer loads.
+// Returns the name of the class that Modyn's trainer loads for a downsampler.
 std::string RemoteClass(const std::string& name) {
   const bool plain = name == "Loss" || name == "GradNorm" || name == "RS2" ||
                      name == "RHOLoss";
@@ -29,7 +29,7 @@ std::string RemoteClass(const std::string& name) {
                       plain ? "Downsampling" : "DownsamplingStrategy");
 }
 
-// A pipeline, as one call sees it.
+// Answers one call from a snapshot of a pipeline.
 class Answers {
  public:
   static absl::StatusOr<Answers> For(Backend& backend, int32_t id,

@@ -13,9 +13,9 @@ namespace croupier {
 
 struct Backend;
 
-// selector.Selector.
+// Returns the service selector.Selector.
 std::shared_ptr<grpc::Service> MakeModynSelector(Backend& backend);
-// The read calls of modyn.storage.Storage.
+// Returns a service with the read calls of modyn.storage.Storage.
 std::shared_ptr<grpc::Service> MakeModynStorage(Backend& backend);
 
 }  // namespace croupier

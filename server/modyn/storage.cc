@@ -29,7 +29,7 @@ void FillKeysAndLabels(const v1::Samples& samples, Message& message) {
   message.mutable_labels()->Resize(samples.keys_size(), kNoLabel);
 }
 
-// A sample is its fields' values, end to end.
+// For Modyn, a sample is the values of its fields, end to end.
 void FillSamples(const v1::Schema& schema, const v1::Samples& samples,
                  wire::GetResponse& response) {
   FillKeysAndLabels(samples, response);
@@ -47,7 +47,7 @@ void FillSamples(const v1::Schema& schema, const v1::Samples& samples,
   }
 }
 
-// The keys, labels and timestamps of `count` of a candidates's samples, after
+// Sends the keys, labels and timestamps of `count` candidates, after the first
 // `skip`.
 template <typename Message>
 class CandidateFrames : public FrameSource<Message> {
@@ -104,7 +104,8 @@ class CandidateFrames : public FrameSource<Message> {
       std::make_shared<ColumnSet>(candidates_.dataset->schema(), !kKeysAlone,
                                   !kKeysAlone, false, std::span<int>())};
   Scan scan_{candidates_, By::kNothing};
-  // Of the rows from the scan's current partition on.
+  // How many rows to pass over, counted from the first row of the scan's
+  // current partition.
   int64_t skip_;
   int64_t left_;
 };

@@ -39,8 +39,8 @@ absl::StatusOr<std::vector<Holder>> FindHolders(const StreamPlan& plan,
   return holders;
 }
 
-// The first kMaxOccurrences + 1 among the epoch's positions [from, to), in
-// order.
+// Returns the first kMaxOccurrences + 1 hits among the epoch's positions [from,
+// to), in order.
 std::vector<Hit> HitsIn(const StreamPlan& plan,
                         const std::vector<Holder>& holders, int64_t from,
                         int64_t to) {
@@ -88,7 +88,8 @@ absl::StatusOr<StreamPlan> PlanKeys(Planner& planner,
   return planner.Plan(request);
 }
 
-// Those of the leg's steps that have been dealt, with their padding.
+// Returns the hits in the leg's first `steps` steps, including those in
+// padding.
 std::vector<Hit> HitsOfLeg(const StreamPlan& plan,
                            const std::vector<Holder>& holders, int64_t steps) {
   const Cursor& start = plan.deal.start();
@@ -99,7 +100,7 @@ std::vector<Hit> HitsOfLeg(const StreamPlan& plan,
       HitsIn(plan, holders, start.position, std::min(end, start.length));
   const std::vector<Hit> padded =
       HitsIn(plan, holders, 0, std::min(end - start.length, start.length));
-  // With more ranks than samples, it wraps round more than once.
+  // With more ranks than samples, the padding wraps round more than once.
   for (int64_t round = start.length; round < end && !padded.empty();
        round += start.length) {
     for (const auto& [position, source] : padded) {
@@ -115,7 +116,8 @@ absl::Status ExplainRun(Store& store, Planner& planner,
                         v1::Explanation& answer) {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
   CROUPIER_RETURN_IF_ERROR(store.runs().CheckExists(request.run()));
-  // A job that goes back to a checkpoint deals the same again.
+  // A job that goes back to a checkpoint deals the same steps again, and each
+  // occurrence is listed only once.
   absl::flat_hash_set<std::array<int64_t, 4>> listed;
   absl::Status gone;
   absl::Status missing;

@@ -9,7 +9,8 @@
 
 namespace croupier {
 
-// Finds a key by the key index and the inverse of the order, with no scan.
+// Finds the steps that deal a key. It uses the key index and the inverse of the
+// order, and scans nothing.
 absl::Status Explain(Store& store, Planner& planner,
                      const v1::ExplainRequest& request,
                      const std::function<bool()>& cancelled,

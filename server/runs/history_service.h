@@ -12,7 +12,7 @@ namespace croupier {
 struct Backend;
 class Planner;
 
-// croupier.v1.History.
+// Returns the service croupier.v1.History.
 std::shared_ptr<grpc::Service> MakeHistoryService(Backend& backend,
                                                   Planner& planner);
 

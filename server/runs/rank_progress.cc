@@ -36,7 +36,7 @@ absl::Status RankProgress::Report(const v1::Progress& progress,
   const bool same_job = found != runs_.end() &&
                         found->second.world_size == seat.world_size &&
                         found->second.source == progress.source();
-  // The farewell of a job that another has replaced.
+  // Ignore the closing report of a job that another job has replaced.
   if (found != runs_.end() && !same_job && progress.closed())
     return absl::OkStatus();
   if (!same_job || !found->second.ranks.contains(seat.rank)) {
@@ -107,7 +107,8 @@ void RankProgress::Describe(const Rank& rank, absl::Time now,
 }
 
 // Ranks report at different moments, so their last steps cannot be compared as
-// they are. One is behind if another had been further on before it reported.
+// they are. A rank is behind if another rank was already further on before it
+// reported.
 int64_t RankProgress::StepBehind(const Run& run, absl::Time now) {
   auto step = [](const auto& entry) {
     return entry.second.history.back().cursor.global_step;

@@ -16,9 +16,9 @@
 
 namespace croupier {
 
-// Where the ranks of each run say they are. What a stream has sent would not
-// do, since buffers may hold a whole epoch of keys. It is in memory alone, and
-// no order depends on it. Thread-safe.
+// Keeps the progress that the ranks of each run report. What a stream has sent
+// is no measure of that, since buffers may hold a whole epoch of keys. The
+// reports are kept only in memory, and no order depends on them. Thread-safe.
 class RankProgress {
  public:
   absl::Status Report(const v1::Progress& progress, absl::Time now);
@@ -38,7 +38,7 @@ class RankProgress {
     int64_t batch_size = 0;
     // The readers that have not closed, by id.
     std::map<uint64_t, Mark> readers;
-    // Of the reader that is furthest on. Never empty.
+    // The recent marks of whichever reader is furthest on. It is never empty.
     std::deque<Mark> history;
   };
 
@@ -52,13 +52,14 @@ class RankProgress {
 
   static void Note(const v1::Progress& progress, const Mark& mark, Rank& rank);
   static void Describe(const Rank& rank, absl::Time now, v1::RankInfo& info);
-  // The step of the rank that is furthest behind, or -1 if none surely is.
+  // Returns the step of the rank that is furthest behind, or -1 if no rank is
+  // surely behind.
   static int64_t StepBehind(const Run& run, absl::Time now);
   void Sweep(absl::Time now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   absl::Mutex mutex_;
   std::map<std::string, Run, std::less<>> runs_ ABSL_GUARDED_BY(mutex_);
-  // At least the number of ranks in `runs_`. Sweep makes it exact.
+  // This is at least the number of ranks in `runs_`. Sweep makes it exact.
   int64_t ranks_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Time swept_ ABSL_GUARDED_BY(mutex_);
 };

@@ -96,7 +96,7 @@ TEST_F(RankProgressTest, ARankIsWhereItsFurthestWorkerIs) {
   Report(1, 0, 9, true, 1);
   Report(1.1, 0, 8, true, 2);
   EXPECT_EQ(List(2)[0].global_step(), 9);
-  // A resume from an earlier checkpoint.
+  // The job resumes from an earlier checkpoint.
   Report(3, 0, 2, false, 3);
   EXPECT_EQ(List(3)[0].global_step(), 2);
 }

@@ -17,7 +17,7 @@ using storage::LegRecord;
 using More = absl::StatusOr<bool>;
 
 constexpr int kPageSize = 1000;
-// How far back a rank that lags is looked for.
+// The search for the leg of a rank that lags goes back at most this many legs.
 constexpr int kMostPassed = 256;
 
 bool IsSkip(const LegRecord& leg) { return !leg.skipped_to().empty(); }
@@ -44,7 +44,9 @@ LegRecord NewLeg(const v1::StreamRequest& request, const Deal& deal) {
   return leg;
 }
 
-// Workers in processes of their own each start at their own first step.
+// Returns whether `later` starts fewer than `workers` steps after `earlier`.
+// Workers in separate processes each start at their own first step, and yet
+// belong to one leg.
 bool StartsJustAfter(const Deal& later, const Deal& earlier, int64_t workers) {
   return later.start().epoch == earlier.start().epoch &&
          earlier.StepsTo(later.start()).value_or(workers) < workers;
@@ -133,8 +135,8 @@ absl::Status RunHistory::Open(const v1::StreamRequest& request,
   return runs_.PutLegs(request.run(), {&fresh, 1});
 }
 
-// A leg's first progress also shows that the one which led to it got that far,
-// though its last reports may have been lost in a crash.
+// The first progress in a leg also shows that the leg before it got as far as
+// its start, even if that leg's last reports were lost in a crash.
 absl::Status RunHistory::Advance(const v1::Progress& progress) {
   CROUPIER_ASSIGN_OR_RETURN(Cursor reached, Cursor::Decode(progress.cursor()));
   absl::MutexLock lock(mutex_);
@@ -192,7 +194,8 @@ absl::Status RunHistory::List(const v1::ListLegsRequest& request,
                               v1::ListLegsResponse& response) const {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
   CROUPIER_RETURN_IF_ERROR(runs_.CheckExists(request.run()));
-  // The last of the page before, which this one's first is compared with.
+  // `last` is the last leg of the previous page. It is read again, since a
+  // leg's kind depends on the leg before it.
   int64_t last = -1;
   if (!request.page_token().empty() &&
       !absl::SimpleAtoi(request.page_token(), &last))

@@ -19,18 +19,18 @@ class RunHistory {
  public:
   explicit RunHistory(RunLog& runs) : runs_(runs) {}
 
-  // A stream of a run has opened. It joins the leg of the job's other streams,
-  // or starts one.
+  // Records that a stream of a run has opened. The stream joins the leg of the
+  // job's other streams, or starts a new leg.
   absl::Status Open(const v1::StreamRequest& request, const Deal& deal);
 
-  // Whether a report is one that Advance should see. Rank 0's are enough to
-  // follow a job.
+  // Returns whether Advance should see this report. Rank 0's reports, and each
+  // rank's closing one, are enough to follow a job.
   static bool Wants(const v1::Progress& progress) {
     return progress.rank() == 0 || progress.closed();
   }
   absl::Status Advance(const v1::Progress& progress);
 
-  // The run jumps from the deal's start to `to`.
+  // Records that the run jumps from the deal's start to `to`.
   absl::Status Skip(const v1::StreamRequest& request, const Deal& deal,
                     const Cursor& to);
 
@@ -41,11 +41,11 @@ class RunHistory {
 
  private:
   RunLog& runs_;
-  // Held from reading legs until they have been written.
+  // This mutex is held from reading legs until they have been written.
   absl::Mutex mutex_;
 };
 
-// For rank 0, from the leg's start.
+// Returns the request that streams rank 0's batches from the leg's start.
 v1::StreamRequest RequestOf(const storage::LegRecord& leg);
 
 }  // namespace croupier

@@ -66,7 +66,8 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   void OnDone() override { delete this; }
 
  private:
-  // With two, the maker would wait for each write before it went on.
+  // With only two frames, the next one could not be made until each write had
+  // ended.
   static constexpr size_t kMostFrames = 3;
 
   absl::StatusOr<std::optional<Frame<Message>>> NextFrame() {
@@ -91,7 +92,8 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   }
 
   // Applies `change`, then starts whatever is due. The call cannot finish while
-  // `writing_` or `producing_` is set, so `this` lives until the last of that.
+  // `writing_` or `producing_` is set, so `this` stays alive until all of that
+  // work has been started.
   template <typename Change>
   void Update(Change change) {
     const Message* write = nullptr;
@@ -112,7 +114,8 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
                             : end_.value_or(absl::OkStatus());
       }
     }
-    // In this order, since gRPC copies the frame to the socket on this thread.
+    // The next frame is scheduled before the write starts, since gRPC copies a
+    // frame to the socket on this thread.
     if (produce) (source_ ? pool_ : open_pool_).Schedule([this] { Produce(); });
     if (write != nullptr) this->StartWrite(write);
     if (finish) this->Finish(call_end_(*finish));
@@ -127,9 +130,9 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   std::unique_ptr<FrameSource<Message>> source_;
 
   absl::Mutex mutex_;
-  // While `writing_`, gRPC has the first.
+  // While `writing_` is set, gRPC is using the first frame.
   std::deque<Frame<Message>> frames_ ABSL_GUARDED_BY(mutex_);
-  // Set once there are no more frames to make.
+  // The call's outcome, which is set once there are no more frames to make.
   std::optional<absl::Status> end_ ABSL_GUARDED_BY(mutex_);
   absl::Time written_ ABSL_GUARDED_BY(mutex_) = absl::Now();
   bool writing_ ABSL_GUARDED_BY(mutex_) = false;

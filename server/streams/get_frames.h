@@ -22,7 +22,7 @@ class GetFrames final : public FrameSource<v1::GetResponse> {
       const Catalog& catalog, PartitionCache& cache,
       const v1::GetRequest& request);
 
-  // The frames fail once they have passed `most_bytes`.
+  // Next fails once the frames add up to more than `most_bytes`.
   explicit GetFrames(SampleReader reader, int64_t most_bytes = INT64_MAX)
       : reader_(std::move(reader)), bytes_left_(most_bytes) {}
 

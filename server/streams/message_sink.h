@@ -16,8 +16,8 @@ namespace croupier {
 // Cords, which gRPC sends with no further copy.
 class MessageSink final : public Sink {
  public:
-  // `out` is empty, and outlives this. It gets a column for each of `schema`'s
-  // fields.
+  // `out` must be empty, and must outlive the sink. It gets a column for each
+  // of `schema`'s fields.
   MessageSink(const v1::Schema& schema, v1::Samples& out);
 
   char* Extend(Buffer buffer, int field, int64_t bytes) override;

@@ -51,13 +51,15 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
   const std::string_view name = request.source();
   const bool of_pipeline =
       NamesPipeline(name) && !store_.catalog().Find(name).ok();
-  // Where the epochs of this selection start.
+  // For a pipeline, this is the first of the epochs that read the same
+  // selection.
   int64_t first_epoch = 0;
   CROUPIER_ASSIGN_OR_RETURN(const auto source,
                             of_pipeline
                                 ? FollowPipeline(request, start, first_epoch)
                                 : FindSource(name, asked.cursor));
-  // A cursor holds on to its length, but for a follower between two epochs.
+  // The length is bound if a pipeline's trigger or the cursor fixes it. A
+  // cursor does, unless the job follows its dataset and is between two epochs.
   const bool bound =
       of_pipeline ||
       (asked.cursor && !(request.follow() && start.position == 0));

@@ -38,16 +38,17 @@ class Planner {
       int64_t& first_epoch) const;
   absl::Status CheckSource(const Source& source, const Fingerprint& identity,
                            int64_t length, std::string_view owner) const;
-  // Settles `start`'s length, unless that is `bound`. Returns whether the run
-  // has it for this epoch.
-  // `source` is null for a pipeline, whose triggers settle it.
+  // Checks the request against its run, and sets `start`'s length from the run
+  // unless the length is `bound`. Returns whether the run already has a record
+  // of this epoch. `source` is null for a pipeline, whose triggers settle the
+  // length.
   absl::StatusOr<bool> JoinRun(const v1::StreamRequest& request,
                                const Source* source, bool bound, Cursor& start);
 
   Store& store_;
   const PartitionCache& cache_;
 
-  // Held from reading a run until it has been written.
+  // This mutex is held from reading a run until it has been written.
   absl::Mutex runs_mutex_;
 
   RunHistory history_;
