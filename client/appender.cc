@@ -12,7 +12,8 @@
 namespace croupier {
 namespace {
 
-// A server that dies at the same point each time should not be fed for ever.
+// Uploads are limited, or a server that dies at the same point each time would
+// be fed for ever.
 constexpr int kMostUploads = 5;
 constexpr int kNamesInMessage = 4096;
 
@@ -44,7 +45,8 @@ absl::StatusOr<v1::AppendReceipt> Appender::Run(Connection& connection,
       return receipt;
     }
     if (appender.accepted_) {
-      // The writer's own error, or the verdict of the last try.
+      // If the call itself did not fail, the error is the writer's own or the
+      // verdict of the last try, and is final.
       if (appender.failure_.ok()) return receipt;
       ++uploads;
       retrier.Reset();

@@ -21,12 +21,13 @@ class Appender {
 
   ~Appender();
 
-  // Any number of samples, of any size within the limits. Blocks while the
-  // server is behind.
+  // Sends any number of samples, of any size within the limits. Blocks while
+  // the server is behind.
   absl::Status Write(const v1::Samples& samples);
 
-  // For named labels: label i of this append is the i-th name given, and must
-  // be named before it is written.
+  // Declares label names, for a schema with named labels. Label i of this
+  // append stands for the i-th name given, and must be named before it is
+  // written.
   absl::Status NameLabels(std::span<const std::string> names);
 
  private:
@@ -45,7 +46,8 @@ class Appender {
   const AppendOptions& options_;
   const std::unique_ptr<Call> call_;
   bool accepted_ = false;
-  // The first error. A writer that overlooks it must not get a commit.
+  // The first error is kept, so that a writer that overlooks it does not get a
+  // commit.
   absl::Status failure_;
 };
 

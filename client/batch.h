@@ -24,15 +24,18 @@ class Batch : public SampleSet {
   int64_t global_step() const { return deal_.start().global_step + step_; }
   bool last_in_epoch() const { return step_ + 1 == deal_.steps(); }
 
-  // Of the first sample. Those of padding lie past the epoch's end.
+  // Returns the position of the batch's first sample. The positions of padding
+  // lie past the epoch's end.
   int64_t position() const { return hand_.begin; }
-  // How many of the last samples only even out the ranks.
+  // Returns how many of the batch's last samples are there only to even out the
+  // ranks.
   int64_t padding() const { return hand_.padding; }
-  // The samples of all ranks in this step, without padding: what to divide a
-  // summed loss by.
+  // Returns the number of samples that all ranks get in this step, without
+  // padding. Divide a summed loss by it.
   int64_t global_real_samples() const { return hand_.global_real_samples; }
 
-  // Resumes after this step. It is the same on every rank.
+  // Returns the cursor that resumes after this step. It is the same on every
+  // rank.
   std::string cursor() const { return deal_.After(step_ + 1).Encode(); }
 
  private:

@@ -16,7 +16,8 @@ namespace {
 
 constexpr int kMostFaults = 1000;
 
-// Names are checked here too, since one that is not UTF-8 makes no request.
+// The client checks names too, since a name that is not UTF-8 cannot be put in
+// a request.
 template <typename Request>
 absl::StatusOr<Request> ForSource(std::string_view source) {
   CROUPIER_RETURN_IF_ERROR(CheckName("source name", source));

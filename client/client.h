@@ -35,7 +35,7 @@ namespace croupier {
 // message in its error.
 class Client {
  public:
-  // Does not connect yet.
+  // The client does not connect until its first call.
   explicit Client(const ClientOptions& options = {});
 
   // Returns once the server has accepted the settings and pinned the length.
@@ -50,7 +50,8 @@ class Client {
   absl::StatusOr<v1::AppendReceipt> Append(const AppendOptions& options,
                                            const v1::Samples& samples) const;
 
-  // The samples with these keys, in this order. NOT_FOUND names a missing one.
+  // Returns the samples with these keys, in this order. Fails with NOT_FOUND,
+  // naming the key, if one is missing.
   absl::StatusOr<SampleSet> Get(
       std::string_view source, std::span<const int64_t> keys,
       const std::optional<v1::Columns>& columns = {}) const;
@@ -60,16 +61,19 @@ class Client {
       const v1::PartitionRule& partition_rule = {}) const;
   absl::StatusOr<std::vector<v1::SourceInfo>> List() const;
   absl::StatusOr<v1::SourceInfo> Describe(std::string_view source) const;
-  // With a selection's label counts, which may take a pass over its labels.
+  // Like Describe, but adds a selection's label counts, which may take a pass
+  // over its labels.
   absl::StatusOr<v1::SourceInfo> DescribeWithCounts(
       std::string_view source) const;
   absl::Status Delete(std::string_view source) const;
-  // Deletes the selections, pipelines and mixtures that use it too.
+  // Deletes the source, and also the selections, pipelines and mixtures that
+  // use it.
   absl::Status ForceDelete(std::string_view source) const;
 
-  // Makes a selection; the request may have any number of keys. `write`, if
-  // given, sends further ones in requests that have nothing else. After a
-  // broken connection it is called again, and must start from the beginning.
+  // Makes a selection. The request may have any number of keys. `write`, if
+  // given, sends further keys in requests that have nothing else. After a
+  // broken connection `write` is called again, and must start from the
+  // beginning.
   using KeySink = std::function<absl::Status(const v1::SelectRequest&)>;
   absl::StatusOr<v1::SelectResponse> Select(
       const v1::SelectRequest& request,
@@ -77,10 +81,11 @@ class Client {
 
   absl::StatusOr<v1::SourceInfo> Mix(const v1::MixRequest& request) const;
 
-  // It waits for the disk: a training loop wants a ScoreReporter. Any number of
-  // keys may be given, and each 131,072 are stored all or none.
+  // Stores scores, and waits for the disk, so a training loop should use a
+  // ScoreReporter. Any number of keys may be given, and each group of 131,072
+  // is stored whole or not at all.
   absl::Status ReportScores(const v1::ScoreReport& report) const;
-  // NaN for a key that has none.
+  // Returns the score of each key, or NaN for a key that has none.
   absl::StatusOr<std::vector<float>> GetScores(
       std::string_view source, std::string_view name,
       std::span<const int64_t> keys) const;
@@ -95,10 +100,11 @@ class Client {
   absl::StatusOr<v1::PipelineInfo> DescribePipeline(
       std::string_view pipeline) const;
   absl::Status DeletePipeline(std::string_view pipeline) const;
-  // Fires once for each id. Where it is empty, the client makes one up.
+  // Fires a trigger, but only once for each `request_id`. If that is empty, the
+  // client makes one up.
   absl::StatusOr<v1::TriggerInfo> Trigger(
       std::string_view pipeline, std::string_view request_id = "") const;
-  // DEADLINE_EXCEEDED if it has not fired within `timeout`.
+  // Fails with DEADLINE_EXCEEDED if the trigger has not fired within `timeout`.
   absl::StatusOr<v1::TriggerInfo> WaitForTrigger(
       std::string_view pipeline, int64_t trigger,
       absl::Duration timeout = absl::InfiniteDuration()) const;
@@ -106,11 +112,11 @@ class Client {
   absl::StatusOr<std::vector<v1::RunInfo>> ListRuns() const;
   absl::Status DeleteRun(std::string_view run) const;
 
-  // Where the ranks of a job with these options get the key, in their first
-  // epoch. The options name no run, and their rank plays no part.
+  // Returns where the ranks of a job with these options get the key in their
+  // first epoch. The options must name no run, and their rank plays no part.
   absl::StatusOr<v1::Explanation> Explain(const ReaderOptions& options,
                                           int64_t key) const;
-  // Every step of the run that has dealt the key.
+  // Returns every step of the run that has dealt the key.
   absl::StatusOr<v1::Explanation> ExplainRun(std::string_view run,
                                              int64_t key) const;
   absl::StatusOr<std::vector<v1::Leg>> ListLegs(std::string_view run) const;
@@ -119,22 +125,23 @@ class Client {
       const ReplayOptions& options,
       const std::function<absl::Status(int64_t rank, const Batch&)>& take)
       const;
-  // The cursor of a reader with these options, had it taken so many steps. A
-  // run records the jump once, however many ranks make it.
+  // Returns the cursor that a reader with these options would have after
+  // `steps` steps. A run records the jump once, however many ranks make it.
   absl::StatusOr<std::string> Skip(const ReaderOptions& options,
                                    int64_t steps) const;
 
   absl::StatusOr<v1::Stats> GetStats() const;
-  // Of one run, or with no name of all.
+  // Returns the ranks of one run, or of all runs if `run` is empty.
   absl::StatusOr<std::vector<v1::RankInfo>> ListRanks(
       std::string_view run = "") const;
 
-  // Checks all of a source; the client must have one address. Damage is no
-  // error: it is in the answer, which stops after about a thousand faults.
+  // Checks all of a source. The client must have exactly one address. Damage
+  // does not fail the call, but is listed in the answer, which stops after
+  // about a thousand faults.
   absl::StatusOr<v1::VerifyResponse> Verify(std::string_view source) const;
 
-  // Returns once the backup is verified. It then keeps the newest `keep`, or
-  // with 0 all.
+  // Makes a backup, and returns once it is verified. The server then keeps only
+  // the newest `keep` backups, or all of them if `keep` is 0.
   absl::StatusOr<v1::BackupInfo> CreateBackup(int64_t keep = 0) const;
   absl::StatusOr<v1::ListBackupsResponse> ListBackups() const;
 

@@ -1,4 +1,4 @@
-// Client's calls of croupier.v1.History.
+// The Client methods that call croupier.v1.History.
 
 #include "base/text.h"
 #include "client/client.h"
@@ -8,7 +8,8 @@
 namespace croupier {
 namespace {
 
-// These calls are the same for every rank, so none need be given.
+// These calls have the same answer for every rank, so the caller need not give
+// a rank.
 absl::StatusOr<v1::StreamRequest> ForAnyRank(ReaderOptions options) {
   options.rank = options.rank.value_or(0);
   return MakeRequest(options);

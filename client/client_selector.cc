@@ -1,4 +1,4 @@
-// Client's calls of croupier.v1.Selector.
+// The Client methods that call croupier.v1.Selector.
 
 #include <algorithm>
 
@@ -86,7 +86,8 @@ absl::StatusOr<v1::SelectResponse> Client::Select(
     };
     absl::Status written = send(request);
     if (written.ok() && write) written = write(send);
-    // The caller's own error. The call is cancelled, and stores nothing.
+    // If the call is still open, any error is the caller's own. Returning
+    // cancels the call, which then stores nothing.
     if (open) CROUPIER_RETURN_IF_ERROR(written);
     v1::SelectResponse response;
     if (open && call->WriteLast(v1::SelectRequest())) call->Read(response);

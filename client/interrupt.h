@@ -9,9 +9,9 @@
 
 namespace croupier {
 
-// While one lives, each call of the client that waits on this thread asks
-// `wanted` a few times a second, and fails with CANCELLED once it says yes.
-// This is how an interpreter gets to run its signal handlers.
+// While an InterruptScope lives, each call of the client that waits on this
+// thread asks `wanted` a few times a second, and fails with CANCELLED once it
+// says yes. This is how an interpreter gets to run its signal handlers.
 class InterruptScope {
  public:
   explicit InterruptScope(std::function<bool()> wanted)
@@ -20,12 +20,13 @@ class InterruptScope {
   InterruptScope(const InterruptScope&) = delete;
   InterruptScope& operator=(const InterruptScope&) = delete;
 
-  // How long this thread may wait before it calls Check.
+  // Returns how long this thread may wait before it calls Check.
   static absl::Duration Slice() {
     return current_ ? absl::Milliseconds(100) : absl::InfiniteDuration();
   }
 
-  // Hold no lock, since `wanted` may run any code.
+  // Fails with CANCELLED once `wanted` has said yes. The caller must hold no
+  // lock, since `wanted` may run any code.
   static absl::Status Check() {
     if (!current_) return absl::OkStatus();
     current_->fired_ = current_->fired_ || current_->wanted_();

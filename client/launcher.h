@@ -21,8 +21,8 @@ struct Topology {
 absl::StatusOr<Topology> FindTopology(std::optional<int64_t> rank = {},
                                       std::optional<int64_t> world_size = {});
 
-// The place of a rank among those that get different batches. See
-// ReaderOptions.
+// Returns a rank's place among the ranks that get different batches. See
+// ReaderOptions::replication.
 absl::StatusOr<Topology> DataParallel(const Topology& all, int64_t replication,
                                       int64_t outer_replication);
 

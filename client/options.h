@@ -13,7 +13,8 @@
 
 namespace croupier {
 
-// What is empty comes from the variable of its name: CROUPIER_TLS_CA and so on.
+// An empty setting comes from the environment variable of its name, such as
+// CROUPIER_TLS_CA.
 struct Credentials {
   // The paths of PEM files. With `tls_ca` the client uses TLS, and trusts the
   // servers that it has signed. The other two are for mutual TLS.
@@ -34,7 +35,8 @@ struct ClientOptions {
   // How long to try a server that has answered before, counted from when the
   // connection is found broken. Also how long to wait for a busy dataset.
   absl::Duration retry_timeout = absl::Seconds(60);
-  // How long to try one that has not, if that is shorter.
+  // How long to try a server that has never answered, if this is shorter than
+  // `retry_timeout`.
   absl::Duration connect_timeout = absl::Seconds(60);
   Credentials credentials;
 };
@@ -46,13 +48,14 @@ struct ReaderOptions {
   int64_t batch_size = 0;
   Tail tail = Tail::kPad;
 
-  // Where left out, these come from the cursor, or else are 0, 0, true and 256.
+  // If left out, these come from the cursor. With no cursor, the seed and the
+  // epoch are 0, shuffling is on, and the window is 256.
   std::optional<uint64_t> seed;
   std::optional<int64_t> epoch;
   std::optional<bool> shuffle;
   std::optional<int64_t> window;
 
-  // Where to start: at most one of these.
+  // These two say where to start. Give at most one of them.
   std::optional<int64_t> position;
   std::optional<std::string> cursor;
 
@@ -79,25 +82,26 @@ struct ReaderOptions {
   std::string run;
   bool follow = false;
 
-  // Where left out, all of them.
+  // If this is left out, the batches have all the columns.
   std::optional<v1::Columns> columns;
 
-  // For model parallelism. So many adjacent ranks get the same batches; and so
-  // do the ranks at the same place in each of so many equal, consecutive parts
-  // of the world.
+  // These two are for model parallelism. Each `replication` adjacent ranks get
+  // the same batches. The world is also cut into `outer_replication` equal,
+  // consecutive parts, and the ranks at the same place in each part get the
+  // same batches.
   int64_t replication = 1;
   int64_t outer_replication = 1;
 
-  // False for a reader that only pins its run's length, and so is no part of
-  // the run's history.
+  // Set this to false for a reader that only pins its run's length, and so is
+  // no part of the run's history.
   bool recorded = true;
 };
 
 struct ReplayOptions {
   std::string run;
   int64_t global_step = 0;
-  // Where left out: every rank, the latest leg that dealt the step, and every
-  // column.
+  // If these are left out, a replay takes every rank, the latest leg that dealt
+  // the step, and every column.
   std::optional<int64_t> rank;
   std::optional<int64_t> leg;
   std::optional<v1::Columns> columns;
@@ -106,7 +110,7 @@ struct ReplayOptions {
 struct AppendOptions {
   std::string dataset;
   v1::Schema schema;
-  // Used only where the append creates the dataset.
+  // The rule is used only if the append creates the dataset.
   v1::PartitionRule partition_rule;
   // A dataset takes an append with a given id once. Set it to make a retry by
   // another process safe; where it is empty, the client makes one up.

@@ -1,5 +1,5 @@
-// The order of a range dataset that no server holds. It and its cursors are
-// those of a dataset made by `croupier ingest --range`.
+// The order of a range dataset that no server holds. The order and its cursors
+// are those of a dataset made by `croupier ingest --range`.
 
 #ifndef CROUPIER_CLIENT_RANGE_ORDER_H_
 #define CROUPIER_CLIENT_RANGE_ORDER_H_
@@ -18,13 +18,14 @@ namespace croupier {
 // Not thread-safe.
 class RangeOrder {
  public:
-  // What a cursor of so many keys holds.
+  // Returns the identity that cursors hold for a range of `length` keys.
   static Fingerprint Identity(int64_t length);
 
-  // FAILED_PRECONDITION if the deal's cursor is of another source.
+  // Fails with FAILED_PRECONDITION if the deal's cursor belongs to another
+  // source.
   static absl::StatusOr<RangeOrder> Make(const Deal& deal);
 
-  // The rank's keys in up to `steps` steps from `first`, end to end.
+  // Returns the rank's keys in up to `steps` steps from `first`, end to end.
   std::vector<int64_t> Keys(int64_t first, int64_t steps);
 
  private:

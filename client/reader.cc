@@ -129,7 +129,8 @@ absl::StatusOr<std::optional<Batch>> Reader::TryNext() {
   return Batch(std::move(samples), deal_, step);
 }
 
-// Going on would race through the epochs and, in a run, pin their lengths.
+// The reader stops here, since going on would race through the epochs and, in a
+// run, pin their lengths.
 absl::StatusOr<std::optional<Batch>> Reader::Idle() const {
   if (!follows_epochs_) return std::nullopt;
   return Conflict(

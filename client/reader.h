@@ -25,15 +25,16 @@ class Reader {
  public:
   ~Reader();
 
-  // Blocks. Empty at the end. An error is final, and cursor() then resumes from
-  // it. UNAVAILABLE means that the server stayed away for `retry_timeout`.
+  // Waits for the next batch, and returns nullopt at the end. An error is
+  // final, and cursor() then says where a new reader can resume. UNAVAILABLE
+  // means that the server stayed away for `retry_timeout`.
   absl::StatusOr<std::optional<Batch>> Next();
 
-  // Resumes after the last batch that Next returned, however many more have
-  // been prefetched.
+  // Returns the cursor that resumes after the last batch that Next returned,
+  // however many more have been prefetched.
   std::string cursor() const { return deal_.After(steps_taken_).Encode(); }
 
-  // The columns that the batches have.
+  // Returns the columns that the batches have.
   const v1::Schema& schema() const { return *schema_; }
 
   // These describe the epoch that is being read: its pinned length, and its
@@ -42,7 +43,7 @@ class Reader {
   int64_t samples() const { return deal_.start().length; }
   int64_t steps() const { return deal_.steps(); }
 
-  // Makes Next fail with CANCELLED, also one that is waiting.
+  // Makes Next fail with CANCELLED, even if it is already waiting.
   void Cancel();
 
  private:
@@ -56,11 +57,12 @@ class Reader {
          const ReaderOptions& options);
 
   absl::StatusOr<std::optional<Batch>> TryNext();
-  // The end of a lone worker that a whole epoch has no step for.
+  // Ends a reader of a single worker when a whole epoch has no step for that
+  // worker.
   absl::StatusOr<std::optional<Batch>> Idle() const;
   // Returns false after the last epoch.
   absl::StatusOr<bool> NextEpoch();
-  // The batches that this reader gives of the current epoch.
+  // Returns how many batches this reader gives in the current epoch.
   int64_t Batches() const;
 
   const std::shared_ptr<const v1::Schema> schema_;
@@ -69,7 +71,8 @@ class Reader {
   std::vector<Worker> workers_;
 
   Deal deal_;
-  // In the current epoch. They differ where other workers' steps lie between.
+  // These two count within the current epoch. They differ if other workers'
+  // steps lie between this reader's.
   int64_t batches_taken_ = 0;
   int64_t steps_taken_ = 0;
 
@@ -77,8 +80,8 @@ class Reader {
   absl::Status failure_;
   std::atomic<bool> cancelled_ = false;
 
-  // In a run, the first Next starts the reporter. A reader that is opened only
-  // to pin a length so stays out of the status.
+  // In a run, the first Next starts the reporter. That keeps a reader that is
+  // opened only to pin a length out of `croupier status`.
   std::function<std::unique_ptr<Reporter>()> start_reporter_;
   std::unique_ptr<Reporter> reporter_;
 };

@@ -18,21 +18,21 @@ class ScoreReporter {
  public:
   ScoreReporter(Client client, std::string_view source,
                 std::string_view name = "loss");
-  // It flushes, and drops any error.
+  // The destructor flushes, and drops any error.
   ~ScoreReporter() { Flush().IgnoreError(); }
 
-  // A score for each of the batch's samples. An error may be that of scores
-  // that were given earlier, and which are then lost.
+  // Takes a score for each of the batch's samples. An error may be about scores
+  // that were given earlier, which are then lost.
   absl::Status Report(const SampleSet& batch, std::span<const float> scores);
 
-  // Returns once all are stored.
+  // Returns once all the scores are stored.
   absl::Status Flush();
 
-  // The scores that were left out for not being finite.
+  // Returns how many scores were left out because they were not finite.
   int64_t skipped() const { return skipped_; }
 
  private:
-  // Waits for the send before it.
+  // Waits for the previous send to end, and starts to send the pending scores.
   absl::Status Send();
 
   const Client client_;

@@ -10,13 +10,14 @@
 
 namespace croupier {
 
-// The targets in ClientOptions::server.
+// Splits the list in ClientOptions::server into gRPC targets.
 absl::StatusOr<std::vector<std::string>> SplitAddresses(std::string_view list);
 
-// Whether what is sent there stays on this machine.
+// Returns whether data sent to the address stays on this machine.
 bool IsLocal(std::string_view address);
 
-// How many servers the address stands for; at least one. It may ask DNS.
+// Returns how many servers the address stands for, which is at least one. It
+// may ask DNS.
 int64_t CountServers(std::string_view address);
 
 }  // namespace croupier

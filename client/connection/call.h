@@ -10,14 +10,14 @@ namespace croupier {
 
 // Which of several servers gets a call.
 enum class Route : bool {
-  kFirst,  // The first that is up, which has the newest data.
-  kAny,    // Each in turn.
+  kFirst,  // The first server that is up, which has the newest data.
+  kAny,    // Each server in turn.
 };
 
-// A payload on the error of a call that another server may be able to serve:
-// the address of the one that refused.
+// This payload marks the error of a call that another server may be able to
+// serve. It holds the address of the server that refused.
 inline constexpr std::string_view kRefusedBy = "croupier/refused-by";
-// A payload on the error of a call for a trigger that has yet to fire.
+// This payload marks the error of a call for a trigger that has yet to fire.
 inline constexpr std::string_view kWaiting = "croupier/waiting";
 
 // A call in progress. It is cancelled if destroyed before Finish.
@@ -32,12 +32,12 @@ class Call {
   virtual bool WriteLast(const google::protobuf::MessageLite& request) = 0;
   virtual absl::Status Finish() = 0;
 
-  // The only method that another thread may call.
+  // Cancel is the only method that another thread may call.
   virtual void Cancel() = 0;
 };
 
-// How a call ends that had to make way for a fork. It is no fault of the
-// server's, and the same call may be made again in a moment.
+// Returns the error of a call that had to make way for a fork. It is no fault
+// of the server's, and the same call may be made again in a moment.
 inline absl::Status PausedForFork() {
   return absl::UnavailableError("the client has paused for a fork");
 }

@@ -19,8 +19,8 @@ bool IsReady(const std::shared_ptr<grpc::Channel>& channel) {
 
 const std::shared_ptr<grpc::Channel>& Channels::Pick(int lookahead,
                                                      Route route) {
-  // Processes start at different turns, or each one's first stream would go to
-  // the same server.
+  // Each process starts at a random channel, or the first streams of all
+  // processes would go to the same server.
   if (!sets_.contains(lookahead))
     sets_[lookahead] = {connect_(lookahead), std::random_device()(),
                         absl::Now()};

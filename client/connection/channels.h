@@ -47,7 +47,7 @@ class Channels {
  private:
   struct OpenSet {
     Set channels;
-    // The channel that had the last call for any server.
+    // The index of the channel that took the last call with Route::kAny.
     size_t turn;
     // When gRPC was last told to reconnect at once.
     absl::Time hurried;

@@ -16,8 +16,9 @@
 namespace croupier {
 namespace {
 
-// What gRPC may buffer for all the streams of a job. Ranks that could run far
-// ahead of each other would need many windows in the server's cache.
+// gRPC may buffer this many bytes for all the streams of a job. Ranks that
+// could run far ahead of each other would need many windows in the server's
+// cache.
 constexpr int64_t kJobLookahead = 64 * kMiB;
 constexpr int64_t kLeastLookahead = kMiB;
 

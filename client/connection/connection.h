@@ -14,28 +14,31 @@
 
 namespace croupier {
 
-// Thread-safe. It connects, and connects again, when a call needs it.
+// A client's connection to its servers. It connects, and connects again, when a
+// call needs it. Thread-safe.
 class Connection {
  public:
   explicit Connection(const ClientOptions& options);
   ~Connection();
 
-  // `method` is as in "Stream" or "Selector/Trigger".
+  // Starts a call. `method` is a name such as "Stream" or "Selector/Trigger".
   std::unique_ptr<Call> Start(
       std::string_view method, Route route = Route::kFirst,
       absl::Duration timeout = absl::InfiniteDuration());
-  // A Stream call, of a job that has so many of them.
+  // Starts a Stream call for a job that has `streams` of them in all.
   std::unique_ptr<Call> StartStream(Route route, int64_t streams);
 
   const std::string& server() const { return options_.server; }
-  // Whether more than one address is listed.
+  // Returns whether more than one address is listed.
   bool several() const { return addresses_.size() > 1; }
-  // How many servers they stand for, or have: DNS may drop one that is down.
+  // Returns how many servers the addresses stand for, or how many have ever
+  // answered if that is more. DNS may drop a server that is down.
   int64_t CountServers() const;
 
-  // How long to go on trying after a failure.
+  // Returns how long to go on trying after a failure.
   absl::Duration patience() const;
-  // What to check if a server is there, and yet the connection fails.
+  // Returns the end of an error message, which says what to check if a server
+  // is there and yet the connection fails.
   std::string_view Advice() const;
 
  private:
@@ -45,10 +48,10 @@ class Connection {
   Channels::Set Connect(int lookahead) const;
 
   ClientOptions options_;
-  // What is wrong with the options. Every call fails with it.
+  // If the options are wrong, this says how, and every call fails with it.
   absl::Status fault_;
   std::vector<std::string> addresses_;
-  // What the files hold.
+  // These four hold the contents of the credentials' files.
   std::string ca_;
   std::string certificates_;
   std::string key_;

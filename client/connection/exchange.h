@@ -1,4 +1,4 @@
-// Calls of one request.
+// Helpers for the calls that send a single request.
 
 #ifndef CROUPIER_CLIENT_CONNECTION_EXCHANGE_H_
 #define CROUPIER_CLIENT_CONNECTION_EXCHANGE_H_
@@ -16,14 +16,16 @@
 
 namespace croupier {
 
-// Makes a call that changes something safe to try again.
+// Returns a random request id, which makes it safe to repeat a call that
+// changes something.
 inline std::string NewRequestId() {
   std::random_device random;
   return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(),
                          random());
 }
 
-// Sends one request, and has `read` take the answers; again if the call breaks.
+// Sends one request, and has `read` take the answers. It does both again if the
+// call breaks.
 inline absl::Status Exchange(Connection& connection, std::string_view method,
                              const google::protobuf::MessageLite& request,
                              absl::FunctionRef<void(Call&)> read,

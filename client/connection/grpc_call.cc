@@ -28,7 +28,7 @@ struct GrpcCall::Wire {
     if (!spec.token.empty())
       context.AddMetadata("authorization", absl::StrCat("Bearer ", spec.token));
     context.set_deadline(absl::ToChronoTime(absl::Now() + spec.timeout));
-    // The headers leave with the first request, so starting is no operation.
+    // The headers leave with the first request, so StartCall needs no wait.
     context.set_initial_metadata_corked(true);
     stream = grpc::TemplatedGenericStub<MessageLite, MessageLite>(channel)
                  .PrepareCall(&context, path, &queue);
@@ -58,7 +58,8 @@ struct GrpcCall::Wire {
     return outcome;
   }
 
-  // Whether the operation succeeded, or nothing if it is still in flight.
+  // Waits up to `limit`. Returns whether the operation succeeded, or nullopt if
+  // it is still in flight.
   std::optional<bool> Wait(absl::Duration limit) {
     void* tag = nullptr;
     bool ok = false;
@@ -135,8 +136,8 @@ void GrpcCall::Drop(const absl::Status& failure) {
   {
     absl::MutexLock lock(cancel_mutex_);
     if (!wire_) return;
-    // Set first, since the call's own thread may see the cancellation and
-    // finish.
+    // The outcome is set first, since the call's own thread may see the
+    // cancellation and finish.
     outcome_.Update(failure);
     wire_->context.TryCancel();
   }

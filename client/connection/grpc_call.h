@@ -17,11 +17,12 @@ class Channel;
 namespace croupier {
 
 struct CallSpec {
-  // As in "Stream" or, for another service, "Selector/Trigger".
+  // The method is a name such as "Stream" or, for another service,
+  // "Selector/Trigger".
   std::string_view method;
   Route route = Route::kFirst;
   absl::Duration timeout = absl::InfiniteDuration();
-  // Empty for none.
+  // The bearer token, which is empty if there is none.
   std::string_view token;
 };
 
@@ -30,7 +31,7 @@ struct CallSpec {
 // the thread's InterruptScope.
 class GrpcCall : public Call {
  public:
-  // The server joins `answered` when it first says something.
+  // The server's address is added to `answered` when its first message arrives.
   GrpcCall(const std::shared_ptr<grpc::Channel>& channel, const CallSpec& spec,
            Peers& answered);
   // A call that has already failed.
@@ -53,7 +54,7 @@ class GrpcCall : public Call {
   // Starts an operation, and waits for it.
   bool Do(absl::FunctionRef<void(Wire&)> start);
 
-  // Null from then on.
+  // This is null once the server has been added to it.
   Peers* answered_ = nullptr;
 
   // A waiting thread holds `mutex_`, so Cancel has a lock of its own. Changing

@@ -14,7 +14,8 @@ constexpr absl::Duration kShortestPause = absl::Milliseconds(10);
 constexpr absl::Duration kPoll = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
 
-// A server that stops cancels its calls.
+// CANCELLED counts as a broken connection, since a server that stops cancels
+// its calls.
 bool IsBroken(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsCancelled(status);
 }

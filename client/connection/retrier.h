@@ -22,16 +22,17 @@ class Retrier {
   // Waits and returns OK to try again, or returns the error to give up with.
   absl::Status After(const absl::Status& failure);
 
-  // A trigger that has yet to fire is waited for until then, and by default for
-  // ever.
+  // Sets when to stop waiting for a trigger that has yet to fire. By default
+  // the wait has no end.
   void StopWaitingAt(absl::Time deadline) { deadline_ = deadline; }
 
-  // Where the next try of a call that prefers the primary should go.
+  // Returns where the next try of a call that prefers the primary should go.
   Route route() const {
     return refusers_.empty() ? Route::kFirst : Route::kAny;
   }
 
-  // There was progress, so the next failure starts the clock again.
+  // Call this after any progress, so that the next failure starts the clock
+  // again.
   void Reset() {
     since_.reset();
     refusers_.clear();
@@ -48,7 +49,8 @@ class Retrier {
   std::optional<absl::Time> since_;
   // The servers that have said to try another.
   std::set<std::string> refusers_;
-  // A failure that says more than that another server lacks the data.
+  // An earlier failure to report on giving up, because it says more than
+  // another server's lack of the data does.
   absl::Status cause_;
 };
 

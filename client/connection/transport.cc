@@ -16,7 +16,8 @@ constexpr absl::Duration kLongestPause = absl::Seconds(3);
 // gRPC reports its shutdown before the last of its threads has ended.
 constexpr absl::Duration kThreadsEnd = absl::Milliseconds(100);
 
-// Never destroyed: other threads may be reading while the process exits.
+// In a forked child, this is the child's own transport. No transport is ever
+// destroyed, since other threads may be reading while the process exits.
 Transport* forked = nullptr;
 
 }  // namespace
@@ -85,7 +86,8 @@ void Transport::Pause() {
   absl::MutexLock lock(mutex_);
   ++pauses_;
   if (!running_ || std::ranges::any_of(calls_, &TrackedCall::appends)) return;
-  // The other calls are brief, and one such as a deletion cannot be repeated.
+  // Wait for the calls that are not reads. They are brief, and some, such as a
+  // deletion, cannot be repeated.
   auto only_reads = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return std::ranges::all_of(calls_, &TrackedCall::reads);
   };
@@ -111,7 +113,8 @@ void BeforeFork() { Transport::Get().Pause(); }
 
 void AfterForkInParent() { Transport::Get().Resume(); }
 
-// The parent's is left alone, since a thread that is gone may hold its lock.
+// The parent's transport is left alone, since a thread that the child lacks may
+// hold its lock.
 void AfterForkInChild() {
   const Transport& parent = Transport::Get();
   forked = new Transport(parent.usable_ && !parent.running_);

@@ -13,8 +13,8 @@
 
 namespace croupier {
 
-// Knows every channel and call of the process, so that a fork can be rid of
-// them (see fork.h). Thread-safe.
+// Knows every channel and call of the process, so that they can be closed
+// before a fork (see fork.h). Thread-safe.
 class Transport {
  public:
   static Transport& Get();
@@ -36,7 +36,7 @@ class Transport {
   void Pause();
   void Resume();
 
-  // False in a child that has inherited a running gRPC.
+  // This is false in a child that has inherited a running gRPC.
   const bool usable_;
   // Whether gRPC may be running. A child reads it without the lock.
   std::atomic<bool> running_ = false;

@@ -29,8 +29,8 @@ class BatchStream {
     int64_t step = 0;
   };
 
-  // Waits for the next whole batches, which have the header's `schema`.
-  // DATA_LOSS if the stream ends first. Every error is final.
+  // Waits for the next whole batches, which have the header's `schema`. Fails
+  // with DATA_LOSS if the stream ends first. Every error is final.
   virtual absl::StatusOr<Read> Next(
       const std::shared_ptr<const v1::Schema>& schema) = 0;
 
@@ -39,8 +39,8 @@ class BatchStream {
   virtual void Cancel() = 0;
 };
 
-// Returns a new stream to a server that `route` chooses, for a job that has so
-// many `streams` in all. A maker belongs to one worker, and may keep memory
+// Returns a new stream to a server that `route` chooses, for a job that has
+// `streams` streams in all. A maker belongs to one worker, and may keep memory
 // from one of its streams to the next.
 using BatchStreamMaker =
     std::function<std::unique_ptr<BatchStream>(Route route, int64_t streams)>;

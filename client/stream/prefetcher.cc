@@ -8,8 +8,8 @@
 namespace croupier {
 namespace {
 
-// An epoch's start counts too, or a worker with no steps would race through
-// endless epochs.
+// Returns how much a delivery counts against the depth. An epoch's start counts
+// too, or a worker with no steps would race through endless epochs.
 int64_t Weight(const absl::StatusOr<Delivery>& delivery) {
   return delivery.ok() && delivery->block ? delivery->block->batches : 1;
 }

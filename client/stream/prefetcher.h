@@ -15,12 +15,13 @@ namespace croupier {
 // Reads a WorkerStream ahead, on a thread of its own.
 class Prefetcher {
  public:
-  // It reads on while fewer than `depth` batches wait. With 0 it has no thread.
+  // The prefetcher reads on while fewer than `depth` batches are waiting. With
+  // a `depth` of 0 it has no thread.
   Prefetcher(std::unique_ptr<WorkerStream> stream, int64_t depth);
   ~Prefetcher();
 
-  // What the stream's Next gave, in order. Do not call it after an error or the
-  // end.
+  // Returns what the stream's Next gave, in order. Do not call it after an
+  // error or the end.
   absl::StatusOr<Delivery> Next();
 
   // Thread-safe.

@@ -7,7 +7,7 @@ namespace croupier {
 namespace {
 
 constexpr absl::Duration kInterval = absl::Seconds(1);
-// Closing a reader waits for at most two of these.
+// Closing a reader waits for at most two reports, each with this timeout.
 constexpr absl::Duration kTimeout = absl::Milliseconds(500);
 
 }  // namespace

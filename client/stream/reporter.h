@@ -12,7 +12,7 @@
 namespace croupier {
 
 // Tells the server where one reader of a run is: at once, each second, and at
-// the end. It has a thread, since a rank that hangs is the one to be seen.
+// the end. It has its own thread, so that a rank that hangs still reports.
 // Reports that fail are dropped.
 class Reporter {
  public:

@@ -38,7 +38,8 @@ absl::StatusOr<v1::StreamRequest> MakeRequest(const ReaderOptions& options) {
   if (options.window) request.set_window(*options.window);
   if (options.position) request.set_position(*options.position);
   if (options.cursor) {
-    // Damage may have left it no valid text for a request.
+    // The client checks the cursor too, since a damaged one may not be valid
+    // text for a request.
     CROUPIER_RETURN_IF_ERROR(Cursor::Decode(*options.cursor).status());
     request.set_cursor(*options.cursor);
   }

@@ -6,7 +6,8 @@
 
 namespace croupier {
 
-// That of the reader's first worker. INVALID_ARGUMENT names a wrong setting.
+// Returns the request of the reader's first worker. Fails with
+// INVALID_ARGUMENT, naming a setting that is wrong.
 absl::StatusOr<v1::StreamRequest> MakeRequest(const ReaderOptions& options);
 
 }  // namespace croupier

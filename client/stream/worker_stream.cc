@@ -86,8 +86,9 @@ absl::StatusOr<Delivery> WorkerStream::ReadBlock(const Delivery::Epoch& epoch) {
   const int64_t step = deal.StepOf(received_);
   const int64_t due = deal.Batches(request_.max_steps()) - received_;
   if (!stream_) {
-    // From its own next step, any worker is worker 0. The cursor alone says
-    // what to send, so it matters not whether the server still has the run.
+    // The new cursor is at this worker's own next step, so it reads as worker
+    // 0. The cursor alone says what to send, so it does not matter whether the
+    // server still has the run.
     v1::StreamRequest request = request_;
     request.set_cursor(deal.After(step).Encode());
     request.set_worker(0);

@@ -16,8 +16,8 @@
 
 namespace croupier {
 
-// What a worker yields: the start of an epoch, then that epoch's blocks, and so
-// on; and at the end neither.
+// One item from a WorkerStream, which yields the start of an epoch, then that
+// epoch's blocks, and so on. A delivery with neither member set marks the end.
 struct Delivery {
   struct Epoch {
     Deal deal;
@@ -32,9 +32,9 @@ struct Delivery {
 // thread-safe.
 class WorkerStream {
  public:
-  // `request` is that of the first epoch, and its `max_steps` holds for each.
-  // With `epochs` 0 there is no last one. The batches come over gRPC, unless
-  // `make_stream` is given.
+  // `request` is that of the first epoch, and its `max_steps` holds for each
+  // epoch. If `epochs` is 0, the epochs never end. The batches come over gRPC,
+  // unless `make_stream` is given.
   WorkerStream(std::shared_ptr<Connection> connection,
                v1::StreamRequest request, int64_t epochs,
                BatchStreamMaker make_stream = nullptr);
@@ -61,10 +61,11 @@ class WorkerStream {
   v1::StreamRequest request_;
   int64_t epochs_left_;
   std::optional<Delivery::Epoch> epoch_;
-  // This worker's batches of the epoch that have arrived whole.
+  // How many of this worker's batches of the epoch have arrived whole.
   int64_t received_ = 0;
 
-  // Only Next's thread changes the stream, so it reads it without the lock.
+  // Only the thread that calls Next changes `stream_`, so that thread reads it
+  // without the lock.
   absl::Mutex stream_mutex_;
   std::unique_ptr<BatchStream> stream_;
 };
