@@ -16,20 +16,20 @@ namespace {
 // An append writes the last partition again, and the old one stays until it is
 // compacted.
 constexpr int64_t kSlackBytes = 48 * kMiB;
-// RocksDB's own files, with no dataset.
+// RocksDB's own files take at most this much when there is no dataset.
 constexpr int64_t kEmptyBytes = kMiB;
 
 Client Impatient(const std::string& address) {
   return Client({.server = address, .retry_timeout = absl::ZeroDuration()});
 }
 
-// Two writers at once.
+// Runs two writers at once.
 class Writers {
  public:
   explicit Writers(std::mt19937_64& random)
       : ledgers_{Ledger("a", random()), Ledger("b", random())} {}
 
-  // They write until a write fails, which `meanwhile` must bring about.
+  // Both writers go on until a write fails, which `meanwhile` must bring about.
   std::array<absl::Status, 2> RunUntilFailure(
       const std::string& address, const std::function<void()>& meanwhile) {
     std::array<absl::Status, 2> failures;
@@ -148,7 +148,7 @@ TEST_F(FaultyDiskTest, PowerCutsLoseNoAcknowledgedWrite) {
     server_.reset();
     lost += disk_.RestorePower(random_);
     if (random_() % 3 == 0) {
-      // And again while it recovers.
+      // The power fails again while the server recovers.
       disk_.CutPowerAfter(static_cast<int64_t>(random_() % 30));
       Server::Start(options_).IgnoreError();
       lost += disk_.RestorePower(random_);
@@ -256,7 +256,7 @@ TEST_F(ServiceTest, AFlippedByteIsDataLossAndNeverAWrongSample) {
   const int64_t flips = Scaled(25, 1000);
   int64_t named = 0;
   for (int64_t flip = 0; flip < flips && !HasFailure(); ++flip) {
-    // The file ends with its index.
+    // The flip spares the end of the file, which holds its index.
     const auto offset = static_cast<int64_t>(random() % (size - 8 * kKiB));
     FlipByte(file, offset);
     Restart();

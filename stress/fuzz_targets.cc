@@ -40,7 +40,8 @@ std::string RecordOf(const Cursor& cursor) {
   return record.substr(0, record.size() - sizeof(uint32_t));
 }
 
-// As text, and as a record with a good checksum, which no fuzzer would guess.
+// Tries the input as a cursor's text, and then as a record with a good
+// checksum, which no fuzzer would guess.
 bool TryCursor(std::string_view input) {
   std::string sealed(input);
   AppendValue(static_cast<uint32_t>(absl::ComputeCrc32c(input)), sealed);
@@ -66,7 +67,7 @@ std::string FrameSeed() {
   return frame.SerializeAsString();
 }
 
-// What a client does with a header and a frame.
+// Does what a client does with a header and a frame.
 bool TryFrame(std::string_view input) {
   v1::StreamResponse frame;
   if (!frame.ParseFromString(input) ||
@@ -96,7 +97,7 @@ bool TryFrame(std::string_view input) {
 
 constexpr int64_t kChunkSamples = 3;
 
-// Each is a column's index, and then its chunk.
+// Each seed is a column's index, and then its chunk.
 std::vector<std::string> ChunkSeeds() {
   const ColumnSet columns(RichSchema());
   PartitionBuilder builder(columns);
@@ -109,8 +110,8 @@ std::vector<std::string> ChunkSeeds() {
   return seeds;
 }
 
-// A selection's rows, or one stored column among sound others as far as a
-// frame.
+// Tries the input as a selection's rows. Failing that, it takes it as one
+// stored column among sound ones, and gathers them into a frame.
 bool TryChunk(std::string_view input) {
   static const ColumnSet columns(RichSchema());
   static const std::vector<std::string> sound = ChunkSeeds();
@@ -139,7 +140,8 @@ bool TryChunk(std::string_view input) {
   return true;
 }
 
-// The server behind gRPC. An input's first byte says which call it is.
+// Runs the server's handlers without gRPC. An input's first byte says which
+// call it is.
 class Requests {
  public:
   explicit Requests(const std::string& folder)

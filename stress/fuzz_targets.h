@@ -12,12 +12,12 @@ namespace croupier {
 struct FuzzTarget {
   // Returns whether the input was accepted. It aborts on a wrong result.
   std::function<bool(std::string_view)> run;
-  // Inputs that are.
+  // Inputs that `run` accepts.
   std::vector<std::string> seeds;
 };
 
-// "cursors", "frames", "partitions" and "requests". The last keeps a store in
-// `folder`.
+// Returns the targets "cursors", "frames", "partitions" and "requests". The
+// last keeps a store in `folder`.
 std::map<std::string, FuzzTarget> MakeFuzzTargets(const std::string& folder);
 
 }  // namespace croupier

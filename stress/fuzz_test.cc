@@ -1,4 +1,4 @@
-// The fuzz targets on blind, seeded mutations, which need no second build.
+// Runs the fuzz targets on blind, seeded mutations, which need no second build.
 
 #include "base/testing.h"
 #include "stress/fuzz_targets.h"
@@ -15,7 +15,7 @@ std::string Mutate(std::string input, std::mt19937_64& random) {
     if (kind == 1)
       input[at] = static_cast<char>(input[at] ^ (1 << random() % 8));
     if (kind == 2) input.erase(at, random() % 9);
-    // It makes a number in a protobuf huge.
+    // These bytes make a number in a protobuf huge.
     if (kind == 3) input.insert(at, random() % 10, '\xff');
   }
   return input;

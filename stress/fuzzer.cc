@@ -1,4 +1,4 @@
-// libFuzzer on one target. usage: fuzzer TARGET FOLDER [LIBFUZZER_FLAG...]
+// Runs libFuzzer on one target. usage: fuzzer TARGET FOLDER [LIBFUZZER_FLAG...]
 //
 // FOLDER gets the corpus, and any input that fails.
 
@@ -24,7 +24,8 @@ int main(int argc, char** argv) {
   std::string failures = absl::StrCat("-artifact_prefix=", corpus, "-");
   std::filesystem::remove_all(corpus + ".store");
   std::filesystem::create_directories(corpus);
-  // Never destroyed, since libFuzzer exits while RocksDB's threads run.
+  // The target is never destroyed, since libFuzzer exits while RocksDB's
+  // threads run.
   static const auto* const target = new croupier::FuzzTarget(
       croupier::MakeFuzzTargets(corpus + ".store").at(argv[1]));
   for (size_t i = 0; i < target->seeds.size(); ++i) {

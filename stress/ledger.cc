@@ -34,11 +34,12 @@ absl::Status Ledger::Write(const Client& client) {
     after[selection] = {after[name].first + 1, after[name].samples - 1};
     status = client.Select(request).status();
   } else {
-    // New keys each time, so that what a deleted dataset left would show.
+    // Each new dataset gets new keys, so that anything left by a deleted one
+    // would show.
     Contents& contents =
         after.try_emplace(name, static_cast<int64_t>(random_() >> 8))
             .first->second;
-    // From 1,100 on they are staged in files, and skip the log.
+    // Appends of 1,100 samples or more are staged in files, and skip the log.
     const auto count =
         static_cast<int64_t>(1 + random_() % (random_() % 3 == 0 ? 2500 : 150));
     status =

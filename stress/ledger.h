@@ -17,7 +17,8 @@ class Ledger {
  public:
   struct Counts {
     int64_t acknowledged = 0;
-    // Writes that failed, by whether they turned out to be stored.
+    // These two count the writes that failed, by whether they turned out to be
+    // stored.
     int64_t failed_whole = 0;
     int64_t failed_absent = 0;
   };
@@ -25,8 +26,8 @@ class Ledger {
   Ledger(std::string prefix, uint64_t seed)
       : prefix_(std::move(prefix)), random_(seed) {}
 
-  // An ingest, small or large, a selection, or a deletion. After an error, call
-  // Check first.
+  // Makes one write: a small or large ingest, a selection, or a deletion. After
+  // an error, call Check before writing again.
   absl::Status Write(const Client& client);
 
   // Fails the test unless the server has every acknowledged write whole, and
@@ -35,7 +36,7 @@ class Ledger {
 
   void DeleteAll(const Client& client);
 
-  // Of all the samples that should be stored.
+  // Returns the size of all the samples that should be stored.
   int64_t bytes() const;
   const Counts& counts() const { return counts_; }
 
@@ -50,7 +51,8 @@ class Ledger {
   const std::string prefix_;
   std::mt19937_64 random_;
   Datasets datasets_;
-  // What they are if the last write, which failed, was stored.
+  // What `datasets_` would be if the last write, which failed, was stored all
+  // the same.
   std::optional<Datasets> in_doubt_;
   Counts counts_;
 };

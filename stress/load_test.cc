@@ -13,12 +13,13 @@
 namespace croupier {
 namespace {
 
-// What a server may take beside its cache.
+// The memory that a server may take beside its cache.
 constexpr int64_t kOverheadBytes = 300'000'000;
 
 class LoadTest : public testing::Test {
  protected:
-  // The server then starts anew, so that its peak leaves out the ingest.
+  // Ingests a dataset and then restarts the server, so that its peak memory
+  // leaves out the ingest.
   void Start(int64_t cache_bytes, int64_t samples) {
     cache_bytes_ = cache_bytes;
     samples_ = samples;
@@ -74,8 +75,8 @@ TEST_F(LoadTest, StalledAndCancelledStreamsHoldUpNoOthers) {
   Start(Scaled(32, 256) * kMiB, Scaled(50'000, 400'000));
   const int64_t window = Scaled(8, 32);
   const int64_t streams = Scaled(96, 1024);
-  // Each has a connection of its own. Half stall, a quarter are cancelled as
-  // they read, and a quarter keep reading.
+  // Each reader has a connection of its own. Half stall, a quarter are
+  // cancelled as they read, and a quarter keep reading.
   std::vector<std::unique_ptr<Reader>> readers(streams);
   for (int64_t i = 0; i < streams; ++i) readers[i] = Open(i % 4, window);
   EXPECT_EQ(Must(Connect().GetStats()).open_streams(), streams);
@@ -83,7 +84,7 @@ TEST_F(LoadTest, StalledAndCancelledStreamsHoldUpNoOthers) {
     std::array<std::jthread, 4> threads;
     for (int64_t first = 0; first < 4; ++first) {
       threads[first] = std::jthread([&, first] {
-        // Further than any buffer reaches.
+        // 200 steps are more than any buffer holds.
         for (int64_t step = 0; step < 200; ++step) {
           for (int64_t i = streams / 2 + first; i < streams; i += 4) {
             if (i < streams * 3 / 4 && step == i % 150) readers[i].reset();
@@ -121,7 +122,7 @@ TEST_F(LoadTest, MoreJobsThanWindowsReadEachPartitionAFewTimes) {
   const double reads =
       static_cast<double>(Must(Connect().GetStats()).partition_loads()) /
       static_cast<double>(jobs * Must(Connect().Describe("d")).partitions());
-  // A window for each frame would be over 30.
+  // Reading a whole window for each frame would give over 30 reads.
   EXPECT_LT(reads, 12);
   PrintResult(jobs, " jobs on a cache for 3: each read each partition ", reads,
               " times; ", CheckMemory());

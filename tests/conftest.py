@@ -19,7 +19,7 @@ class Server:
 
     def __init__(self, data, *flags, listen="127.0.0.1:0"):
         self.data, self.flags, self.address = data, flags, listen
-        # Given to every command.
+        # These flags are given to every command.
         self.credentials = []
         self.start()
 
@@ -40,7 +40,7 @@ class Server:
         return self.process.wait(timeout=60)
 
     def freeze(self):
-        """Some of its threads may still answer just after the signal, so this waits."""
+        """Suspends the server, and waits, since some threads may answer just after the signal."""
         self.process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
 
@@ -116,7 +116,7 @@ def keys_of(lines):
 
 
 def wait_until(condition, interval=0.002):
-    """Returns its first true value."""
+    """Polls the condition, and returns its first true value."""
     deadline = time.monotonic() + 120
     while not (value := condition()):
         assert time.monotonic() < deadline
@@ -148,7 +148,7 @@ def secrets(tmp_path_factory):
 
 @pytest.fixture
 def secure_server(start_server, secrets):
-    """With mutual TLS and tokens. Its commands have the token for writing."""
+    """A server with mutual TLS and tokens. Its commands have the token for writing."""
     server = start_server(
         *("--tls-cert", secrets / "server.pem", "--tls-key", secrets / "server.key"),
         *("--tls-client-ca", secrets / "ca.pem"),

@@ -53,7 +53,7 @@ class Cluster:
         wait_until(lambda: subprocess.run(health, capture_output=True).returncode == 0, 0.1)
 
     def outcome(self, service):
-        """Waits for its end, and gives its exit status and output."""
+        """Waits for the service to end, and returns its exit status and output."""
         container = self.container(service)
         status = int(docker("wait", container))
         return status, subprocess.check_output(
@@ -81,7 +81,7 @@ class Job:
         )
 
     def take(self, steps=10**9, patience=120):
-        """Until that many steps are done, the ranks end, or none moves for `patience` seconds."""
+        """Reads until `steps` are done, the ranks end, or none moves for `patience` seconds."""
         moved = time.monotonic()
         while self.pipes and len(self.lines) < steps * len(self.services):
             for pipe in select.select(list(self.pipes), [], [], 0.1)[0]:

@@ -126,7 +126,7 @@ def test_a_job_waits_out_the_loss_of_the_server(cluster, work, undisturbed, faul
 )
 def test_a_job_fails_over_to_the_replica(cluster, work, undisturbed, servers, fault):
     server, replica = cluster.container("server"), cluster.container("replica")
-    # So that both ranks start on the primary.
+    # With the replica stopped, both ranks start on the primary.
     docker("stop", replica)
     job = Job(cluster, work, SERVERS=servers)
     job.take(20)

@@ -68,7 +68,7 @@ def test_each_type_becomes_its_field(server, tmp_path, how):
     assert types(server) == {name: field for name, (_, field, _) in COLUMNS.items()}
     assert server.dump("d")["fields"] == {name: values for name, (_, _, values) in COLUMNS.items()}
 
-    # Cut anywhere, it is refused.
+    # A file that is cut short anywhere is refused.
     whole = path.read_bytes()
     for size in (len(whole) - 8, len(whole) // 2, 3):
         path.write_bytes(whole[:size])

@@ -24,7 +24,8 @@ class ProcessTest : public testing::Test {
   const Client client_{{.server = server_->address()}};
 };
 
-// Through zlib, so that the product's own reader is not the judge of itself.
+// Decompresses with zlib, so that the product's own reader is not the judge of
+// itself.
 std::string Gunzip(const std::string& path) {
   gzFile file = gzopen(path.c_str(), "rb");
   std::string contents(64 * kMiB, '\0');

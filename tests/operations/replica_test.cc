@@ -33,7 +33,7 @@ class ReplicaTest : public ServiceTest {
     return Must(Client({.server = address}).GetStats()).open_streams();
   }
 
-  // More than buffers hold.
+  // The dataset has more samples than a stream's buffers hold.
   static constexpr int64_t kSamples = 4'000'000;
   std::unique_ptr<Server> replica_;
   std::string primary_address_;
@@ -44,7 +44,7 @@ TEST_F(ReplicaTest, StreamsSpreadOverAListAndOverTheAddressesOfOneTarget) {
   for (const std::string& servers : {Both(), "ipv4:" + Both()}) {
     Use(servers);
     std::vector<std::unique_ptr<Reader>> readers;
-    // The first few may open before both are connected.
+    // The first few readers may open before both servers are connected.
     while (Streams(primary_address_) < 4 || Streams(replica_address_) < 4) {
       ASSERT_LT(readers.size(), 40U);
       readers.push_back(Must(Open({.batch_size = 1000, .prefetch = 0})));

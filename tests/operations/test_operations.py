@@ -17,7 +17,7 @@ FIXTURES = ROOT / "tests/fixtures"
 def test_status_marks_the_rank_that_stalls(server):
     server.run("ingest", "d", "--range", 400_000)
     job = ("stream", "d", "--batch-size", 1000, "--world-size", 2, "--run", "job")
-    # All its keys fit the buffers, so only the rank itself knows where it is.
+    # All of rank 1's keys fit the buffers, so only the rank itself knows where it is.
     stalled = server.spawn(*job, "--rank", 1)
     server.run(*job, "--rank", 0)
     wait_until(lambda: "straggler" in server.run("status"), 0.1)

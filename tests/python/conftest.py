@@ -11,7 +11,7 @@ from .helpers import ROOT, run
 
 @pytest.fixture
 def client(server, monkeypatch):
-    """Of a fresh server, which every loader finds through the environment."""
+    """A client of a fresh server, which every loader finds through the environment."""
     monkeypatch.setenv("CROUPIER_SERVER", server.address)
     return croupier.Client()
 

@@ -57,7 +57,7 @@ def started(command, **options):
 
 
 def run(command, succeeds=True, timeout=300, **options):
-    """Its output, or the errors of one that must fail."""
+    """Runs a command, and returns its output, or its errors if it is meant to fail."""
     with started(command, **options) as process:
         output, errors = process.communicate(timeout=timeout)
     assert (process.returncode == 0) == succeeds, (process.returncode, output, errors[-6000:])

@@ -35,7 +35,7 @@ INPUTS = {
 
 
 def read(client, name="d"):
-    """All its fields, in order of ingest."""
+    """Returns all the fields of a dataset, in order of ingest."""
     [batch] = croupier.Loader(name, client.describe(name).samples, shuffle=False)
     return {name: values.tolist() for name, values in batch.fields.items()}
 

@@ -51,7 +51,7 @@ def test_lightning(fill, tmp_path):
 
 
 def run_ray(*command):
-    """On a cluster of its own, which talks to nothing outside."""
+    """Ray runs on a cluster of its own, which talks to nothing outside."""
     start = """
 import os, runpy, sys, ray
 ray.init("local", num_cpus=3, include_dashboard=False, _node_ip_address="127.0.0.1")

@@ -25,7 +25,7 @@ def services(tmp_path_factory):
 
 @pytest.fixture
 def call(server, services):
-    """Gives the answer or, for a stream, the list of them."""
+    """A call returns its answer or, for a stream, the list of its answers."""
     methods = {method.name: method for service in services for method in service.methods}
     options = [("grpc.max_receive_message_length", 2**27), ("grpc.enable_http_proxy", 0)]
 

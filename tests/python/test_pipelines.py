@@ -44,7 +44,7 @@ def arrive(client):
 
 @pytest.fixture
 def fire(client, arrive):
-    """The keys that pipeline "p" selects once so many more have arrived."""
+    """The keys that pipeline "p" selects once the given number of new samples have arrived."""
 
     def fire(count=0, **columns):
         if count:
@@ -162,7 +162,7 @@ def test_timed_triggers_fire_for_gaps_and_go_on_after_a_kill(client, server, arr
     server.crash()
     arrive(3, timestamps=[139, 120, 140])
     assert [client.wait_for_trigger("p", n).samples for n in range(4)] == [2, 1, 0, 3]
-    # The empty one does not count among those that are kept.
+    # The empty selection does not count among those that are kept.
     kept = ["d", "pipeline:p/1", "pipeline:p/2", "pipeline:p/3"]
     wait_until(lambda: [source.name for source in client.list()] == kept)
     assert client.describe_pipeline("p") == croupier.Pipeline("p", "d", 1, 4, 1, 1, None)

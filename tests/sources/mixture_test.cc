@@ -95,7 +95,7 @@ TEST_F(MixtureTest, HasOneOrderAtAnyTopologyAndExplainsIt) {
 TEST_F(MixtureTest, ASourceGivesAllItsSamplesBeforeItRepeatsOne) {
   const KeyList sizes = {130, 17, 1000};
   Mix(sizes, {1, 1, 1}, 100, SchemaOf({}), 10);
-  // It keeps the lengths that it was made with.
+  // A mixture keeps the lengths that its sources had when it was made.
   Fill(50, 10, SchemaOf({}), 500, "0");
   Restart();
   std::map<int64_t, KeyList> drawn;

@@ -175,7 +175,7 @@ TEST_F(ClientTest, AppendsToOneDatasetTakeTurns) {
   EXPECT_EQ(Sorted(RealKeys(Read({.batch_size = 100}))), Keys(0, 3000));
 }
 
-// What the library never sends, and a generated client might.
+// Sends requests that the library never sends, but a generated client might.
 TEST_F(ClientTest, TheServerChecksRequestsItself) {
   Fill(10);
   Connection connection({.server = options_.listen[0]});

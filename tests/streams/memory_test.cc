@@ -38,7 +38,8 @@ TEST_F(MemoryTest, SamplesOfAPartitionEachNeedNoWindowInMemory) {
 }
 
 TEST_F(MemoryTest, SmallAndLargeValuesMixInOneColumn) {
-  // From 0 to 95,000 bytes, on both sides of the size that is not copied.
+  // The values have from 0 to 95,000 bytes, so some are copied and some are
+  // borrowed.
   Fill(200, 0, SchemaOf({RowsField("x", v1::DTYPE_UINT8, {5000})}));
   const KeyList expected = RealKeys(Read({.batch_size = 3, .window = 2}));
   EXPECT_EQ(Sorted(expected), Keys(0, 200));

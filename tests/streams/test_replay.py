@@ -21,7 +21,7 @@ def replay(server, *flags):
 
 
 def run_job(server, ranks, batch_size, *flags):
-    """By step, each rank's line."""
+    """Returns the line that each rank prints, by step."""
     job = ("d", "--run", "job", "--world-size", ranks, "--batch-size", batch_size, *flags)
     lines = [
         [{"rank": rank} | line for line in server.stream(*job, "--rank", rank)]
@@ -69,7 +69,7 @@ def test_a_run_goes_back_jumps_and_goes_on_at_another_topology(server):
     assert "has not dealt step 11" in server.fails("replay", "job", "--step", 11)
     assert "rank 3" in server.fails("replay", "job", "--step", 6, "--rank", 3)
 
-    # The first of the order is padding in the last step too.
+    # The first sample of the order is padding in the last step too.
     key = before[0][0]["keys"][0]
     found = ask(server, "explain", "d", "--run", "job", "--key", key)["occurrences"]
     assert [(one["global_step"], one["rank"], one["padding"]) for one in found][:2] == [

@@ -62,7 +62,8 @@ void CheckFeeder(const Client& client, Device& device) {
   const auto feeder = Must(Feeder::Make(
       device, std::move(reader),
       {.batch_size = kBatch, .mean = 3, .deviation = 2, .depth = 2}));
-  // Nothing waits for these copies until the end, so the ring must.
+  // The test does not wait for these copies until the end, so the ring must
+  // wait before it reuses a buffer.
   std::vector<Batch> batches;
   while (const DeviceBatch* batch = Must(feeder->Next())) {
     Arrived& to = arrived[std::ssize(batches)];

@@ -24,16 +24,17 @@ class ServiceTest : public testing::Test {
   // Starts the server anew on the same folder and port, with `options_`.
   void Restart();
 
-  // Appends the keys from `first` on, to the dataset "d" unless told.
+  // Appends `count` samples, with the keys from `first` on.
   void Fill(int64_t count, int64_t partition_samples = 0,
             const v1::Schema& schema = SchemaOf({}), int64_t first = 0,
             const std::string& dataset = "d");
   void FillRange(int64_t count, const std::string& dataset = "d");
 
-  // The source is "d" and the world is one rank, unless told.
+  // Opens a reader. Unless `options` says otherwise, the source is "d" and the
+  // world has one rank.
   absl::StatusOr<std::unique_ptr<Reader>> Open(ReaderOptions options) const;
 
-  // All the batches, each checked with ExpectMatchesKeys.
+  // Returns all the batches, each checked with ExpectMatchesKeys.
   std::vector<Batch> Read(const ReaderOptions& options) const;
 
   v1::Stats Stats() const { return Must(client_.GetStats()); }
@@ -44,13 +45,13 @@ class ServiceTest : public testing::Test {
   Client client_;
 };
 
-// Every column must be what SamplesFor gives for its key.
+// Expects every column to be what SamplesFor gives for its key.
 void ExpectMatchesKeys(const SampleSet& samples);
 
 // Reads up to `limit` batches, and checks each.
 std::vector<Batch> Drain(Reader& reader, int64_t limit = INT64_MAX);
 
-// Without padding.
+// Returns the batches' keys, without padding.
 KeyList RealKeys(const std::vector<Batch>& batches);
 KeyList Sizes(const std::vector<Batch>& batches);
 KeyList Sorted(KeyList keys);

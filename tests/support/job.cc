@@ -145,7 +145,8 @@ void ExpectSameCurves(const JobResult& result, const JobResult& expected,
   EXPECT_EQ(result.rates, expected.rates);
   ASSERT_EQ(result.accuracies.size(), expected.accuracies.size());
   for (const auto& [step, accuracy] : expected.accuracies) {
-    // Rounding may turn a near tie, and so one sample.
+    // Rounding may decide a near tie the other way, and so change one sample's
+    // class.
     EXPECT_NEAR(result.accuracies.at(step), accuracy, 100 * tolerance)
         << "at step " << step;
   }

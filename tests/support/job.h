@@ -17,7 +17,7 @@ namespace croupier {
 struct Job {
   TrainConfig config;
   int64_t ranks = 1;
-  // The CPU where left out.
+  // Opens a rank's device. If it is left out, the ranks use the CPU.
   std::function<absl::StatusOr<std::unique_ptr<Device>>(int64_t rank)> open;
   std::function<void(int64_t rank, TrainConfig&, RankOptions&)> adjust;
   absl::Duration timeout = absl::Seconds(120);
@@ -28,27 +28,28 @@ struct Job {
 
 struct JobResult {
   std::vector<absl::StatusOr<TrainOutcome>> outcomes;
-  // By step, from the metrics file.
+  // These three are read from the metrics file, and are keyed by step.
   std::map<int64_t, double> losses;
   std::map<int64_t, double> rates;
   std::map<int64_t, double> accuracies;
-  // By rank: the size of each all-reduce, and how many other meetings there
-  // were.
+  // For each rank, these have the size of each all-reduce, and how many other
+  // meetings there were.
   std::vector<std::vector<int64_t>> sums;
   std::vector<int64_t> meetings;
 };
 
-// It has the weighted source "d" of 203 samples, and "v" of 101.
+// A fixture with the weighted source "d" of 203 samples, and "v" of 101.
 class JobTest : public ServiceTest {
  protected:
   JobTest();
 
-  // Two epochs with a loss for each step. Under SGD, unlike Adam, rounding
-  // stays small and a wrongly scaled gradient shows.
+  // Returns a config for two epochs that logs a loss for each step. Under SGD,
+  // unlike Adam, rounding stays small and a wrongly scaled gradient shows.
   static TrainConfig Config(int64_t batch_size, int64_t update_freq = 1);
 
   JobResult Try(const Job& job) const;
-  // Every rank must succeed, having made the same sums.
+  // Runs the job, and expects every rank to succeed and to have made the same
+  // all-reduces.
   JobResult Finish(const Job& job) const;
 };
 

@@ -46,7 +46,7 @@ TEST_F(FakeGpuTest, TrainingMatchesTheCpuHoweverTheStreamsRace) {
     const JobResult result = Finish({config, 2, OpenFake});
     ExpectSameCurves(result, expected);
     EXPECT_EQ(result.sums, expected.sums);
-    // One more, for NCCL's id.
+    // The ranks meet once more than on the CPU, to share NCCL's id.
     EXPECT_EQ(result.meetings[1], expected.meetings[1] + 1);
   }
 }

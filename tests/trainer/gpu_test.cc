@@ -55,13 +55,15 @@ TEST_F(GpuTest, NcclRunsOnOneRank) {
   EXPECT_EQ(result.sums[0].size(), 2 * result.losses.size());
 }
 
-// Through NCCL with two GPUs, and through the host with one.
+// The ranks sum through NCCL if there are two GPUs, and through the host if
+// there is one.
 TEST_F(GpuTest, TwoRanksMatchTheCpu) {
   ExpectSameCurves(Finish({TwoBuckets(16, 2), 2, OpenCudaDevice}),
                    Finish({TwoBuckets(64, 1)}), kTolerance);
 }
 
-// The reference, which needs no GPU.
+// These tests check the CPU's results that the others compare with, and need no
+// GPU.
 using CpuHalfTest = JobTest;
 
 TEST_F(CpuHalfTest, TwoRanksMatchOne) {

@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::Key;
 using TrainTest = JobTest;
 
-// Logits of 0 for every class, whatever it learns.
+// A model that gives every class a logit of 0, whatever it learns.
 struct Undecided : Model {
   explicit Undecided(const ModelShape& shape)
       : logits(shape.rows * shape.classes) {}

@@ -12,7 +12,7 @@ from croupier.torch import Dataset, Sampler
 
 accelerator = Accelerator(cpu=True)
 data = range(48)
-# prepare() hands back what is no DataLoader.
+# prepare() returns unchanged anything that is not a DataLoader.
 loader = accelerator.prepare(croupier.Loader("d", 4))
 dataset = Dataset("d", 4)
 sampler = Sampler(data)
