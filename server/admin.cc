@@ -58,25 +58,25 @@ absl::Status Admin::Answer(const v1::ListSourcesRequest& request,
 absl::Status Admin::Answer(const v1::DescribeSourceRequest& request,
                            v1::SourceInfo& response) {
   const std::string& name = request.source();
-  auto dataset = store_.catalog().Find(name);
-  if (!dataset.ok() && NamesPipeline(name)) {
+  auto source = store_.catalog().Find(name);
+  if (!source.ok() && NamesPipeline(name)) {
     CROUPIER_ASSIGN_OR_RETURN(
         const auto pipeline,
         store_.catalog().FindPipeline(name.substr(kPipelinePrefix.size())));
-    dataset = store_.catalog().Find(pipeline->record.dataset());
-    CROUPIER_RETURN_IF_ERROR(dataset.status());
-    (*dataset)->Describe(response);
+    source = store_.catalog().Find(pipeline->record.dataset());
+    CROUPIER_RETURN_IF_ERROR(source.status());
+    (*source)->Describe(response);
     response.set_name(name);
     response.set_kind(v1::SourceInfo::PIPELINE);
     response.set_dataset(pipeline->record.dataset());
     return absl::OkStatus();
   }
-  CROUPIER_RETURN_IF_ERROR(dataset.status());
-  (*dataset)->Describe(response);
-  const bool countable = (*dataset)->kind() == v1::SourceInfo::SELECTION &&
-                         HasLabels((*dataset)->schema());
+  CROUPIER_RETURN_IF_ERROR(source.status());
+  (*source)->Describe(response);
+  const bool countable = (*source)->kind() == v1::SourceInfo::SELECTION &&
+                         HasLabels((*source)->schema());
   if (!request.label_counts() || !countable) return absl::OkStatus();
-  CROUPIER_ASSIGN_OR_RETURN(const auto selection, (*dataset)->AsPartitioned());
+  CROUPIER_ASSIGN_OR_RETURN(const auto selection, (*source)->AsPartitioned());
   CROUPIER_ASSIGN_OR_RETURN(const Counts counts, CountLabels(selection));
   for (const auto& [label, samples] : counts) {
     v1::SourceInfo::LabelCount& count = *response.add_label_counts();
@@ -156,11 +156,11 @@ absl::Status Admin::Answer(const v1::ListRanksRequest& request,
 
 absl::Status Admin::Answer(const v1::VerifyRequest& request,
                            v1::VerifyResponse& response) {
-  CROUPIER_ASSIGN_OR_RETURN(auto dataset,
+  CROUPIER_ASSIGN_OR_RETURN(auto source,
                             store_.catalog().Find(request.source()));
   CROUPIER_ASSIGN_OR_RETURN(
       const Findings findings,
-      VerifySome(store_, *dataset, request.first_partition()));
+      VerifySome(store_, *source, request.first_partition()));
   response.set_partitions(findings.end - request.first_partition());
   response.mutable_damage()->Add(findings.damage.begin(),
                                  findings.damage.end());

@@ -286,11 +286,11 @@ class Requests {
 
   bool Report(std::string_view input) {
     v1::Progress progress;
-    RankProgress board;
+    RankProgress rank_progress;
     v1::ListRanksResponse ranks;
     return progress.ParseFromString(input) &&
-           board.Report(progress, absl::UnixEpoch()).ok() &&
-           board.List({}, absl::UnixEpoch(), ranks).ok();
+           rank_progress.Report(progress, absl::UnixEpoch()).ok() &&
+           rank_progress.List({}, absl::UnixEpoch(), ranks).ok();
   }
 
   bool Locate(std::string_view input) {

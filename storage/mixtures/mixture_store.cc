@@ -81,6 +81,10 @@ absl::StatusOr<std::shared_ptr<const Source>> MixtureStore::Load(
                    Quote(stored.name()), ": one of its sources is missing");
     }
   }
+  if (sources.empty()) {
+    return Error(absl::StatusCode::kDataLoss, "mixture ", Quote(stored.name()),
+                 ": its record has no sources");
+  }
   return MixtureOf(id, stored, sources);
 }
 
