@@ -11,7 +11,7 @@
 namespace croupier {
 namespace {
 
-const Cursor kStart = {Fingerprint::Of("d"), 10, {0, true, 4}};
+Cursor Start() { return {Fingerprint::Of("d"), 10, {0, true, 4}}; }
 
 // A transport whose streams each give `blocks` batches, whose keys are their
 // positions, and then break.
@@ -23,7 +23,7 @@ class BreakingStream final : public BatchStream {
   absl::StatusOr<v1::StreamHeader> Open(
       const v1::StreamRequest& request) override {
     at_ =
-        request.has_cursor() ? Must(Cursor::Decode(request.cursor())) : kStart;
+        request.has_cursor() ? Must(Cursor::Decode(request.cursor())) : Start();
     v1::StreamHeader header;
     header.set_cursor(at_.Encode());
     return header;

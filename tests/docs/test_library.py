@@ -27,11 +27,13 @@ def example(tmp_path_factory):
     tmp_path = tmp_path_factory.mktemp("library")
     for part in ("include", "lib"):
         shutil.copytree(ROOT / "dist" / part, tmp_path / "dist" / part)
-    includes = "".join(
-        f'#include "{folder}/{name}.h"\n'
-        for folder, names in RELEASED_HEADERS.items()
-        for name in names.split()
-    )
+    headers = {
+        f"{folder}/{name}.h" for folder, names in RELEASED_HEADERS.items() for name in names.split()
+    }
+    assert [name for name in headers if not (tmp_path / "dist/include" / name).exists()] == []
+    # Only a program that brings its own gRPC can include this one.
+    headers.remove("base/grpc_status.h")
+    includes = "".join(f'#include "{name}"\n' for name in sorted(headers))
     (tmp_path / "read.cc").write_text((ROOT / "examples/read.cc").read_text() + includes)
     command = re.search(
         r"^g\+\+ .*", (ROOT / "docs/reference/client.md").read_text(), re.MULTILINE

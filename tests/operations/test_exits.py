@@ -15,6 +15,7 @@ def dataset(secure_server, write):
 
 def test_the_trainer(secure_server):
     flags = ["--source", "d", "--device", "cpu", "--model", "linear", "--max-train-steps", "2"]
+    flags += ["--batch-size", "4"]
     exit_cleanly([BIN / "croupier-train", *flags], secure_server, share=1)
 
 
