@@ -28,7 +28,6 @@ bool SurelyFit(std::span<const Windows> parts, int64_t room) {
     const PartitionedSource& source = *part.view.source;
     const int64_t overhead = PartitionCache::Overhead(part.view);
     left -= MostPartitions(part) * (source.rule().max_bytes() + overhead);
-
     return left >= 0 && room >= kMaxPartitionBytes + overhead &&
            !source.repeats();
   });

@@ -31,10 +31,7 @@ struct PartitionCache::Entry {
 };
 
 PartitionCache::PartitionCache(int64_t budget, int read_threads)
-    : budget_(budget),
-      read_threads_(read_threads),
-
-      pool_(read_threads) {}
+    : budget_(budget), read_threads_(read_threads), pool_(read_threads) {}
 
 PartitionCache::~PartitionCache() = default;
 

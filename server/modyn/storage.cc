@@ -222,7 +222,6 @@ class ModynStorage final : public wire::Storage::CallbackService {
                                           std::optional<int64_t> until) const {
     CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                               backend_.store.catalog().FindPartitioned(name));
-
     return Candidates{.store = &backend_.store,
                       .dataset = dataset,
                       .end = dataset->samples(),
