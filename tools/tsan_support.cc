@@ -8,7 +8,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier)
+#pragma clang diagnostic ignored "-Wreserved-identifier"
 extern "C" {
 void __tsan_acquire(void* address);
 void __tsan_release(void* address);
@@ -32,7 +32,6 @@ const char* __tsan_default_suppressions() {
          "called_from_lib:libprotobuf.so\n";
 }
 }
-// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 // The library's own definition of the member function that this stands in.
 #define CROUPIER_ORIGINAL(Type, mangled) \
