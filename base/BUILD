@@ -92,3 +92,18 @@ cc_unit(
 )
 
 cc_unit(name = "version")
+
+cc_unit(
+    name = "file_lock",
+    deps = [":status"],
+)
+
+cc_unit_test(
+    name = "file_lock_test",
+    deps = [":file_lock"],
+)
+
+cc_unit_test(
+    name = "thread_pool_test",
+    deps = [":thread_pool"],
+)

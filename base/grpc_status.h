@@ -18,6 +18,13 @@ inline constexpr char kTryElsewhere[] = "croupier-try-elsewhere";
 // A server adds this trailer to the OUT_OF_RANGE for a trigger that has yet to
 // fire. Within a program, the status carries a payload of the same name.
 inline constexpr char kNotYet[] = "croupier-not-yet";
+// A server adds this trailer to an error whose cause is likely to pass, such as
+// a limit on open calls. Within a program, the status carries a payload of the
+// same name.
+inline constexpr char kTryAgain[] = "croupier-try-again";
+// A server adds this trailer to every error, which tells it from one that a
+// proxy or gRPC has made.
+inline constexpr char kFromServer[] = "croupier-error";
 
 inline grpc::Status ToGrpc(const absl::Status& status) {
   // A client drops metadata past 8 KiB, and escaping can triple a message.

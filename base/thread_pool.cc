@@ -21,6 +21,31 @@ void ThreadPool::Schedule(absl::AnyInvocable<void()> task) {
   tasks_.push_back(std::move(task));
 }
 
+void ThreadPool::Schedule(std::string_view key,
+                          absl::AnyInvocable<void()> task) {
+  absl::MutexLock lock(mutex_);
+  const auto [queue, idle] = keyed_.try_emplace(std::string(key));
+  queue->second.push_back(std::move(task));
+  if (idle)
+    tasks_.emplace_back([this, name = queue->first] { TakeTurn(name); });
+}
+
+void ThreadPool::TakeTurn(const std::string& key) {
+  absl::AnyInvocable<void()> task;
+  {
+    absl::MutexLock lock(mutex_);
+    task = std::move(keyed_[key].front());
+    keyed_[key].pop_front();
+  }
+  std::exchange(task, nullptr)();
+  absl::MutexLock lock(mutex_);
+  if (keyed_[key].empty()) {
+    keyed_.erase(key);
+  } else {
+    tasks_.emplace_back([this, name = key] { TakeTurn(name); });
+  }
+}
+
 void ThreadPool::Work() {
   auto awake = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return stopping_ || !tasks_.empty();

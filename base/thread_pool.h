@@ -2,7 +2,12 @@
 #define CROUPIER_BASE_THREAD_POOL_H_
 
 #include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -21,14 +26,41 @@ class ThreadPool {
   // Never blocks.
   void Schedule(absl::AnyInvocable<void()> task);
 
+  // Like Schedule, but the tasks that have the same key run one at a time, in
+  // order. A task holds no thread while it waits for its turn, so a long queue
+  // for one key does not delay the others.
+  void Schedule(std::string_view key, absl::AnyInvocable<void()> task);
+
  private:
   void Work();
+  // Runs the next task of a key, and then queues the key again.
+  void TakeTurn(const std::string& key);
 
   absl::Mutex mutex_;
   std::deque<absl::AnyInvocable<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  // The waiting tasks of each key that has a turn queued or running.
+  std::map<std::string, std::deque<absl::AnyInvocable<void()>>> keyed_
+      ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::vector<std::jthread> threads_;
+};
+
+// Where a task goes: a pool and, if it must wait for other tasks, their key.
+class TaskQueue {
+ public:
+  // NOLINTNEXTLINE(google-explicit-constructor): a pool is the plainest queue.
+  TaskQueue(ThreadPool& pool, std::optional<std::string> key = std::nullopt)
+      : pool_(pool), key_(std::move(key)) {}
+
+  void Schedule(absl::AnyInvocable<void()> task) const {
+    key_ ? pool_.Schedule(*key_, std::move(task))
+         : pool_.Schedule(std::move(task));
+  }
+
+ private:
+  ThreadPool& pool_;
+  std::optional<std::string> key_;
 };
 
 }  // namespace croupier

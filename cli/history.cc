@@ -36,7 +36,9 @@ Json ToJson(const v1::Occurrence& one) {
                  {"index", if_dealt(one.index())}};
   if (one.has_source()) object["source"] = one.source();
   if (one.has_leg())
-    object.update({{"padding", one.padding()}, {"leg", one.leg()}});
+    object.update({{"padding", one.padding()},
+                   {"leg", one.leg()},
+                   {"replaced", one.replaced()}});
   return object;
 }
 

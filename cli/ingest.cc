@@ -25,6 +25,7 @@ absl::StatusOr<ingest::Input> RangeInput(const IngestFlags& flags,
   if (!flags.files.empty() || settings.format || !flags.labels_files.empty() ||
       settings.columns != ingest::ColumnSettings() ||
       settings.tokens != ingest::TokenSettings() ||
+      settings.modyn != ingest::ModynSettings() ||
       settings.csv != ingest::CsvSettings() ||
       settings.records != ingest::RecordSettings()) {
     return Invalid("--range takes no files, and none of their flags");

@@ -105,6 +105,14 @@ void AddIngest(CLI::App& app, const AddCommand& add) {
       ->allow_extra_args(false);
   AddRecordFlags(ingest, settings.records);
   AddTokenFlags(ingest, settings.tokens);
+
+  ingest.option_defaults()->group("Modyn's layouts");
+  AddText(ingest, "--file-ending", settings.modyn.file_ending, "E",
+          "Of a folder's data files [.csv, .bin]");
+  AddText(ingest, "--label-ending", settings.modyn.label_ending, "E",
+          "Of the file beside each sample's [.label]");
+  AddNumber(ingest, "--label-index", settings.modyn.label_index,
+            "The label's column, from 0");
 }
 
 void AddExport(CLI::App& app, const AddCommand& add) {

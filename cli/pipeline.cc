@@ -30,6 +30,7 @@ struct PipelineFlags {
   std::optional<int64_t> trigger;
   double timeout = HUGE_VAL;
   bool json = false;
+  bool is_template = false;
 };
 
 Json Summary(const v1::PipelineInfo& info) {
@@ -37,7 +38,8 @@ Json Summary(const v1::PipelineInfo& info) {
           {"dataset", info.settings().dataset()},
           {"triggers", info.triggers()},
           {"oldest_kept", info.oldest_kept()},
-          {"pending_samples", info.pending_samples()}};
+          {"pending_samples", info.pending_samples()},
+          {"template", info.settings().is_template()}};
 }
 
 absl::Status Print(const absl::StatusOr<v1::PipelineInfo>& info, bool json) {
@@ -98,6 +100,7 @@ absl::Status CreatePipeline(const Client& client, const PipelineFlags& flags) {
   settings.set_every_interval(flags.every_interval);
   settings.set_keep(flags.keep);
   settings.set_epochs(flags.epochs);
+  settings.set_is_template(flags.is_template);
   if (flags.seed) settings.set_seed(*flags.seed);
   const bool absent = absl::IsNotFound(client.Describe(flags.dataset).status());
   CROUPIER_RETURN_IF_ERROR(Print(client.CreatePipeline(settings), flags.json));
@@ -169,9 +172,11 @@ void AddPipeline(CLI::App& app, const AddCommand& add) {
       ->required();
   const CLI::Validator positive =
       CLI::Range(int64_t{1}, INT64_MAX).description("");
-  AddNumber(create, "--workers", flags.workers,
-            "For Modyn's protocol: the slices of each partition [1]")
-      ->check(positive);
+  AddNumber(
+      create, "--workers", flags.workers,
+      "For Modyn's protocol: the slices of each partition; 0 means 1 [1]");
+  create.add_flag("--template", flags.is_template,
+                  "Let Modyn's first call with an unknown id take it");
   AddNumber(create, "--every-samples", flags.every_samples,
             "Fire each time that so many have arrived")
       ->check(positive);

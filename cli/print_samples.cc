@@ -166,6 +166,10 @@ absl::Status Replay(const Client& client, ReplayOptions options,
       client.Replay(options, [](int64_t rank, const Batch& batch) {
         return PrintBatch(batch, {{"rank", rank}});
       }));
+  if (found.has_doubted_by())
+    std::cerr << "note: leg " << found.doubted_by()
+              << " may have dealt other batches in this step later, but no "
+                 "rank has reported that\n";
   if (found.unreported())
     std::cerr << "note: no rank has reported this step, so the job may not "
                  "have got to it\n";

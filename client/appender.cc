@@ -32,27 +32,36 @@ absl::StatusOr<v1::AppendReceipt> Appender::Run(Connection& connection,
   CROUPIER_RETURN_IF_ERROR(CheckName("request id", options.request_id));
   CROUPIER_RETURN_IF_ERROR(CheckSchema(options.schema));
   Retrier retrier(connection);
+  // Why the last upload that the server accepted has failed.
+  absl::Status cause;
   for (int uploads = 0;;) {
     Appender appender(connection.Start("Append", retrier.route()), options);
     const bool last = uploads == (options.repeatable ? kMostUploads : 1);
     // The last try only asks whether the one before was committed.
-    auto receipt = appender.Try(!last ? write : [](Appender&) {
-      return absl::UnavailableError(
-          "the connection broke during the append, and nothing was stored");
+    auto receipt = appender.Try(!last ? write : [&](Appender&) {
+      return Error(absl::StatusCode::kUnavailable,
+                   cause.GetPayload(kBusy)
+                       ? cause.message()
+                       : "the connection broke during the append",
+                   ", and nothing was stored");
     });
     if (receipt.ok()) {
-      if (uploads > 0) receipt->set_repeated(false);
+      if (!cause.ok()) receipt->set_repeated(false);
       return receipt;
     }
     if (appender.accepted_) {
       // If the call itself did not fail, the error is the writer's own or the
       // verdict of the last try, and is final.
       if (appender.failure_.ok()) return receipt;
-      ++uploads;
-      retrier.Reset();
+      cause = appender.failure_;
+      // A server that cannot write for now gets the whole retry timeout.
+      if (!options.repeatable || !cause.GetPayload(kBusy)) {
+        ++uploads;
+        retrier.Reset();
+      }
     }
     const absl::Status status = retrier.After(receipt.status());
-    if (absl::IsUnavailable(status) && uploads > 0) {
+    if (absl::IsUnavailable(status) && !cause.ok()) {
       return Error(status.code(), status.message(),
                    "; the append is stored whole or not at all, and repeating "
                    "it with the request id ",

@@ -114,16 +114,26 @@ absl::Status Client::ReportScores(const v1::ScoreReport& report) const {
     return Invalid("there are ", report.keys_size(), " keys, ",
                    report.scores_size(), " scores and ", report.sources_size(),
                    " sources");
-  for (int at = 0; at == 0 || at < report.keys_size(); at += kKeysInMessage) {
+  // An older server would store such a report.
+  if (report.check_only())
+    return Invalid(
+        "ReportScores always stores its report: leave out check_only");
+  auto send = [&](int at, bool check_only) -> absl::Status {
     CROUPIER_ASSIGN_OR_RETURN(
         auto part, ForScores<v1::ScoreReport>(report.source(), report.name()));
     Cut(report.keys(), at, part.mutable_keys());
     Cut(report.scores(), at, part.mutable_scores());
     Cut(report.sources(), at, part.mutable_sources());
-    CROUPIER_RETURN_IF_ERROR(Ask<v1::ReportScoresResponse>(
-                                 *connection_, "Selector/ReportScores", part)
-                                 .status());
-  }
+    part.set_check_only(check_only);
+    return Ask<v1::ReportScoresResponse>(*connection_, "Selector/ReportScores",
+                                         part)
+        .status();
+  };
+  // The later parts are checked first, so that a refused report stores nothing.
+  for (int at = kKeysInMessage; at < report.keys_size(); at += kKeysInMessage)
+    CROUPIER_RETURN_IF_ERROR(send(at, /*check_only=*/true));
+  for (int at = 0; at == 0 || at < report.keys_size(); at += kKeysInMessage)
+    CROUPIER_RETURN_IF_ERROR(send(at, /*check_only=*/false));
   return absl::OkStatus();
 }
 
@@ -157,8 +167,9 @@ absl::StatusOr<std::vector<std::string>> Client::ListScores(
 
 absl::Status Client::DeleteScores(std::string_view source,
                                   std::string_view name) const {
-  CROUPIER_ASSIGN_OR_RETURN(const auto request,
+  CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForScores<v1::DeleteScoresRequest>(source, name));
+  request.set_request_id(NewRequestId());
   return Ask<v1::DeleteScoresResponse>(*connection_, "Selector/DeleteScores",
                                        request)
       .status();
@@ -170,8 +181,15 @@ absl::StatusOr<v1::PipelineInfo> Client::CreatePipeline(
   CROUPIER_RETURN_IF_ERROR(CheckName("dataset name", settings.dataset()));
   if (!IsUtf8(settings.strategy()))
     return Invalid("the strategy is not UTF-8 text");
-  return Ask<v1::PipelineInfo>(*connection_, "Selector/CreatePipeline",
-                               settings);
+  auto info =
+      Ask<v1::PipelineInfo>(*connection_, "Selector/CreatePipeline", settings);
+  if (info.ok() && settings.is_template() && !info->settings().is_template()) {
+    return Error(absl::StatusCode::kUnimplemented,
+                 "the server is too old to know templates, and has made ",
+                 Quote(settings.id()),
+                 " an ordinary pipeline: delete it, and upgrade the server");
+  }
+  return info;
 }
 
 absl::StatusOr<std::vector<v1::PipelineInfo>> Client::ListPipelines() const {
@@ -189,8 +207,9 @@ absl::StatusOr<v1::PipelineInfo> Client::DescribePipeline(
 }
 
 absl::Status Client::DeletePipeline(std::string_view pipeline) const {
-  CROUPIER_ASSIGN_OR_RETURN(const auto request,
+  CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForPipeline<v1::PipelineRequest>(pipeline));
+  request.set_request_id(NewRequestId());
   return Ask<v1::DeletePipelineResponse>(*connection_,
                                          "Selector/DeletePipeline", request)
       .status();

@@ -6,8 +6,8 @@
 
 namespace croupier {
 
-// Closes every connection, and waits for gRPC to shut down. Open readers go on
-// after the fork as after any broken connection.
+// Closes every connection, and waits for gRPC to shut down. Open readers and
+// other calls go on after the fork as after any broken connection.
 //
 // Nothing is closed while an append is open, and gRPC stays up if the process
 // has other uses for it. The child's calls then fail with FAILED_PRECONDITION.

@@ -69,8 +69,10 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
       new Reader(start.epoch->deal, start.epoch->schema, options));
 
   if (!options.run.empty() && options.recorded) {
-    reader->start_reporter_ = [connection, options, deal = reader->deal_] {
-      return std::make_unique<Reporter>(connection, options, deal);
+    reader->leg_ = start.epoch->leg;
+    reader->start_reporter_ = [connection, options, deal = reader->deal_,
+                               leg = reader->leg_] {
+      return std::make_unique<Reporter>(connection, options, deal, leg);
     };
   }
 
@@ -103,7 +105,7 @@ absl::StatusOr<std::optional<Batch>> Reader::Next() {
   if (start_reporter_) reporter_ = std::exchange(start_reporter_, nullptr)();
   absl::StatusOr<std::optional<Batch>> batch = TryNext();
   failure_ = batch.status();
-  if (reporter_) reporter_->Set(deal_.After(steps_taken_));
+  if (reporter_) reporter_->Set(deal_.After(steps_taken_), leg_);
   return batch;
 }
 
@@ -149,6 +151,7 @@ absl::StatusOr<bool> Reader::NextEpoch() {
     workers_[i].starting = true;
   }
   deal_ = delivery.epoch->deal;
+  leg_ = delivery.epoch->leg;
   batches_taken_ = 0;
   steps_taken_ = 0;
   return true;

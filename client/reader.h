@@ -71,6 +71,8 @@ class Reader {
   std::vector<Worker> workers_;
 
   Deal deal_;
+  // The current epoch's leg in the run's history, if it has one.
+  std::optional<int64_t> leg_;
   // These two count within the current epoch. They differ if other workers'
   // steps lie between this reader's.
   int64_t batches_taken_ = 0;

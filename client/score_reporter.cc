@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -45,21 +46,34 @@ absl::Status ScoreReporter::Report(const SampleSet& batch,
 }
 
 absl::Status ScoreReporter::Send() {
-  if (sending_.valid()) CROUPIER_RETURN_IF_ERROR(sending_.get());
+  if (sending_.valid()) {
+    const bool unwatched =
+        sending_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    const absl::Status status = sending_.get();
+    // The server may have come back since the send gave up.
+    resending_ = !resending_ && unwatched && absl::IsUnavailable(status);
+    if (resending_) {
+      sent_report_.MergeFrom(pending_);
+      pending_.Swap(&sent_report_);
+    } else {
+      CROUPIER_RETURN_IF_ERROR(status);
+    }
+  }
   if (pending_.keys().empty()) return absl::OkStatus();
-  v1::ScoreReport report;
-  report.set_source(pending_.source());
-  report.set_name(pending_.name());
-  report.Swap(&pending_);
+  sent_report_.Clear();
+  sent_report_.set_source(pending_.source());
+  sent_report_.set_name(pending_.name());
+  sent_report_.Swap(&pending_);
   sent_ = absl::Now();
   sending_ = std::async(std::launch::async, &Client::ReportScores, client_,
-                        std::move(report));
+                        std::cref(sent_report_));
   return absl::OkStatus();
 }
 
 absl::Status ScoreReporter::Flush() {
-  CROUPIER_RETURN_IF_ERROR(Send());
-  return Send();
+  while (sending_.valid() || !pending_.keys().empty())
+    CROUPIER_RETURN_IF_ERROR(Send());
+  return absl::OkStatus();
 }
 
 }  // namespace croupier

@@ -38,7 +38,11 @@ class ScoreReporter {
   const Client client_;
   v1::ScoreReport pending_;
   absl::Time sent_;
+  // `sending_` reads this report.
+  v1::ScoreReport sent_report_;
   std::future<absl::Status> sending_;
+  // Whether `sending_` has scores that an earlier send gave up on.
+  bool resending_ = false;
   int64_t skipped_ = 0;
 };
 

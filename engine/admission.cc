@@ -25,11 +25,11 @@ int64_t MostPartitions(const Windows& windows) {
 bool SurelyFit(std::span<const Windows> parts, int64_t room) {
   int64_t left = room;
   return std::ranges::all_of(parts, [&](const Windows& part) {
-    const PartitionedSource& source = *part.view.source;
-    const int64_t overhead = PartitionCache::Overhead(part.view);
-    left -= MostPartitions(part) * (source.rule().max_bytes() + overhead);
-    return left >= 0 && room >= kMaxPartitionBytes + overhead &&
-           !source.repeats();
+    if (part.view.source->computed()) return true;
+    left -= MostPartitions(part) *
+            (part.view.source->LargestLikelyBytes(*part.view.columns) +
+             PartitionCache::Overhead(part.view));
+    return left >= 0;
   });
 }
 

@@ -50,8 +50,10 @@ absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
   if (located.places.empty()) return Filled();
   int64_t cost = 0;
   for (const PartitionCache::Need& need : located.needs) cost += need.cost;
-  if (cost > cache_.partition_budget())
+  if (cost > cache_.partition_budget()) {
+    cache_.Measure(located.needs);
     KeepWithin(cache_.partition_budget(), located);
+  }
   CROUPIER_ASSIGN_OR_RETURN(PartitionCache::Pinned pinned,
                             cache_.Pin(located.needs));
 

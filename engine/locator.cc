@@ -21,15 +21,14 @@ Locator::Locator(PartitionCache& cache, WindowUsage& usage,
       usage_(usage),
       plan_(plan),
       end_(end),
-      lanes_(plan.views.size()),
-      draws_(plan.views.size()) {}
+      lanes_(plan.views->size()) {}
 
 Located Locator::Locate(std::vector<int64_t> positions, bool read_ahead) {
   Located located;
   if (positions.empty()) return located;
-  auto locate = [&](int part, std::span<int64_t> draws) {
+  auto locate = [&](int part, std::span<int64_t> numbers) {
     std::vector<Place> places =
-        LocateDraws(part, draws, read_ahead, located.needs);
+        LocateDraws(part, numbers, read_ahead, located.needs);
     located.origins.resize(located.needs.size(),
                            {part, plan_.order.parts()[part].labels});
     return places;
@@ -39,11 +38,14 @@ Located Locator::Locate(std::vector<int64_t> positions, bool read_ahead) {
     located.places = locate(0, positions);
     return located;
   }
-  plan_.order.interleave().Sort(positions, draws_);
+  // The lists keep their memory from frame to frame, once for each thread.
+  thread_local std::vector<Draws> draws;
+  draws.resize(lanes_.size());
+  plan_.order.interleave().Sort(positions, draws);
   located.places.resize(positions.size());
   size_t count = positions.size();
-  for (int part = 0; part < std::ssize(draws_); ++part) {
-    auto& [indices, numbers] = draws_[part];
+  for (int part = 0; part < std::ssize(draws); ++part) {
+    auto& [indices, numbers] = draws[part];
     if (numbers.empty()) continue;
     const auto first_slot = static_cast<uint32_t>(located.needs.size());
     const std::vector<Place> places = locate(part, numbers);
@@ -54,7 +56,7 @@ Located Locator::Locate(std::vector<int64_t> positions, bool read_ahead) {
   }
   if (count < positions.size()) {
     located.places.resize(count);
-    KeepWithin(cache_.partition_budget(), located);
+    KeepWithin(INT64_MAX, located);
   }
   return located;
 }
@@ -73,8 +75,8 @@ std::vector<Place> Locator::LocateDraws(
   if (Advance(part, lane, draws[0] - lane.pass.first_draw, read_ahead)) {
     for (int64_t& draw : draws) draw -= lane.pass.first_draw;
     std::vector<Place> places;
-    needs.push_back(
-        lane.excerpts->Pick(lane.walker.WindowAt(draws[0]), draws, places));
+    needs.push_back(lane.reading->excerpts.Pick(lane.walker.WindowAt(draws[0]),
+                                                draws, places));
     return places;
   }
   Picks picks;
@@ -99,30 +101,30 @@ std::vector<Place> Locator::LocateDraws(
           {static_cast<uint32_t>(more.partitions[slot]), row});
   }
   for (const int64_t partition : picks.partitions)
-    needs.push_back(PartitionCache::NeedOf(plan_.views[part], partition));
+    needs.push_back(PartitionCache::NeedOf((*plan_.views)[part], partition));
   return std::move(picks.places);
 }
 
 bool Locator::Advance(int part, Lane& lane, int64_t position, bool read_ahead) {
-  const SourceView& view = plan_.views[part];
+  const SourceView& view = (*plan_.views)[part];
   const Window& window = lane.walker.WindowAt(position);
   if (lanes_.size() > 1 &&
       window.end() - window.begin() <
           kLeastExcerptedBytes / view.source->MeanSampleBytes(*view.columns))
     return false;
-  if (!lane.excerpts || !lane.read_ahead) {
-    lane.excerpts.emplace(cache_, usage_, view,
-                          plan_.order.NameOf(part, lane.pass));
-    lane.read_ahead.emplace(
-        cache_, view,
-        end_ == INT64_MAX ? end_
-                          : plan_.order.interleave().CountBefore(part, end_) -
-                                lane.pass.first_draw);
+  if (!lane.reading) {
+    const int64_t end = end_ == INT64_MAX
+                            ? end_
+                            : plan_.order.interleave().CountBefore(part, end_) -
+                                  lane.pass.first_draw;
+    lane.reading = std::make_unique<WindowReading>(
+        Excerpts(cache_, usage_, view, plan_.order.NameOf(part, lane.pass)),
+        ReadAhead(cache_, view, end));
   }
-  if (lane.excerpts->Advance(window, position)) return true;
+  if (lane.reading->excerpts.Advance(window, position)) return true;
   if (read_ahead)
-    lane.read_ahead->Advance(lane.walker.order(), window, position,
-                             lane.excerpts->spare_bytes());
+    lane.reading->read_ahead.Advance(lane.walker.order(), window, position,
+                                     lane.reading->excerpts.spare_bytes());
   return false;
 }
 

@@ -2,6 +2,7 @@
 #define CROUPIER_ENGINE_LOCATOR_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -31,13 +32,19 @@ class Locator {
   Located Locate(std::vector<int64_t> positions, bool read_ahead);
 
  private:
-  // The stream's state in one pass of one part.
+  // What a stream needs to read windows that are not tiny.
+  struct WindowReading {
+    Excerpts excerpts;
+    ReadAhead read_ahead;
+  };
+
+  // The stream's state in one pass of one part. It is small, since a mixture
+  // may have a thousand parts and a job thousands of streams.
   struct Lane {
     SourceOrder::Pass pass;
     Walker walker;
-    // These two are made with the first frame that starts in the pass.
-    std::optional<Excerpts> excerpts;
-    std::optional<ReadAhead> read_ahead;
+    // This is made with the first frame that starts in the pass and needs it.
+    std::unique_ptr<WindowReading> reading;
   };
 
   Lane& LaneAt(int part, int64_t draw);
@@ -59,9 +66,8 @@ class Locator {
   WindowUsage& usage_;
   const StreamPlan& plan_;
   const int64_t end_;
-  // `lanes_` and `draws_` have an entry for each part.
+  // There is a lane for each part.
   std::vector<std::optional<Lane>> lanes_;
-  std::vector<Draws> draws_;
 };
 
 }  // namespace croupier

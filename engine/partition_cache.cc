@@ -43,7 +43,24 @@ PartitionCache::Stats PartitionCache::stats() const {
 
 int64_t PartitionCache::Cost(const SourceView& view, int64_t partition) {
   if (view.source->computed()) return 0;
-  return Overhead(view) + view.source->MostBytes(*view.columns, partition);
+  return Overhead(view) + view.source->LikelyBytes(*view.columns, partition);
+}
+
+PartitionCache::Need PartitionCache::NeedOf(const SourceView& view,
+                                            int64_t partition) {
+  if (view.source->computed()) return {&view, partition};
+  return {&view, partition,
+          Overhead(view) + view.source->MostBytes(*view.columns, partition)};
+}
+
+void PartitionCache::Measure(std::span<Need> needs) const {
+  absl::MutexLock lock(mutex_);
+  for (Need& need : needs) {
+    if (need.make || need.cost == 0) continue;
+    const auto found = entries_.find(Want(*need.view, need.partition).key);
+    if (found != entries_.end() && found->second->done)
+      need.cost = std::min(need.cost, found->second->bytes);
+  }
 }
 
 PartitionCache::Wanted PartitionCache::Want(const SourceView& view,

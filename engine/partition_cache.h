@@ -53,8 +53,8 @@ class PartitionCache {
   struct Need {
     const SourceView* view;
     int64_t partition = 0;
-    // The bytes that the partition counts for against the budget, or that
-    // making the excerpt takes.
+    // The most bytes that the partition can take, or those that making the
+    // excerpt takes.
     int64_t cost = 0;
     Fingerprint name;
     Load make;
@@ -81,7 +81,8 @@ class PartitionCache {
   static int64_t BudgetFor(int64_t bytes) { return bytes + bytes / 3 + 1; }
   Stats stats() const;
 
-  // Returns the bytes that a partition counts for against the budget.
+  // Returns the bytes that a partition counts for against the budget, until it
+  // has been read and its size is known.
   static int64_t Cost(const SourceView& view, int64_t partition);
   // Returns the part of Cost that is for bookkeeping, which can outweigh a tiny
   // partition.
@@ -90,9 +91,10 @@ class PartitionCache {
   }
 
   // `view` must outlive the result.
-  static Need NeedOf(const SourceView& view, int64_t partition) {
-    return {&view, partition, Cost(view, partition)};
-  }
+  static Need NeedOf(const SourceView& view, int64_t partition);
+
+  // Lowers the cost of each need that is in memory to its real size.
+  void Measure(std::span<Need> needs) const;
 
   // Blocks until the partitions are in memory. A partition that several callers
   // want is read once. Hold the result briefly, and only one at a time.

@@ -4,14 +4,17 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/limits.h"
 #include "base/status.h"
 
 namespace croupier {
 namespace {
 
 // Scattered samples each need a partition of their own. A frame takes few, so
-// that it does not push the streams' windows out of the cache all at once.
+// that it does not push the streams' windows out of the cache all at once. It
+// may take more if they are small.
 constexpr size_t kMostPartitions = 32;
+constexpr int64_t kMostBytes = 32 * kMiB;
 
 }  // namespace
 
@@ -29,13 +32,17 @@ absl::StatusOr<Filled> SampleReader::Next(Sink& sink) {
   const int64_t end = std::min(count_, read_ + framer_.Capacity());
   Located located;
   absl::flat_hash_map<int64_t, uint32_t> slots;
+  int64_t bytes = 0;
   for (int64_t i = read_; i < end; ++i) {
     const int64_t sample = sample_at_(i);
     const int64_t partition = source.PartitionOf(sample);
     const auto [slot, added] = slots.emplace(partition, slots.size());
-    if (slots.size() > kMostPartitions) break;
-    if (added)
-      located.needs.push_back(PartitionCache::NeedOf(view_, partition));
+    if (added) {
+      PartitionCache::Need need = PartitionCache::NeedOf(view_, partition);
+      bytes += need.cost;
+      if (slots.size() > kMostPartitions && bytes > kMostBytes) break;
+      located.needs.push_back(std::move(need));
+    }
     located.places.push_back(
         {slot->second,
          static_cast<uint32_t>(sample - source.Start(partition))});

@@ -37,15 +37,22 @@ absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
       source->MeanSampleBytes(*columns)));
   CROUPIER_ASSIGN_OR_RETURN(SourceOrder order,
                             source->Order(orders, deal.start(), first_epoch));
-  std::vector<SourceView> views;
+  // The views depend on nothing else, so all of a mixture's streams share them.
+  auto views = orders.Shared<std::vector<SourceView>>(
+      absl::StrCat("views ", source->id(), " ", source->samples(), " ",
+                   columns->id().Hex()),
+      [&] {
+        std::vector<SourceView> made;
+        for (const SourceOrder::Part& part : order.parts())
+          made.push_back(
+              {part.source, part.source == source
+                                ? columns
+                                : ColumnsOf(*part.source, columns->schema())});
+        return made;
+      });
   std::vector<Windows> windows;
-  for (const SourceOrder::Part& part : order.parts()) {
-    views.push_back(
-        {part.source, part.source == source
-                          ? columns
-                          : ColumnsOf(*part.source, columns->schema())});
-    windows.push_back({views.back(), part.layout, part.shuffle});
-  }
+  for (const SourceOrder::Part& part : order.parts())
+    windows.push_back({(*views)[windows.size()], part.layout, part.shuffle});
   CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(cache, *source, windows));
   return StreamPlan{std::move(source), std::move(columns), deal,
                     batches,           std::move(order),   std::move(views)};

@@ -21,7 +21,7 @@ struct StreamPlan {
   int64_t batches;
   SourceOrder order;
   // For each of the order's parts, the columns to read of it.
-  std::vector<SourceView> views;
+  std::shared_ptr<const std::vector<SourceView>> views;
 };
 
 // Plans a stream of `source` from the deal's start. For `first_epoch`, see

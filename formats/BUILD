@@ -32,6 +32,7 @@ cc_unit(
     name = "export",
     pch = "arrow",
     deps = [
+        "//base:file_lock",
         "//formats/table",
         "//formats/table:types",
         "//proto:messages",
@@ -44,6 +45,7 @@ cc_unit(
     name = "find_input",
     deps = [
         "//formats/raw:idx",
+        "//formats/raw:modyn",
         "//formats/raw:npy_header",
         "//formats/readers:images",
     ],
@@ -54,6 +56,7 @@ cc_unit(
     deps = [
         "//formats/csv",
         "//formats/raw:idx",
+        "//formats/raw:modyn",
         "//formats/raw:tokens",
         "//formats/readers:images",
         "//formats/readers:ipc",

@@ -8,7 +8,6 @@
 #include <arrow/util/byte_size.h>
 #include <fcntl.h>
 #include <parquet/arrow/writer.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +18,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/bytes.h"
+#include "base/file_lock.h"
 #include "formats/arrow_status.h"
 #include "formats/table/table.h"
 #include "formats/table/types.h"
@@ -217,7 +217,7 @@ absl::StatusOr<int64_t> Export(const v1::SourceInfo& source, NextSamples next,
   const absl::Cleanup close_file = [file] { close(file); };
   // The lock may have come free because the file is finished and renamed.
   std::error_code gone;
-  if ((flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+  if (!TryLockFile(file, /*sole=*/true, Quote(partial)) ||
       !std::filesystem::equivalent(partial,
                                    absl::StrCat("/proc/self/fd/", file), gone))
     return Conflict(context, ": another export is writing it");

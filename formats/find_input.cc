@@ -11,6 +11,7 @@
 #include "formats/files/folder.h"
 #include "formats/files/input_file.h"
 #include "formats/raw/idx.h"
+#include "formats/raw/modyn.h"
 #include "formats/raw/npy_header.h"
 #include "formats/readers/images.h"
 
@@ -152,6 +153,8 @@ absl::Status Add(const std::string& name, Settings& settings) {
         settings.format,
         file.is_folder ? FormatOfFolder(file) : FormatOfFile(settings, file));
   }
+  if (IsModyn(*settings.format) && file.is_folder)
+    return AddModynFolder(file, settings);
   if (settings.format != Format::kImages && file.is_folder)
     return AddFolder(file, settings);
   if (settings.format == Format::kImages && !file.is_folder)

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "formats/csv/csv.h"
 #include "formats/raw/idx.h"
+#include "formats/raw/modyn.h"
 #include "formats/raw/records.h"
 #include "formats/raw/tokens.h"
 #include "formats/readers/images.h"
@@ -31,6 +32,9 @@ constexpr Reader kReaders[] = {
     {Format::kIdx, "idx", OpenIdx, false},
     {Format::kImages, "images", OpenImages, true},
     {Format::kJsonLines, "jsonl", OpenJsonLines, true},
+    {Format::kModynBinary, "modyn-binary", OpenModynBinary, false},
+    {Format::kModynCsv, "modyn-csv", OpenModynCsv, false},
+    {Format::kModynFiles, "modyn-files", OpenModynFiles, false},
     {Format::kNumpy, "npy", OpenNpy, true},
     {Format::kParquet, "parquet", OpenParquet, true},
     {Format::kRecords, "records", OpenRecords, false},
@@ -46,13 +50,18 @@ absl::Status CheckFlags(const Settings& settings, const Reader& reader) {
   } else if (format == Format::kCsv &&
              !settings.columns.tensor_columns.empty()) {
     stray = "--tensor-column applies to columns of lists only";
-  } else if (format != Format::kCsv && settings.csv != CsvSettings()) {
+  } else if (format != Format::kCsv && format != Format::kModynCsv &&
+             settings.csv != CsvSettings()) {
     stray = "the flags for CSV apply to CSV and TSV files only";
-  } else if (format != Format::kRecords &&
+  } else if (format != Format::kRecords && format != Format::kModynBinary &&
              settings.records != RecordSettings()) {
     stray = "the flags for records apply to binary records only";
   } else if (format != Format::kTokens && settings.tokens != TokenSettings()) {
     stray = "the flags for tokens apply to flat files of tokens only";
+  } else if (!IsModyn(format) && settings.modyn != ModynSettings()) {
+    stray = "the flags for Modyn's layouts apply to those only";
+  } else if (format != Format::kModynCsv && settings.modyn.label_index) {
+    stray = "--label-index applies to modyn-csv only";
   } else if (format != Format::kIdx && format != Format::kNumpy &&
              !settings.labels_files.empty()) {
     stray = "--labels-file applies to IDX and NumPy files only";

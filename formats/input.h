@@ -66,18 +66,37 @@ struct RecordSettings {
                          const RecordSettings&) = default;
 };
 
+// The layouts of Modyn's storage.
+struct ModynSettings {
+  // The ending of the names of a folder's data files.
+  std::string file_ending;
+  std::string label_ending = ".label";
+  // The label's column in a CSV file, counted from 0.
+  std::optional<int64_t> label_index;
+
+  friend bool operator==(const ModynSettings&, const ModynSettings&) = default;
+};
+
 enum class Format : uint8_t {
   kArrow,
   kCsv,
   kIdx,
   kImages,
   kJsonLines,
+  kModynBinary,
+  kModynCsv,
+  kModynFiles,
   kNumpy,
   kParquet,
   kRecords,
   kTokens,
   kWebDataset,
 };
+
+inline bool IsModyn(Format format) {
+  return format == Format::kModynBinary || format == Format::kModynCsv ||
+         format == Format::kModynFiles;
+}
 
 struct Settings {
   std::vector<File> files;
@@ -86,6 +105,7 @@ struct Settings {
   CsvSettings csv;
   RecordSettings records;
   TokenSettings tokens;
+  ModynSettings modyn;
   // For IDX and NumPy: a labels file for each of `files`, or none at all.
   std::vector<File> labels_files;
 

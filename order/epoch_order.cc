@@ -178,6 +178,19 @@ Window EpochOrder::MakeWindow(int64_t window) const {
   return made;
 }
 
+std::shared_ptr<const Window> EpochOrder::SharedWindow(int64_t window) const {
+  absl::MutexLock lock(mutex_);
+  std::erase_if(in_use_,
+                [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [index, known] : in_use_) {
+    if (index != window) continue;
+    if (auto shared = known.lock()) return shared;
+  }
+  auto made = std::make_shared<const Window>(MakeWindow(window));
+  in_use_.emplace_back(window, made);
+  return made;
+}
+
 std::vector<int64_t> EpochOrder::PositionsOf(int64_t sample,
                                              int64_t count) const {
   const int64_t partition = layout_.PartitionOf(sample);

@@ -5,11 +5,14 @@
 #define CROUPIER_ORDER_EPOCH_ORDER_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
 #include "order/layout.h"
 #include "order/permutation.h"
 #include "order/shuffle.h"
@@ -65,10 +68,9 @@ class Window {
   std::optional<Permutation> permutation_;
 };
 
-// Cuts an epoch into windows, and maps samples to their positions. Immutable,
-// so thread-safe. A uniform layout takes constant time and space; a varied
-// layout takes one pass over its partitions and stores a number for each
-// window.
+// Cuts an epoch into windows, and maps samples to their positions. Thread-safe.
+// A uniform layout takes constant time and space; a varied layout takes one
+// pass over its partitions and stores a number for each window.
 class EpochOrder {
  public:
   // Fails if the window setting is below 1, or if a window would hold more than
@@ -87,6 +89,9 @@ class EpochOrder {
   // followed by the next epoch's first.
   std::vector<int64_t> PartitionsAfter(int64_t window) const;
   Window MakeWindow(int64_t window) const;
+  // Like MakeWindow, but the callers that hold one window at the same time
+  // share it.
+  std::shared_ptr<const Window> SharedWindow(int64_t window) const;
 
   // Returns the position of a sample, where `sample` counts in order of ingest.
   int64_t PositionOf(int64_t sample) const { return PositionsOf(sample, 1)[0]; }
@@ -108,6 +113,10 @@ class EpochOrder {
   int64_t last_turn_;
   // Begin() of each window, for a shuffled and varied layout.
   std::vector<int64_t> begins_;
+
+  mutable absl::Mutex mutex_;
+  mutable std::vector<std::pair<int64_t, std::weak_ptr<const Window>>> in_use_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace croupier

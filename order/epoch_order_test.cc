@@ -23,7 +23,8 @@ std::vector<int64_t> Iota(int64_t begin, int64_t count) {
 std::vector<int64_t> Slice(const EpochOrder& order, int64_t begin,
                            int64_t count) {
   std::vector<int64_t> samples = Iota(begin, count);
-  Walker(std::make_shared<EpochOrder>(order)).ToSamples(samples);
+  Walker(std::shared_ptr<const EpochOrder>(&order, [](auto) {
+  })).ToSamples(samples);
   return samples;
 }
 

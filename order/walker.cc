@@ -31,7 +31,7 @@ size_t Leading(const Window& window, std::span<const int64_t> positions) {
 
 const Window& Walker::WindowAt(int64_t position) {
   if (!window_ || !window_->Contains(position)) {
-    window_ = order_->MakeWindow(order_->WindowOf(position));
+    window_ = order_->SharedWindow(order_->WindowOf(position));
     renumbered_.assign(window_->partitions().size(), kUnused);
   }
   return *window_;

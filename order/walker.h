@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,7 +37,7 @@ class Walker {
 
  private:
   std::shared_ptr<const EpochOrder> order_;
-  std::optional<Window> window_;
+  std::shared_ptr<const Window> window_;
   // For each of the window's slots, its slot in the picks being made.
   std::vector<uint32_t> renumbered_;
 };

@@ -1,7 +1,11 @@
 #include "selector/pipelines.h"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/time/clock.h"
 #include "base/names.h"
 #include "base/status.h"
 #include "order/permutation.h"
@@ -16,6 +20,7 @@ namespace {
 // The watcher fires at most this many triggers of one pipeline in a row. Then
 // the other pipelines, and the calls that wait for this one, have a turn.
 constexpr int64_t kTriggersAtOnce = 4;
+constexpr absl::Duration kRetryPause = absl::Seconds(1);
 
 absl::Status CheckSettings(const storage::PipelineRecord& record) {
   CROUPIER_RETURN_IF_ERROR(CheckName("pipeline id", record.name()));
@@ -39,11 +44,28 @@ absl::Status CheckSettings(const storage::PipelineRecord& record) {
   return absl::OkStatus();
 }
 
+// Fails if a source has, or would get, a name that belongs to the pipeline.
+absl::Status CheckNamesFree(const Catalog& catalog,
+                            const storage::PipelineRecord& record) {
+  const std::string own = absl::StrCat(kPipelinePrefix, record.name());
+  std::vector<std::string> names = {record.dataset()};
+  if (catalog.Find(own).ok()) names.push_back(own);
+  for (const auto& next : catalog.List(own + "/", 1))
+    names.push_back(next->name());
+  for (const std::string& name : names) {
+    if (name == own || name.starts_with(own + "/"))
+      return Error(absl::StatusCode::kAlreadyExists, "the source ", Quote(name),
+                   " has a name that the pipeline needs");
+  }
+  return absl::OkStatus();
+}
+
 bool SameSettings(storage::PipelineRecord stored,
                   const storage::PipelineRecord& given) {
   stored.clear_interval_end();
   stored.clear_informed();
   stored.clear_last_call();
+  stored.clear_first_seed();
   stored.clear_triggers_after_last_call();
   return stored.SerializeAsString() == given.SerializeAsString();
 }
@@ -66,20 +88,6 @@ absl::StatusOr<Candidates> WindowOf(const Store& store,
                  " has been deleted");
   window.pipeline = std::make_shared<const Pipeline>(pipeline);
   return window;
-}
-
-Pipelines::Lock::Lock(Pipelines& pipelines, std::string name)
-    : pipelines_(pipelines), name_(std::move(name)) {
-  auto free = [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-    return !pipelines_.busy_.contains(name_);
-  };
-  absl::MutexLock lock(pipelines_.mutex_, absl::Condition(&free));
-  pipelines_.busy_.insert(name_);
-}
-
-Pipelines::Lock::~Lock() {
-  absl::MutexLock lock(pipelines_.mutex_);
-  pipelines_.busy_.erase(name_);
 }
 
 Pipelines::Pipelines(Store& store, PartitionCache& cache)
@@ -105,19 +113,13 @@ absl::StatusOr<std::shared_ptr<const Pipeline>> Pipelines::Create(
   CROUPIER_RETURN_IF_ERROR(CheckSettings(record));
   CROUPIER_ASSIGN_OR_RETURN(const StrategyConfig config,
                             StrategyConfig::Parse(record.strategy()));
-  const Lock pipeline_lock(*this, record.name());
   if (const auto existing = store_.catalog().FindPipeline(record.name());
       existing.ok()) {
     if (SameSettings((*existing)->record, record)) return *existing;
     return Error(absl::StatusCode::kAlreadyExists, (*existing)->DisplayName(),
                  " exists already, with other settings");
   }
-  if (const auto taken =
-          store_.catalog().Find(absl::StrCat(kPipelinePrefix, record.name()));
-      taken.ok()) {
-    return Error(absl::StatusCode::kAlreadyExists, (*taken)->DisplayName(),
-                 " has the name that the pipeline needs");
-  }
+  CROUPIER_RETURN_IF_ERROR(CheckNamesFree(store_.catalog(), record));
   if (absl::IsNotFound(store_.catalog().Find(record.dataset()).status())) {
     v1::Schema schema;
     schema.set_labels(v1::Schema::INTEGER_LABELS);
@@ -141,10 +143,27 @@ absl::StatusOr<std::shared_ptr<const Pipeline>> Pipelines::Create(
   return store_.pipelines().Create(record);
 }
 
-absl::Status Pipelines::Delete(const std::string& name) {
-  CROUPIER_ASSIGN_OR_RETURN(const auto ids, DeletePipeline(store_, name));
+absl::Status Pipelines::Delete(const std::string& name,
+                               const std::string& request_id) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto ids,
+                            DeletePipeline(store_, name, request_id));
   cache_.Forget(ids);
   return absl::OkStatus();
+}
+
+absl::Status Pipelines::WithTemplate(const std::string& name,
+                                     absl::FunctionRef<absl::Status()> call) {
+  if (store_.catalog().FindPipeline(name).ok() || store_.read_only())
+    return call();
+  storage::PipelineRecord wanted;
+  wanted.set_name(name);
+  CROUPIER_RETURN_IF_ERROR(CheckNamesFree(store_.catalog(), wanted));
+  CROUPIER_ASSIGN_OR_RETURN(const auto taken,
+                            store_.pipelines().TakeTemplate(name));
+  absl::Status status = call();
+  if (taken && !status.ok())
+    store_.pipelines().ReturnTemplate(name, *taken).IgnoreError();
+  return status;
 }
 
 absl::StatusOr<int64_t> Pipelines::Trigger(const std::string& name,
@@ -152,8 +171,8 @@ absl::StatusOr<int64_t> Pipelines::Trigger(const std::string& name,
                                            const Cancelled& cancelled) {
   if (!request_id.empty())
     CROUPIER_RETURN_IF_ERROR(CheckName("request id", request_id));
-  const Lock pipeline_lock(*this, name);
-  CROUPIER_RETURN_IF_ERROR(CatchUp(pipeline_lock, name, INT64_MAX, cancelled));
+
+  CROUPIER_RETURN_IF_ERROR(CatchUp(name, INT64_MAX, cancelled));
   CROUPIER_ASSIGN_OR_RETURN(const auto pipeline,
                             store_.catalog().FindPipeline(name));
   CROUPIER_ASSIGN_OR_RETURN(const auto earlier, store_.pipelines().FindTrigger(
@@ -161,16 +180,20 @@ absl::StatusOr<int64_t> Pipelines::Trigger(const std::string& name,
   if (earlier) return *earlier;
   CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                             store_.catalog().Find(pipeline->record.dataset()));
-  CROUPIER_RETURN_IF_ERROR(Fire(pipeline_lock, *pipeline, dataset->samples(),
-                                request_id, cancelled));
+  CROUPIER_RETURN_IF_ERROR(
+      Fire(*pipeline, dataset->samples(), request_id, cancelled));
   return pipeline->triggers.size();
 }
 
-absl::Status Pipelines::Fire(const Lock& /*pipeline_lock*/, Pipeline pipeline,
-                             int64_t arrived, const std::string& request_id,
+absl::Status Pipelines::Fire(Pipeline pipeline, int64_t arrived,
+                             const std::string& request_id,
                              const Cancelled& cancelled) {
   const std::string name = pipeline.record.name();
   const int64_t trigger = pipeline.triggers.size();
+  if (pipeline.record.is_template())
+    return Conflict(pipeline.DisplayName(),
+                    " is a template, and fires no triggers until a call of "
+                    "Modyn's has taken it");
   CROUPIER_ASSIGN_OR_RETURN(const StrategyConfig config,
                             StrategyConfig::Parse(pipeline.record.strategy()));
   CROUPIER_ASSIGN_OR_RETURN(
@@ -184,6 +207,7 @@ absl::Status Pipelines::Fire(const Lock& /*pipeline_lock*/, Pipeline pipeline,
                             pipeline.record.has_seed()
                                 ? pipeline.record.seed()
                                 : store_.pipelines().DefaultSeed());
+  if (trigger == 0) pipeline.record.set_first_seed(seed);
   seed = HashKey({seed, static_cast<uint64_t>(trigger)});
   CROUPIER_ASSIGN_OR_RETURN(
       const Draw draw, config.strategy({window, trigger, config.limit, seed}));
@@ -226,8 +250,7 @@ absl::Status Pipelines::Expire(const Pipeline& pipeline) {
   return absl::OkStatus();
 }
 
-absl::Status Pipelines::CatchUp(const Lock& pipeline_lock,
-                                const std::string& name, int64_t most,
+absl::Status Pipelines::CatchUp(const std::string& name, int64_t most,
                                 const Cancelled& cancelled) {
   for (int64_t fired = 0; fired < most; ++fired) {
     CROUPIER_ASSIGN_OR_RETURN(const auto pipeline,
@@ -252,46 +275,71 @@ absl::Status Pipelines::CatchUp(const Lock& pipeline_lock,
     Pipeline next = *pipeline;
     if (due->interval_end) next.record.set_interval_end(*due->interval_end);
     CROUPIER_RETURN_IF_ERROR(
-        Fire(pipeline_lock, std::move(next), due->arrived, "", cancelled));
+        Fire(std::move(next), due->arrived, "", cancelled));
+  }
+  return absl::OkStatus();
+}
+
+void Pipelines::Check(uint64_t id, const std::string& name) {
+  const auto pipeline = store_.catalog().FindPipeline(name).value_or(nullptr);
+  absl::Status fault;
+  if (pipeline) {
+    fault = Expire(*pipeline);
+    fault.Update(CatchUp(name, kTriggersAtOnce, [this] {
+      absl::MutexLock lock(mutex_);
+      return stopping_;
+    }));
   }
   absl::MutexLock lock(mutex_);
+  Progress& progress = progress_[id];
+  progress.fault = fault;
+  progress.checked = pipeline;
+  progress.queued = false;
+  progress.retry =
+      fault.ok() ? absl::InfinitePast() : absl::Now() + kRetryPause;
   changed_ = true;
-  return absl::OkStatus();
 }
 
 void Pipelines::Watch() {
   auto woken = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return changed_ || stopping_;
   };
-  auto stopping = [this] {
-    absl::MutexLock lock(mutex_);
-    return stopping_;
-  };
-  for (bool failed = false; !stopping();) {
+  for (absl::Time wake = absl::InfiniteFuture();;) {
     {
       absl::MutexLock lock(mutex_);
-      mutex_.AwaitWithTimeout(
-          absl::Condition(&woken),
-          failed ? absl::Seconds(1) : absl::InfiniteDuration());
-      changed_ = failed = false;
+      mutex_.AwaitWithDeadline(absl::Condition(&woken),
+                               std::exchange(wake, absl::InfiniteFuture()));
+      if (stopping_) return;
+      changed_ = false;
     }
+    absl::flat_hash_set<uint64_t> live;
     for (const auto& pipeline : store_.catalog().ListPipelines("", SIZE_MAX)) {
       const storage::PipelineRecord& record = pipeline->record;
-      if (record.every_samples() == 0 && record.every_interval() == 0 &&
-          record.keep() == 0)
+      live.insert(pipeline->id);
+      if (record.is_template() ||
+          (record.every_samples() == 0 && record.every_interval() == 0 &&
+           record.keep() == 0))
         continue;
-      const Lock pipeline_lock(*this, record.name());
-      absl::Status fault =
-          store_.catalog().FindPipeline(record.name()).value_or(nullptr) ==
-                  pipeline
-              ? Expire(*pipeline)
-              : absl::OkStatus();
-      fault.Update(
-          CatchUp(pipeline_lock, record.name(), kTriggersAtOnce, stopping));
-      failed |= !fault.ok();
+      const auto dataset = store_.catalog().Find(record.dataset());
       absl::MutexLock lock(mutex_);
-      progress_[pipeline->id].fault = fault;
+      Progress& progress = progress_[pipeline->id];
+      if (progress.queued || !dataset.ok() ||
+          (progress.fault.ok() && progress.checked == pipeline &&
+           progress.seen == (*dataset)->samples()))
+        continue;
+      if (progress.retry > absl::Now()) {
+        wake = std::min(wake, progress.retry);
+        continue;
+      }
+      progress.queued = true;
+      pool_.Schedule(record.name(), [this, pipeline] {
+        Check(pipeline->id, pipeline->record.name());
+      });
     }
+    absl::MutexLock lock(mutex_);
+    std::erase_if(progress_, [&](const auto& entry) {
+      return !live.contains(entry.first);
+    });
   }
 }
 

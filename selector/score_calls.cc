@@ -98,8 +98,9 @@ absl::Status Answer(Store& store, const v1::ScoreReport& request,
     for (size_t i = 0; i < samples.size(); ++i)
       reports.back().scores.push_back({samples[i], request.scores(indices[i])});
   }
-  return reports.empty() ? absl::OkStatus()
-                         : store.scores().Put(request.name(), reports);
+  return reports.empty() || request.check_only()
+             ? absl::OkStatus()
+             : store.scores().Put(request.name(), reports);
 }
 
 absl::Status Answer(Store& store, const v1::GetScoresRequest& request,
@@ -139,9 +140,13 @@ absl::Status Answer(Store& store, const v1::ListScoresRequest& request,
 absl::Status Answer(Store& store, const v1::DeleteScoresRequest& request,
                     v1::DeleteScoresResponse& /*response*/) {
   CROUPIER_RETURN_IF_ERROR(CheckName("name of the scores", request.name()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto done,
+                            store.outcomes().Find(request.request_id()));
+  if (done) return absl::OkStatus();
   CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                             ScoredDataset(store.catalog(), request.source()));
-  return store.scores().Delete(*dataset, request.name());
+  return store.scores().Delete(*dataset, request.name(),
+                               store.outcomes().Note(request.request_id()));
 }
 
 }  // namespace croupier

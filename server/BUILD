@@ -43,6 +43,7 @@ cc_unit(
 cc_unit(
     name = "backend",
     deps = [
+        ":access",
         ":options",
         "//selector:pipelines",
         "//server/streams:frame_writer",
@@ -130,6 +131,7 @@ cc_unit(
     name = "service",
     pch = "grpc",
     deps = [
+        ":access",
         ":admin",
         ":append_reactor",
         ":selector_service",

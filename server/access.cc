@@ -52,9 +52,11 @@ bool OnlyReads(std::string_view path) {
          path.starts_with("/grpc.reflection.");
 }
 
+}  // namespace
+
 // Checks a call's token. gRPC does this for every service, before it reads a
 // request.
-class TokenCheck : public grpc::AuthMetadataProcessor {
+class Access::TokenCheck : public grpc::AuthMetadataProcessor {
  public:
   TokenCheck(Digests readers, Digests writers, Metrics& metrics)
       : readers_(std::move(readers)),
@@ -77,7 +79,6 @@ class TokenCheck : public grpc::AuthMetadataProcessor {
     return ToGrpc(status);
   }
 
- private:
   absl::Status Check(std::string_view header, std::string_view path) const {
     constexpr std::string_view kScheme = "Bearer ";
     if (!absl::StartsWithIgnoreCase(header, kScheme)) {
@@ -97,12 +98,11 @@ class TokenCheck : public grpc::AuthMetadataProcessor {
         "--write-tokens");
   }
 
+ private:
   const Digests readers_;
   const Digests writers_;
   Metrics& metrics_;
 };
-
-}  // namespace
 
 absl::StatusOr<Access> Access::Load(const AccessOptions& options,
                                     Metrics& metrics) {
@@ -157,6 +157,15 @@ absl::Status Access::Check(const ListenAddress& address, bool insecure) const {
       tls_ ? "" : "--tls-cert and --tls-key with ",
       "--write-tokens, --read-tokens or --tls-client-ca, or pass "
       "--insecure to listen there all the same");
+}
+
+bool Access::MayWrite(const grpc::CallbackServerContext& call) const {
+  if (!tokens_) return true;
+  const auto found = call.client_metadata().find("authorization");
+  return found != call.client_metadata().end() &&
+         tokens_
+             ->Check({found->second.data(), found->second.size()}, /*path=*/"")
+             .ok();
 }
 
 std::shared_ptr<grpc::ServerCredentials> Access::For(

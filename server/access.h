@@ -3,6 +3,7 @@
 
 #include <grpcpp/security/auth_metadata_processor.h>
 #include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_context.h>
 
 #include <memory>
 #include <optional>
@@ -28,9 +29,14 @@ class Access {
   std::shared_ptr<grpc::ServerCredentials> For(
       const ListenAddress& address) const;
 
+  // Returns whether a call that has been let in may also write.
+  bool MayWrite(const grpc::CallbackServerContext& call) const;
+
  private:
+  class TokenCheck;
+
   std::optional<grpc::SslServerCredentialsOptions> tls_;
-  std::shared_ptr<grpc::AuthMetadataProcessor> tokens_;
+  std::shared_ptr<TokenCheck> tokens_;
 };
 
 }  // namespace croupier

@@ -114,7 +114,8 @@ absl::Status Admin::Answer(const v1::DeleteSourceRequest& request,
                    " is a pipeline: see `croupier pipeline delete`");
   }
   CROUPIER_ASSIGN_OR_RETURN(
-      const auto ids, DeleteSource(store_, request.source(), request.force()));
+      const auto ids, DeleteSource(store_, request.source(), request.force(),
+                                   request.request_id()));
   cache_.Forget(ids);
   return absl::OkStatus();
 }
@@ -140,8 +141,13 @@ absl::Status Admin::Answer(const v1::ListRunsRequest& request,
 absl::Status Admin::Answer(const v1::DeleteRunRequest& request,
                            v1::DeleteRunResponse& /*response*/) {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto done,
+                            store_.outcomes().Find(request.request_id()));
+  if (done) return absl::OkStatus();
+  CROUPIER_RETURN_IF_ERROR(store_.runs().Delete(
+      request.run(), store_.outcomes().Note(request.request_id())));
   ranks_.Forget(request.run());
-  return store_.runs().Delete(request.run());
+  return absl::OkStatus();
 }
 
 absl::Status Admin::Answer(const v1::Progress& request,
@@ -190,9 +196,9 @@ absl::Status Admin::Answer(const v1::CreateBackupRequest& request,
                            v1::BackupInfo& response,
                            const std::function<bool()>& cancelled) {
   CROUPIER_RETURN_IF_ERROR(CheckBackups());
-  CROUPIER_ASSIGN_OR_RETURN(
-      const Backup backup,
-      CreateBackup(store_, backups_, request.keep(), cancelled));
+  CROUPIER_ASSIGN_OR_RETURN(const Backup backup,
+                            CreateBackup(store_, backups_, request.keep(),
+                                         cancelled, request.request_id()));
   DescribeBackup(backup, response);
   return absl::OkStatus();
 }

@@ -13,6 +13,7 @@
 #include "base/thread_pool.h"
 #include "engine/partition_cache.h"
 #include "selector/pipelines.h"
+#include "server/access.h"
 #include "server/call_end.h"
 #include "server/options.h"
 #include "server/quota.h"
@@ -26,9 +27,11 @@ namespace croupier {
 struct Backend {
   using Context = grpc::CallbackServerContext;
 
-  Backend(Store& store, Metrics& metrics, const ServerOptions& options)
+  Backend(Store& store, Metrics& metrics, Access access,
+          const ServerOptions& options)
       : store(store),
         metrics(metrics),
+        access(std::move(access)),
         cache(options.cache_bytes, /*read_threads=*/4),
         pipelines(store, cache),
         streams(options.max_streams) {}
@@ -37,26 +40,33 @@ struct Backend {
     return {*context, method, metrics, store.read_only()};
   }
 
-  // Serves a call that has one answer, by running `answer` on `pool`.
-  grpc::ServerUnaryReactor* Run(ThreadPool& pool, Context* context,
+  // Serves a call that has one answer, by running `answer` on `queue`.
+  grpc::ServerUnaryReactor* Run(const TaskQueue& queue, Context* context,
                                 std::string_view method,
                                 std::function<absl::Status()> answer) const {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    pool.Schedule(
+    queue.Schedule(
         [reactor, end = EndOf(context, method), answer = std::move(answer)] {
           reactor->Finish(end(answer()));
         });
     return reactor;
   }
 
-  // Serves a call that streams frames. `open` runs on `pool`, and returns their
-  // source.
+  // Serves a call that streams frames. `open` runs on `queue`, and returns
+  // their source.
   template <typename Message>
   grpc::ServerWriteReactor<Message>* Send(
-      ThreadPool& pool, Context* context, std::string_view method,
+      TaskQueue queue, Context* context, std::string_view method,
       typename FrameWriter<Message>::Open open) {
-    return new FrameWriter<Message>(pool, frame_pool, streams,
+    return new FrameWriter<Message>(std::move(queue), frame_pool, streams,
                                     EndOf(context, method), std::move(open));
+  }
+
+  // Returns the queue for a call that reads a run and may then change it. One
+  // run's calls take turns, and so need no lock. With no run, `otherwise`
+  // serves.
+  TaskQueue QueueOfRun(const std::string& run, ThreadPool& otherwise) {
+    return run.empty() ? TaskQueue(otherwise) : TaskQueue(run_pool, run);
   }
 
   static std::function<bool()> CancelOf(Context* context) {
@@ -65,6 +75,7 @@ struct Backend {
 
   Store& store;
   Metrics& metrics;
+  const Access access;
   PartitionCache cache;
   Pipelines pipelines;
   Quota streams;
@@ -74,7 +85,9 @@ struct Backend {
   ThreadPool frame_pool{
       std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 4, 32)};
   ThreadPool write_pool{4};
+  ThreadPool delete_pool{4};
   ThreadPool scan_pool{4};
+  ThreadPool run_pool{8};
   // This pool is for calls that need no disk, so that a busy server can still
   // report its state.
   ThreadPool quick_pool{1};

@@ -13,6 +13,13 @@ namespace croupier {
 // Turns the outcome of one call into what the client gets, and counts it.
 struct CallEnd {
   grpc::Status operator()(const absl::Status& status) const {
+    if (status.ok()) {
+      metrics.CallEnded(method, status.code());
+      return grpc::Status::OK;
+    }
+    context.AddTrailingMetadata(kFromServer, "1");
+    if (status.GetPayload(kTryAgain) || absl::IsUnavailable(status))
+      context.AddTrailingMetadata(kTryAgain, "1");
     const bool not_yet = status.GetPayload(kNotYet).has_value();
     if (not_yet && !read_only) {
       context.AddTrailingMetadata(kNotYet, "1");

@@ -66,6 +66,7 @@ int Serve(const ServerOptions& options, pid_t parent) {
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
   // The metrics' web server writes to sockets that may have closed.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   AllowManyFiles();
   absl::InitializeLog();
 

@@ -77,6 +77,7 @@ void CopySettings(const From& from, To& to) {
   to.set_every_interval(from.every_interval());
   to.set_keep(from.keep());
   to.set_epochs(from.epochs());
+  to.set_is_template(from.is_template());
   if (from.has_seed()) to.set_seed(from.seed());
 }
 
@@ -92,8 +93,8 @@ class SelectorService final : public v1::Selector::CallbackService {
 
   Unary* CreatePipeline(Context* context, const v1::PipelineSettings* request,
                         v1::PipelineInfo* response) override {
-    return backend_.Run(backend_.scan_pool, context, "CreatePipeline",
-                        [=, this]() -> absl::Status {
+    return backend_.Run(backend_.pipelines.QueueOf(request->id()), context,
+                        "CreatePipeline", [=, this]() -> absl::Status {
                           storage::PipelineRecord record;
                           record.set_name(request->id());
                           CopySettings(*request, record);
@@ -137,15 +138,18 @@ class SelectorService final : public v1::Selector::CallbackService {
 
   Unary* DeletePipeline(Context* context, const v1::PipelineRequest* request,
                         v1::DeletePipelineResponse* /*response*/) override {
-    return backend_.Run(
-        backend_.write_pool, context, "DeletePipeline",
-        [=, this] { return backend_.pipelines.Delete(request->pipeline()); });
+    return backend_.Run(backend_.delete_pool, context, "DeletePipeline",
+                        [=, this] {
+                          return backend_.pipelines.Delete(
+                              request->pipeline(), request->request_id());
+                        });
   }
 
   Unary* Trigger(Context* context, const v1::TriggerRequest* request,
                  v1::TriggerInfo* response) override {
     return backend_.Run(
-        backend_.scan_pool, context, "Trigger", [=, this]() -> absl::Status {
+        backend_.pipelines.QueueOf(request->pipeline()), context, "Trigger",
+        [=, this]() -> absl::Status {
           CROUPIER_ASSIGN_OR_RETURN(
               const int64_t trigger,
               backend_.pipelines.Trigger(request->pipeline(),
@@ -176,12 +180,12 @@ class SelectorService final : public v1::Selector::CallbackService {
         });
   }
 
-#define CROUPIER_SCORES(Method, Request, Response)                 \
-  Unary* Method(Context* context, const v1::Request* request,      \
-                v1::Response* response) override {                 \
-    return backend_.Run(score_pool_, context, #Method, [=, this] { \
-      return Answer(backend_.store, *request, *response);          \
-    });                                                            \
+#define CROUPIER_SCORES(Method, Request, Response)                          \
+  Unary* Method(Context* context, const v1::Request* request,               \
+                v1::Response* response) override {                          \
+    return backend_.Run(                                                    \
+        {score_pool_, request->source()}, context, #Method,                 \
+        [=, this] { return Answer(backend_.store, *request, *response); }); \
   }
   CROUPIER_SCORES(ReportScores, ScoreReport, ReportScoresResponse)
   CROUPIER_SCORES(GetScores, GetScoresRequest, Scores)
@@ -218,8 +222,9 @@ class SelectorService final : public v1::Selector::CallbackService {
 
   Backend& backend_;
   // Scores have their own pool, since their writes wait for one lock and must
-  // not hold up appends meanwhile.
-  ThreadPool score_pool_{2};
+  // not hold up appends meanwhile. One source's calls take turns, so a report
+  // that its client has given up cannot overwrite a later one.
+  ThreadPool score_pool_{4};
 };
 
 }  // namespace

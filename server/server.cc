@@ -73,7 +73,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   CROUPIER_ASSIGN_OR_RETURN(server->store_,
                             Store::Open(options.data, options.store));
   server->services_ =
-      Services::Make(*server->store_, *server->metrics_, options);
+      Services::Make(*server->store_, *server->metrics_, access, options);
   if (metrics) CROUPIER_RETURN_IF_ERROR(server->ServeMetrics(*metrics));
 
   grpc::EnableDefaultHealthCheckService(true);

@@ -25,8 +25,9 @@ using Unary = grpc::ServerUnaryReactor;
 
 class Service final : public Services, v1::Croupier::CallbackService {
  public:
-  Service(Store& store, Metrics& metrics, const ServerOptions& options)
-      : backend_(store, metrics, options),
+  Service(Store& store, Metrics& metrics, const Access& access,
+          const ServerOptions& options)
+      : backend_(store, metrics, access, options),
         planner_(store, cache_),
         admin_(store, cache_, options.backup_dir) {}
 
@@ -77,10 +78,11 @@ class Service final : public Services, v1::Croupier::CallbackService {
   CROUPIER_UNARY(DescribeSource, DescribeSourceRequest, SourceInfo,
                  PoolFor(*request))
   CROUPIER_UNARY(DeleteSource, DeleteSourceRequest, DeleteSourceResponse,
-                 backend_.write_pool)
+                 backend_.delete_pool)
   CROUPIER_UNARY(ListRuns, ListRunsRequest, ListRunsResponse,
                  backend_.frame_pool)
-  CROUPIER_UNARY(DeleteRun, DeleteRunRequest, DeleteRunResponse, run_pool_)
+  CROUPIER_UNARY(DeleteRun, DeleteRunRequest, DeleteRunResponse,
+                 backend_.QueueOfRun(request->run(), backend_.quick_pool))
   CROUPIER_UNARY(ListRanks, ListRanksRequest, ListRanksResponse,
                  backend_.quick_pool)
   CROUPIER_UNARY(Verify, VerifyRequest, VerifyResponse, verify_pool_)
@@ -99,8 +101,8 @@ class Service final : public Services, v1::Croupier::CallbackService {
                         v1::ReportProgressResponse* response) override {
     const bool stored = RunHistory::Wants(*request) && !store_.read_only();
     return backend_.Run(
-        stored ? run_pool_ : backend_.quick_pool, context, "ReportProgress",
-        [=, this]() -> absl::Status {
+        backend_.QueueOfRun(stored ? request->run() : "", backend_.quick_pool),
+        context, "ReportProgress", [=, this]() -> absl::Status {
           CROUPIER_RETURN_IF_ERROR(admin_.Answer(*request, *response));
           return stored ? planner_.history().Advance(*request)
                         : absl::OkStatus();
@@ -138,12 +140,13 @@ class Service final : public Services, v1::Croupier::CallbackService {
   grpc::ServerWriteReactor<v1::StreamResponse>* Stream(
       Context* context, const v1::StreamRequest* request) override {
     return backend_.Send<v1::StreamResponse>(
-        request->run().empty() ? backend_.frame_pool : run_pool_, context,
+        backend_.QueueOfRun(request->run(), backend_.frame_pool), context,
         "Stream",
         [this, request]() -> absl::StatusOr<std::unique_ptr<StreamFrames>> {
-          CROUPIER_ASSIGN_OR_RETURN(StreamPlan plan, planner_.Plan(*request));
-          return std::make_unique<StreamFrames>(cache_, usage_,
-                                                std::move(plan));
+          CROUPIER_ASSIGN_OR_RETURN(Planner::Opened opened,
+                                    planner_.Open(*request));
+          return std::make_unique<StreamFrames>(
+              cache_, usage_, std::move(opened.plan), opened.leg);
         });
   }
 
@@ -164,9 +167,6 @@ class Service final : public Services, v1::Croupier::CallbackService {
   const std::array<std::shared_ptr<grpc::Service>, 4> others_ = {
       MakeHistoryService(backend_, planner_), MakeSelectorService(backend_),
       MakeModynSelector(backend_), MakeModynStorage(backend_)};
-  // Runs have their own thread, since joining a run takes a lock that all runs
-  // share, and may wait for a sync.
-  ThreadPool run_pool_{1};
 
   ThreadPool verify_pool_{1};
   ThreadPool backup_pool_{1};
@@ -175,8 +175,9 @@ class Service final : public Services, v1::Croupier::CallbackService {
 }  // namespace
 
 std::unique_ptr<Services> Services::Make(Store& store, Metrics& metrics,
+                                         const Access& access,
                                          const ServerOptions& options) {
-  return std::make_unique<Service>(store, metrics, options);
+  return std::make_unique<Service>(store, metrics, access, options);
 }
 
 }  // namespace croupier

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "server/access.h"
 #include "server/metrics.h"
 #include "server/options.h"
 
@@ -21,6 +22,7 @@ class Services {
   // `store` and `metrics` must outlive the result, which must in turn outlive
   // its gRPC server.
   static std::unique_ptr<Services> Make(Store& store, Metrics& metrics,
+                                        const Access& access,
                                         const ServerOptions& options);
   virtual ~Services() = default;
 

@@ -49,13 +49,21 @@ absl::StatusOr<SourceOrder> Mixture::Order(OrderCache& orders,
                                            const Cursor& start,
                                            int64_t /*first_epoch*/) const {
   auto interleave = orders.InterleaveOf(identity(), phases_, samples());
+  auto parts = orders.Shared<std::vector<SourceOrder::Part>>(
+      absl::StrCat("parts ", id(), " ", start.OrderName()),
+      [&] { return PartsOf(*interleave, start); });
+  return SourceOrder::Make(orders, std::move(interleave), std::move(parts));
+}
+
+std::vector<SourceOrder::Part> Mixture::PartsOf(const Interleave& interleave,
+                                                const Cursor& start) const {
   const Shuffle& shuffle = start.shuffle;
   std::vector<SourceOrder::Part> parts;
   for (int i = 0; i < std::ssize(members_); ++i) {
     const Member& member = members_[i];
     // A member's share of the window is its share of the epoch.
     const auto window = static_cast<int64_t>(absl::int128(shuffle.window) *
-                                             interleave->Count(i) / samples());
+                                             interleave.Count(i) / samples());
     parts.push_back(
         {.source = member.source,
          .layout = member.source->LayoutOf(member.samples),
@@ -64,10 +72,10 @@ absl::StatusOr<SourceOrder> Mixture::Order(OrderCache& orders,
                      shuffle.enabled,
                      std::max(window, std::min<int64_t>(shuffle.window, 1))},
          .identity = identity().Then(i),
-         .earlier_draws = absl::int128(start.epoch) * interleave->Count(i),
+         .earlier_draws = absl::int128(start.epoch) * interleave.Count(i),
          .labels = labels_[i]});
   }
-  return SourceOrder::Make(orders, std::move(interleave), std::move(parts));
+  return parts;
 }
 
 std::vector<std::shared_ptr<const PartitionedSource>> Mixture::Parts() const {

@@ -40,6 +40,9 @@ class Mixture final : public Source {
   void Describe(v1::SourceInfo& info) const override;
 
  private:
+  std::vector<SourceOrder::Part> PartsOf(const Interleave& interleave,
+                                         const Cursor& start) const;
+
   const std::vector<Member> members_;
   const std::vector<Phase> phases_;
   const std::vector<Weighting> weightings_;

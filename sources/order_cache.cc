@@ -1,38 +1,39 @@
 #include "sources/order_cache.h"
 
+#include "absl/strings/str_cat.h"
+
 namespace croupier {
 
 std::shared_ptr<const EpochOrder> OrderCache::OrderOf(const Layout& layout,
                                                       const Cursor& name) {
-  auto make = [&] {
+  auto make = [&] { return EpochOrder(layout, name.shuffle, name.epoch); };
+  // A tiny source of a mixture has a new order every few samples, and such an
+  // order is not worth the lock.
+  constexpr int64_t kFewSamples = 128;
+  if (layout.samples() <= kFewSamples)
     return std::make_shared<const EpochOrder>(layout, name.shuffle, name.epoch);
-  };
-  // An order that is quick to make is not worth the lock.
-  constexpr int64_t kFewPartitions = 256;
-  if (layout.uniform_size() > 0 || layout.partitions() <= kFewPartitions)
-    return make();
-  return std::static_pointer_cast<const EpochOrder>(
-      Shared(name.OrderName(), make));
+  return Shared<EpochOrder>(absl::StrCat("order ", name.OrderName()), make);
 }
 
 std::shared_ptr<const Interleave> OrderCache::InterleaveOf(
     const Fingerprint& identity, std::span<const Phase> phases,
     int64_t samples) {
-  return std::static_pointer_cast<const Interleave>(Shared(identity.Hex(), [&] {
-    return std::make_shared<const Interleave>(phases, samples);
-  }));
+  return Shared<Interleave>("interleave " + identity.Hex(),
+                            [&] { return Interleave(phases, samples); });
 }
 
-std::shared_ptr<const void> OrderCache::Shared(
-    const std::string& name,
-    absl::FunctionRef<std::shared_ptr<const void>()> make) {
+std::shared_ptr<OrderCache::Entry> OrderCache::EntryOf(
+    const std::string& name) {
   absl::MutexLock lock(mutex_);
-  std::shared_ptr<const void> shared = made_[name].lock();
-  if (shared) return shared;
-  absl::erase_if(made_,
-                 [](const auto& entry) { return entry.second.expired(); });
-  made_[name] = shared = make();
-  return shared;
+  if (entries_.size() >= sweep_at_) {
+    absl::erase_if(entries_,
+                   [](const auto& entry) { return entry.second.expired(); });
+    sweep_at_ = 2 * entries_.size() + 64;
+  }
+  std::weak_ptr<Entry>& known = entries_[name];
+  std::shared_ptr<Entry> entry = known.lock();
+  if (!entry) known = entry = std::make_shared<Entry>();
+  return entry;
 }
 
 }  // namespace croupier

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "absl/base/call_once.h"
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
@@ -31,14 +32,32 @@ class OrderCache {
                                                  std::span<const Phase> phases,
                                                  int64_t samples);
 
+  // Returns what `make` gives, which runs only if nobody is using something of
+  // that name. Equal names must come with equal results. A slow `make` delays
+  // only the callers that have its name.
+  template <typename T>
+  std::shared_ptr<const T> Shared(const std::string& name,
+                                  absl::FunctionRef<T()> make) {
+    const std::shared_ptr<Entry> entry = EntryOf(name);
+    absl::call_once(entry->made, [&] {
+      entry->value = std::shared_ptr<const T>(new T(make()));
+    });
+    return {entry, static_cast<const T*>(entry->value.get())};
+  }
+
  private:
-  std::shared_ptr<const void> Shared(
-      const std::string& name,
-      absl::FunctionRef<std::shared_ptr<const void>()> make);
+  struct Entry {
+    absl::once_flag made;
+    std::shared_ptr<const void> value;
+  };
+
+  std::shared_ptr<Entry> EntryOf(const std::string& name);
 
   absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, std::weak_ptr<const void>> made_
+  absl::flat_hash_map<std::string, std::weak_ptr<Entry>> entries_
       ABSL_GUARDED_BY(mutex_);
+  // The entries that have no users are dropped when there are this many in all.
+  size_t sweep_at_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace croupier

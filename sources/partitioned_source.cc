@@ -41,8 +41,19 @@ int64_t PartitionedSource::VariableBytes(int64_t partition) const {
 
 int64_t PartitionedSource::MostBytes(const ColumnSet& columns,
                                      int64_t partition) const {
-  return Size(partition) * columns.fixed_bytes() +
-         (columns.variable() ? VariableBytes(partition) : 0);
+  return BytesOf(columns, {Size(partition), VariableBytes(partition)});
+}
+
+int64_t PartitionedSource::LargestLikelyBytes(const ColumnSet& columns) const {
+  absl::call_once(measured_, [this] {
+    largest_.samples = std::min(uniform_size_, samples());
+    for (int64_t partition = 0; partition < table_.size(); ++partition) {
+      largest_.samples = std::max(largest_.samples, Size(partition));
+      largest_.variable_bytes =
+          std::max(largest_.variable_bytes, LikelyVariableBytes(partition));
+    }
+  });
+  return BytesOf(columns, largest_);
 }
 
 absl::Status PartitionedSource::LookUp(std::span<int64_t> keys) const {
@@ -68,11 +79,13 @@ absl::StatusOr<SourceOrder> PartitionedSource::OrderFrom(OrderCache& orders,
   return SourceOrder::Make(
       orders,
       std::make_shared<const Interleave>(std::span(&alone, 1), start.length),
-      {{.source = Shared(),
-        .layout = LayoutOf(samples),
-        .shuffle = start.shuffle,
-        .identity = start.identity,
-        .earlier_draws = absl::int128(pass) * samples + offset}});
+      std::make_shared<const std::vector<SourceOrder::Part>>(
+          1, SourceOrder::Part{
+                 .source = Shared(),
+                 .layout = LayoutOf(samples),
+                 .shuffle = start.shuffle,
+                 .identity = start.identity,
+                 .earlier_draws = absl::int128(pass) * samples + offset}));
 }
 
 void PartitionedSource::Summarize(v1::SourceInfo& info) const {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/call_once.h"
 #include "absl/status/statusor.h"
 #include "order/layout.h"
 #include "samples/partition.h"
@@ -51,13 +52,20 @@ class PartitionedSource : public Source {
   // Returns an upper bound on the size of `columns` in a partition. One
   // variable field counts as all of them.
   int64_t MostBytes(const ColumnSet& columns, int64_t partition) const;
+  // Like MostBytes, but takes the rows of a source that has only some of a
+  // dataset's to be of the usual size.
+  int64_t LikelyBytes(const ColumnSet& columns, int64_t partition) const {
+    return BytesOf(columns,
+                   {Size(partition),
+                    columns.variable() ? LikelyVariableBytes(partition) : 0});
+  }
+  // Returns a bound on LikelyBytes over all partitions. Only the first call
+  // passes over them.
+  int64_t LargestLikelyBytes(const ColumnSet& columns) const;
 
   // Returns whether Read computes its answer in constant time and memory. Such
   // partitions are neither cached nor read ahead.
   virtual bool computed() const { return false; }
-  // Returns whether a sample can occur more than once. A partition may then be
-  // larger than the partition rule allows.
-  virtual bool repeats() const { return false; }
 
   // Returns the dataset that holds the samples, their label names and their
   // scores. A dataset returns itself.
@@ -85,6 +93,10 @@ class PartitionedSource : public Source {
     return absl::OkStatus();
   }
 
+  // DATA_LOSS unless the source's own index of keys, if it has one, matches its
+  // samples.
+  virtual absl::Status CheckIndex() const { return absl::OkStatus(); }
+
   absl::StatusOr<SourceOrder> Order(OrderCache& orders, const Cursor& start,
                                     int64_t first_epoch) const override;
   std::vector<std::shared_ptr<const PartitionedSource>> Parts() const final {
@@ -97,6 +109,10 @@ class PartitionedSource : public Source {
   void Summarize(v1::SourceInfo& info) const override;
 
  protected:
+  virtual int64_t LikelyVariableBytes(int64_t partition) const {
+    return VariableBytes(partition);
+  }
+
   // Returns the order of an epoch that starts `offset` positions into the
   // shuffle number `pass` of the first `samples` samples.
   absl::StatusOr<SourceOrder> OrderFrom(OrderCache& orders, const Cursor& start,
@@ -107,12 +123,24 @@ class PartitionedSource : public Source {
   std::string PartitionName(int64_t partition) const;
 
  private:
+  struct Extent {
+    int64_t samples = 0;
+    int64_t variable_bytes = 0;
+  };
+
+  static int64_t BytesOf(const ColumnSet& columns, const Extent& extent) {
+    return extent.samples * columns.fixed_bytes() +
+           (columns.variable() ? extent.variable_bytes : 0);
+  }
+
   std::shared_ptr<const PartitionedSource> Shared() const {
     return {shared_from_this(), this};
   }
 
   const int64_t uniform_size_;
   const PartitionTable table_;
+  mutable absl::once_flag measured_;
+  mutable Extent largest_;
 };
 
 }  // namespace croupier

@@ -8,27 +8,27 @@ namespace croupier {
 
 absl::StatusOr<SourceOrder> SourceOrder::Make(
     OrderCache& orders, std::shared_ptr<const Interleave> interleave,
-    std::vector<Part> parts) {
-  for (const Part& part : parts)
+    std::shared_ptr<const std::vector<Part>> parts) {
+  for (const Part& part : *parts)
     CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(part.layout, part.shuffle));
   return SourceOrder(orders, std::move(interleave), std::move(parts));
 }
 
 SourceOrder::Pass SourceOrder::PassOf(int part, int64_t draw) const {
-  const absl::int128 overall = parts_[part].earlier_draws + draw;
-  const int64_t samples = parts_[part].layout.samples();
+  const absl::int128 overall = parts()[part].earlier_draws + draw;
+  const int64_t samples = parts()[part].layout.samples();
   return {static_cast<int64_t>(overall / samples & INT64_MAX),
           draw - static_cast<int64_t>(overall % samples)};
 }
 
 Cursor SourceOrder::NameOf(int part, const Pass& pass) const {
-  const Part& of = parts_[part];
+  const Part& of = parts()[part];
   return {of.identity, of.layout.samples(), of.shuffle, pass.number};
 }
 
 std::shared_ptr<const EpochOrder> SourceOrder::OrderOf(int part,
                                                        const Pass& pass) const {
-  return orders_->OrderOf(parts_[part].layout, NameOf(part, pass));
+  return orders_->OrderOf(parts()[part].layout, NameOf(part, pass));
 }
 
 std::vector<int64_t> SourceOrder::PositionsOf(int part, int64_t sample,
@@ -45,7 +45,7 @@ std::vector<int64_t> SourceOrder::PositionsOf(int part, int64_t sample,
       if (draw >= first && draw < end)
         positions.push_back(interleave_->PositionOf(part, draw));
     }
-    next = pass.first_draw + parts_[part].layout.samples();
+    next = pass.first_draw + parts()[part].layout.samples();
   }
   std::ranges::sort(positions);
   return positions;

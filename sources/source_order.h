@@ -54,10 +54,10 @@ class SourceOrder {
   // Fails if a part's window is too large. `orders` outlives the result.
   static absl::StatusOr<SourceOrder> Make(
       OrderCache& orders, std::shared_ptr<const Interleave> interleave,
-      std::vector<Part> parts);
+      std::shared_ptr<const std::vector<Part>> parts);
 
   const Interleave& interleave() const { return *interleave_; }
-  const std::vector<Part>& parts() const { return parts_; }
+  const std::vector<Part>& parts() const { return *parts_; }
 
   Pass PassOf(int part, int64_t draw) const;
   // Returns a name that is equal for all the streams that are in a pass.
@@ -74,14 +74,14 @@ class SourceOrder {
 
  private:
   SourceOrder(OrderCache& orders, std::shared_ptr<const Interleave> interleave,
-              std::vector<Part> parts)
+              std::shared_ptr<const std::vector<Part>> parts)
       : orders_(&orders),
         interleave_(std::move(interleave)),
         parts_(std::move(parts)) {}
 
   OrderCache* orders_;
   std::shared_ptr<const Interleave> interleave_;
-  std::vector<Part> parts_;
+  std::shared_ptr<const std::vector<Part>> parts_;
 };
 
 }  // namespace croupier

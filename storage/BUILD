@@ -48,6 +48,7 @@ cc_unit(
 cc_unit(
     name = "store",
     deps = [
+        ":outcomes",
         "//storage/datasets:dataset_store",
         "//storage/mixtures:mixture_store",
         "//storage/runs:run_log",
@@ -74,4 +75,14 @@ cc_proto(
     src = "records.proto",
     imports = ["//proto:samples.proto"],
     deps = ["//proto:samples"],
+)
+
+cc_unit(
+    name = "outcomes",
+    deps = ["//storage/rocks:database"],
+)
+
+cc_unit_test(
+    name = "outcomes_test",
+    deps = [":outcomes"],
 )

@@ -1,7 +1,5 @@
 #include "storage/backup.h"
 
-#include <fcntl.h>
-
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -119,9 +117,11 @@ absl::StatusOr<rocksdb::BackupInfo> Choose(
 
 absl::StatusOr<Backup> CreateBackup(Store& store, const std::string& backups,
                                     int64_t keep,
-                                    absl::FunctionRef<bool()> cancelled) {
+                                    absl::FunctionRef<bool()> cancelled,
+                                    std::string_view request_id) {
   CROUPIER_RETURN_IF_ERROR(CheckRange("keep", keep, 0, INT32_MAX));
   CROUPIER_RETURN_IF_ERROR(store.database().CheckWritable());
+  CROUPIER_ASSIGN_OR_RETURN(const auto made, store.outcomes().Find(request_id));
   CROUPIER_RETURN_IF_ERROR(MakeFolder(backups, NameOf(backups)));
   CROUPIER_ASSIGN_OR_RETURN(const auto folder,
                             OpenFolder<rocksdb::BackupEngine>(backups));
@@ -137,6 +137,18 @@ absl::StatusOr<Backup> CreateBackup(Store& store, const std::string& backups,
         " holds backups of another data folder: restore one, or give "
         "the server another --backup-dir");
   }
+  auto finish = [&](const rocksdb::BackupInfo& info) -> absl::StatusOr<Backup> {
+    if (keep > 0) {
+      CROUPIER_RETURN_IF_ERROR(
+          FromRocks(engine.PurgeOldBackups(static_cast<uint32_t>(keep))));
+    }
+    return Summary(info);
+  };
+  if (rocksdb::BackupInfo info;
+      made &&
+      engine.GetBackupInfo(static_cast<rocksdb::BackupID>(*made), &info).ok())
+    return finish(info);
+
   rocksdb::CreateBackupOptions options;
   options.progress_callback = [&] {
     if (cancelled()) engine.StopBackup();
@@ -162,11 +174,11 @@ absl::StatusOr<Backup> CreateBackup(Store& store, const std::string& backups,
     engine.DeleteBackup(id).PermitUncheckedError();
     return Annotate(status, "the backup failed its check, and was removed");
   }
-  if (keep > 0) {
-    CROUPIER_RETURN_IF_ERROR(
-        FromRocks(engine.PurgeOldBackups(static_cast<uint32_t>(keep))));
-  }
-  return Summary(info);
+  // A full disk is no reason to have no backup.
+  if (rocksdb::WriteBatch note = store.outcomes().Note(request_id, id);
+      !request_id.empty())
+    store.database().Write(note).IgnoreError();
+  return finish(info);
 }
 
 absl::StatusOr<std::vector<Backup>> ListBackups(const std::string& backups) {
@@ -192,6 +204,15 @@ absl::StatusOr<Backup> Restore(const RestoreOptions& options) {
   CROUPIER_ASSIGN_OR_RETURN(
       const auto lock, FolderLock::Take(options.data, name, FolderLock::kSole));
   const std::string path = Database::PathIn(options.data);
+  const std::string old = path + ".old";
+  auto move = [&](const std::string& from, const std::string& to) {
+    if (std::rename(from.c_str(), to.c_str()) == 0)
+      return SyncFolder(options.data);
+    return absl::ErrnoToStatus(errno, "cannot swap the copy into " + name);
+  };
+  // An earlier restore may have been cut short between its two moves.
+  if (IsAbsent(path) && !IsAbsent(old))
+    CROUPIER_RETURN_IF_ERROR(move(old, path));
   const bool empty = IsAbsent(path);
   if (!empty && !options.replace) {
     return Conflict(name,
@@ -203,9 +224,9 @@ absl::StatusOr<Backup> Restore(const RestoreOptions& options) {
   auto clear = [&] {
     std::error_code ignored;
     fs::remove_all(partial, ignored);
+    if (!IsAbsent(path)) fs::remove_all(old, ignored);
   };
   clear();
-  // Once the two folders have been exchanged, `partial` holds the old data.
   const absl::Cleanup clear_after = clear;
   absl::Status status = FromRocks(
       folder.engine->RestoreDBFromBackup(info.backup_id, partial, partial));
@@ -214,11 +235,9 @@ absl::StatusOr<Backup> Restore(const RestoreOptions& options) {
   if (status.ok()) status = VerifyCopy(partial, nullptr, [] { return false; });
   CROUPIER_RETURN_IF_ERROR(
       Annotate(status, absl::StrCat("cannot restore backup ", info.backup_id)));
-  if (renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, path.c_str(),
-                empty ? 0 : RENAME_EXCHANGE) != 0) {
-    return absl::ErrnoToStatus(errno, "cannot swap the copy into " + name);
-  }
-  CROUPIER_RETURN_IF_ERROR(SyncFolder(options.data));
+  // NFS cannot exchange two names in one step.
+  if (!empty) CROUPIER_RETURN_IF_ERROR(move(path, old));
+  CROUPIER_RETURN_IF_ERROR(move(partial, path));
   return Summary(info);
 }
 

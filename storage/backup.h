@@ -25,10 +25,12 @@ struct Backup {
 // Copies the store as it is at one moment, while writes go on, and reads the
 // copy back to verify it. It then deletes all but the newest `keep` backups,
 // unless `keep` is 0. A backup that fails is removed. Fails with ABORTED while
-// the backup folder is in use.
+// the backup folder is in use. A repeated `request_id` gives the backup that it
+// made before.
 absl::StatusOr<Backup> CreateBackup(Store& store, const std::string& backups,
                                     int64_t keep,
-                                    absl::FunctionRef<bool()> cancelled);
+                                    absl::FunctionRef<bool()> cancelled,
+                                    std::string_view request_id = "");
 
 // Returns the backups, oldest first. Fails with ABORTED while a backup is being
 // made.
@@ -43,8 +45,9 @@ struct RestoreOptions {
   bool replace = false;
 };
 
-// Restores a backup. The data folder changes in one step, once the copy has
-// been verified.
+// Restores a backup. The data folder keeps its old data until the copy has been
+// verified. If a crash cuts the swap short, the folder refuses to open until a
+// restore is run again.
 absl::StatusOr<Backup> Restore(const RestoreOptions& options);
 
 }  // namespace croupier

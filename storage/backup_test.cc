@@ -164,8 +164,8 @@ TEST_F(BackupTest, VerifyFindsWhatHasAGoodChecksumAndIsWrong) {
               ElementsAre(HasSubstr("partition 1: its samples do not match")));
   batch.Delete(keys::Index(id, 299));
   Must(database.Write(batch));
-  EXPECT_THAT(Damage(),
-              testing::Contains(HasSubstr("partition 0: in the key index")));
+  EXPECT_THAT(Damage(), testing::Contains(
+                            HasSubstr("in the key index, a key is missing")));
 }
 
 }  // namespace

@@ -11,11 +11,27 @@
 namespace croupier {
 namespace {
 
-// The caller holds the catalog's links_mutex().
+// What one deletion removes.
+struct Doomed {
+  std::vector<std::shared_ptr<const Source>> sources;
+  std::vector<std::shared_ptr<const Pipeline>> pipelines;
+};
+
+// `choose` is called with the catalog's links_mutex() held.
 absl::StatusOr<std::vector<uint64_t>> Remove(
-    Store& store, const std::vector<std::shared_ptr<const Source>>& sources,
-    const std::vector<std::shared_ptr<const Pipeline>>& pipelines) {
-  rocksdb::WriteBatch batch;
+    Store& store, std::string_view request_id,
+    absl::FunctionRef<absl::StatusOr<Doomed>()> choose) {
+  CROUPIER_RETURN_IF_ERROR(store.database().CheckWritable());
+  absl::ReleasableMutexLock lock(store.catalog().links_mutex());
+  CROUPIER_ASSIGN_OR_RETURN(const auto done, store.outcomes().Find(request_id));
+  if (done) {
+    lock.Release();
+    store.garbage().Collect().IgnoreError();
+    return std::vector<uint64_t>();
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const Doomed doomed, choose());
+  const auto& [sources, pipelines] = doomed;
+  rocksdb::WriteBatch batch = store.outcomes().Note(request_id);
   std::vector<std::unique_ptr<Catalog::Claim>> claims;
   std::vector<uint64_t> ids;
   for (const auto& source : sources) {
@@ -36,21 +52,17 @@ absl::StatusOr<std::vector<uint64_t>> Remove(
     claims[i]->Publish(nullptr);
   }
   store.scores().AwaitWrites();
+  // Freeing the space can take long, and must not hold up other sources.
+  lock.Release();
   CROUPIER_RETURN_IF_ERROR(
-      Annotate(store.garbage().Collect(),
+      Annotate(store.garbage().CollectFor(ids),
                "it is deleted, but its space is not free "
                "until the next ingest, deletion or restart"));
   return ids;
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<uint64_t>> DeleteSource(Store& store,
-                                                   std::string_view name,
-                                                   bool force) {
-  CROUPIER_RETURN_IF_ERROR(store.database().CheckWritable());
-  Catalog& catalog = store.catalog();
-  absl::MutexLock lock(catalog.links_mutex());
+absl::StatusOr<Doomed> SourceAndUsers(Catalog& catalog, std::string_view name,
+                                      bool force) {
   // A dataset that is being created must count as busy, and not as absent.
   CROUPIER_RETURN_IF_ERROR(catalog.ClaimName(name).status());
   CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.Find(name));
@@ -78,14 +90,11 @@ absl::StatusOr<std::vector<uint64_t>> DeleteSource(Store& store,
                     "; --force deletes what uses it too");
   }
   sources.push_back(source);
-  return Remove(store, sources, pipelines);
+  return Doomed{sources, pipelines};
 }
 
-absl::StatusOr<std::vector<uint64_t>> DeletePipeline(Store& store,
-                                                     std::string_view name) {
-  CROUPIER_RETURN_IF_ERROR(store.database().CheckWritable());
-  Catalog& catalog = store.catalog();
-  absl::MutexLock lock(catalog.links_mutex());
+absl::StatusOr<Doomed> PipelineAndSelections(const Catalog& catalog,
+                                             std::string_view name) {
   CROUPIER_ASSIGN_OR_RETURN(const auto pipeline, catalog.FindPipeline(name));
   std::vector<std::shared_ptr<const Source>> selections;
   absl::flat_hash_set<uint64_t> ids;
@@ -103,7 +112,22 @@ absl::StatusOr<std::vector<uint64_t>> DeletePipeline(Store& store,
                         other->DisplayName(), ": delete that first");
     }
   }
-  return Remove(store, selections, {pipeline});
+  return Doomed{selections, {pipeline}};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<uint64_t>> DeleteSource(
+    Store& store, std::string_view name, bool force,
+    std::string_view request_id) {
+  return Remove(store, request_id,
+                [&] { return SourceAndUsers(store.catalog(), name, force); });
+}
+
+absl::StatusOr<std::vector<uint64_t>> DeletePipeline(
+    Store& store, std::string_view name, std::string_view request_id) {
+  return Remove(store, request_id,
+                [&] { return PipelineAndSelections(store.catalog(), name); });
 }
 
 }  // namespace croupier

@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
 #include "storage/catalog.h"
 #include "storage/rocks/database.h"
 
@@ -22,16 +24,23 @@ class Garbage {
   // owns.
   static void Mark(uint64_t source, rocksdb::WriteBatch& batch);
 
-  // Deletes what is marked, and returns once its space is free. The caller
-  // holds the catalog's links_mutex(), unless the store is still being opened.
+  // Deletes what is marked, and returns once its space is free. The caller must
+  // not hold the catalog's links_mutex().
   absl::Status Collect();
 
-  // Collects if the last Collect failed and no deletion is running.
+  // Collects if any of `sources` is marked. Otherwise it only calls Retry, and
+  // so does not wait for the collection of another source.
+  absl::Status CollectFor(std::span<const uint64_t> sources);
+
+  // Collects if the last Collect failed and no other is running.
   void Retry();
 
  private:
+  absl::Status CollectLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   Database& database_;
   Catalog& catalog_;
+  absl::Mutex mutex_;
   std::atomic<bool> pending_ = false;
 };
 

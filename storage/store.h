@@ -11,6 +11,7 @@
 #include "storage/datasets/dataset_store.h"
 #include "storage/garbage.h"
 #include "storage/mixtures/mixture_store.h"
+#include "storage/outcomes.h"
 #include "storage/pipelines/pipeline_store.h"
 #include "storage/rocks/open_options.h"
 #include "storage/runs/run_log.h"
@@ -35,6 +36,7 @@ class Store {
   Catalog& catalog() { return catalog_; }
   const Catalog& catalog() const { return catalog_; }
   Garbage& garbage() { return garbage_; }
+  Outcomes& outcomes() { return outcomes_; }
 
   DatasetStore& datasets() { return datasets_; }
   SelectionStore& selections() { return selections_; }
@@ -57,6 +59,7 @@ class Store {
   const std::unique_ptr<Database> database_;
   Catalog catalog_;
   Garbage garbage_{*database_, catalog_};
+  Outcomes outcomes_{*database_};
   PipelineStore pipelines_{*database_, catalog_};
   DatasetStore datasets_{*database_, catalog_, garbage_};
   SelectionStore selections_{*database_, catalog_, pipelines_};

@@ -253,7 +253,7 @@ TEST_F(StoreTest, RunsKeepARecordForEachEpoch) {
     storage::RunRecord record;
     record.set_run(run);
     record.set_epoch(epoch);
-    Must(store_->runs().Put(record));
+    Must(store_->runs().Put(run, {&record, 1}, {}));
   }
   Reopen();
   RunLog& runs = store_->runs();

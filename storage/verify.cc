@@ -1,5 +1,9 @@
 #include "storage/verify.h"
 
+#include <cerrno>
+#include <system_error>
+
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "storage/rocks/database.h"
@@ -24,7 +28,8 @@ absl::Status CheckRecords(const Store& store, const Source& source) {
     CROUPIER_RETURN_IF_ERROR(
         database.Scan(prefix, [](auto, auto) { return absl::OkStatus(); }));
   }
-  return absl::OkStatus();
+  const auto partitioned = source.AsPartitioned();
+  return partitioned.ok() ? (*partitioned)->CheckIndex() : absl::OkStatus();
 }
 
 }  // namespace
@@ -35,20 +40,33 @@ absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
   const int64_t partitions = partitioned ? partitioned->partitions() : 0;
   CROUPIER_RETURN_IF_ERROR(CheckRange("first partition", first, 0, partitions));
   Findings findings = {.end = first};
-  auto note = [&](const absl::Status& status) {
+  // An error that may pass is no damage. A second EIO is taken for a bad
+  // sector.
+  absl::Status passing;
+  auto note = [&](absl::FunctionRef<absl::Status()> check) {
+    absl::Status status = check();
+    if (absl::IsUnavailable(status)) status = check();
+    if (absl::IsUnavailable(status) &&
+        !absl::StrContains(status.message(),
+                           std::generic_category().message(EIO)))
+      passing.Update(status);
     if (!status.ok()) findings.damage.emplace_back(status.message());
   };
   if (first == 0)
-    note(Annotate(CheckRecords(store, source), source.DisplayName()));
+    note([&] {
+      return Annotate(CheckRecords(store, source), source.DisplayName());
+    });
   if (partitioned && !partitioned->stores_partitions())
     findings.end = partitions;
   const absl::Time deadline = absl::Now() + absl::Seconds(1);
   while (findings.end < partitions && findings.damage.size() < kMostFindings) {
     const PastTheCache past_the_cache;
-    note(partitioned->CheckPartition(findings.end++));
+    note([&] { return partitioned->CheckPartition(findings.end); });
+    ++findings.end;
     if (absl::Now() > deadline) break;
   }
   findings.more = findings.end < partitions;
+  CROUPIER_RETURN_IF_ERROR(passing);
   CROUPIER_RETURN_IF_ERROR(source.CheckExists());
   return findings;
 }

@@ -227,6 +227,38 @@ TEST_F(FaultyDiskTest, AFullDiskStopsWritesAloneAndOnlyUntilThereIsRoom) {
   writers_.Finish(client_, options_.data, absl::StrCat(rounds, " full disks"));
 }
 
+TEST_F(FaultyDiskTest, AnAppendWhoseSyncFailsSaysTrulyWhetherItIsStored) {
+  const v1::Schema schema =
+      SchemaOf({TensorField("x", v1::DTYPE_UINT8, {10'000})});
+  int64_t stored = 1;
+  int refusals = 0;
+  Fill(stored, 0, schema);
+  // The larger append bypasses the log.
+  for (const int64_t count : {2, 1000}) {
+    for (int round = 0; round < 8; ++round) {
+      SCOPED_TRACE(absl::StrCat(count, " samples, round ", round));
+      AppendOptions options = {"d", schema};
+      options.repeatable = round % 2 == 1;
+      disk_.FailOneSyncAfter(round / 2);
+      const auto receipt = client_.Append(options, [&](Appender& appender) {
+        return appender.Write(SamplesFor(schema, Keys(stored, count)));
+      });
+      disk_.FailOneSyncAfter(-1);
+      if (receipt.ok()) {
+        stored += count;
+      } else {
+        ++refusals;
+        EXPECT_FALSE(options.repeatable);
+        EXPECT_THAT(receipt.status().message(),
+                    testing::ContainsRegex("its disk.*nothing was stored"));
+      }
+      Restart();
+      ASSERT_EQ(Must(client_.Describe("d")).samples(), stored);
+    }
+  }
+  EXPECT_GE(refusals, 2);
+}
+
 TEST_F(FaultyDiskTest, ADiskThatIngestsHaveFilledCanBeClearedByDeleting) {
   disk_.SetCapacity(30 * kMiB);
   const v1::Schema schema =

@@ -258,9 +258,9 @@ class Requests {
   bool Stream(std::string_view input) {
     v1::StreamRequest request;
     if (!request.ParseFromString(input)) return false;
-    auto plan = planner_.Plan(request);
-    if (!plan.ok()) return false;
-    StreamFrames frames(cache_, usage_, *std::move(plan));
+    auto opened = planner_.Open(request);
+    if (!opened.ok()) return false;
+    StreamFrames frames(cache_, usage_, std::move(opened->plan));
     return FirstFrames(frames);
   }
 

@@ -1,8 +1,10 @@
 """Real servers and the real command line, from the folder that ./dev test names."""
 
+import contextlib
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,11 +23,21 @@ class Server:
         self.data, self.flags, self.address = data, flags, listen
         # These flags are given to every command.
         self.credentials = []
+        # This command, if there is one, runs the server.
+        self.wrapper = []
         self.start()
 
     def start(self):
         self.process = subprocess.Popen(
-            [BIN / "croupier-server", "--data", self.data, "--listen", self.address, *self.flags],
+            [
+                *self.wrapper,
+                BIN / "croupier-server",
+                "--data",
+                self.data,
+                "--listen",
+                self.address,
+                *self.flags,
+            ],
             stdout=subprocess.PIPE,
             text=True,
         )
@@ -47,6 +59,11 @@ class Server:
     def crash(self):
         self.stop(signal.SIGKILL)
         self.start()
+
+    def usage(self, file, key):
+        """Returns a number from one of the process's files in /proc."""
+        lines = Path(f"/proc/{self.process.pid}/{file}").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(key + ":"))
 
     def spawn(self, *args):
         return subprocess.Popen(
@@ -122,6 +139,19 @@ def wait_until(condition, interval=0.002):
         assert time.monotonic() < deadline
         time.sleep(interval)
     return value
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [each.getsockname()[1] for each in sockets]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def run_server(*flags):

@@ -34,9 +34,14 @@ absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int64_t number) {
         "NCCL "
         "on LD_LIBRARY_PATH, or pass --device cpu");
   }
+  const auto open = reinterpret_cast<decltype(&CroupierOpenCuda)>(
+      dlsym(library, "CroupierOpenCuda"));
+  if (open == nullptr)
+    return Conflict(
+        "libcroupier_cuda.so is not this release's: build it with `./dev build "
+        "--cuda`");
   absl::StatusOr<std::unique_ptr<Device>> device;
-  reinterpret_cast<decltype(&CroupierOpenCuda)>(
-      dlsym(library, "CroupierOpenCuda"))(number, &device);
+  open(number, &device);
   return device;
 }
 

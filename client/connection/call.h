@@ -19,6 +19,9 @@ enum class Route : bool {
 inline constexpr std::string_view kRefusedBy = "croupier/refused-by";
 // This payload marks the error of a call for a trigger that has yet to fire.
 inline constexpr std::string_view kWaiting = "croupier/waiting";
+// This payload marks the error of a server that is there, but cannot serve the
+// call for now.
+inline constexpr std::string_view kBusy = "croupier/busy";
 
 // A call in progress. It is cancelled if destroyed before Finish.
 class Call {

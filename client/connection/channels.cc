@@ -56,6 +56,14 @@ const std::shared_ptr<grpc::Channel>& Channels::Pick(int lookahead,
   return channels[turn];
 }
 
+absl::Time Channels::Close() {
+  bool connecting = false;
+  for (const auto& [lookahead, set] : sets_)
+    connecting |= !std::ranges::all_of(set.channels, IsReady);
+  sets_.clear();
+  return absl::Now() + absl::Milliseconds(connecting ? kLongestAttemptMs : 0);
+}
+
 void Channels::Abandon() { absl::IgnoreLeak(new auto(std::move(sets_))); }
 
 }  // namespace croupier

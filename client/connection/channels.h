@@ -16,6 +16,9 @@ class Channel;
 
 namespace croupier {
 
+// The most time that one attempt to connect may take.
+inline constexpr int kLongestAttemptMs = 20'000;
+
 // All the gRPC channels of one connection. Not thread-safe: the Transport's
 // lock guards it.
 //
@@ -38,7 +41,9 @@ class Channels {
   const std::shared_ptr<grpc::Channel>& Pick(int lookahead, Route route);
 
   // Drops every channel. The next Pick makes new ones.
-  void Close() { sets_.clear(); }
+  // Returns the time by which gRPC has let go of the channels. It does not
+  // cancel an attempt to connect that waits for a silent server.
+  absl::Time Close();
 
   // Forgets every channel without a call into gRPC, which a child of a fork
   // must not make.

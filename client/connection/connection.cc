@@ -46,7 +46,7 @@ grpc::ChannelArguments MakeArguments(const ClientOptions& options,
   arguments.SetInt(
       GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
       Milliseconds(std::min(options.connect_timeout, options.retry_timeout),
-                   1000, 20'000));
+                   1000, kLongestAttemptMs));
   // Pings find a server that has frozen or been cut off without a word.
   const int ping = Milliseconds(options.retry_timeout / 4, 1000, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, ping);

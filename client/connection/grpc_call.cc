@@ -49,12 +49,22 @@ struct GrpcCall::Wire {
     stream->Finish(&status, this);
   }
 
+  bool FailedInServer() const {
+    return context.GetServerTrailingMetadata().contains(kFromServer);
+  }
+
   absl::Status Outcome() const {
     absl::Status outcome = FromGrpc(status);
+    // gRPC gives these codes to a call that a proxy has reset or timed out.
+    if (!FailedInServer() &&
+        (absl::IsInternal(outcome) || absl::IsUnknown(outcome) ||
+         absl::IsDeadlineExceeded(outcome)))
+      return absl::UnavailableError(outcome.message());
     const auto& trailers = context.GetServerTrailingMetadata();
     if (trailers.contains(kTryElsewhere))
       outcome.SetPayload(kRefusedBy, absl::Cord(context.peer()));
     if (trailers.contains(kNotYet)) outcome.SetPayload(kWaiting, absl::Cord());
+    if (trailers.contains(kTryAgain)) outcome.SetPayload(kBusy, absl::Cord());
     return outcome;
   }
 
@@ -123,6 +133,8 @@ absl::Status GrpcCall::Finish() {
   absl::MutexLock waiting(mutex_);
   absl::MutexLock lock(cancel_mutex_);
   if (wire_) outcome_.Update(wire_->Outcome());
+  if (wire_ && answered_ != nullptr && wire_->FailedInServer())
+    answered_->Add(wire_->context.peer());
   wire_.reset();
   return outcome_;
 }

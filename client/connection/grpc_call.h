@@ -31,7 +31,8 @@ struct CallSpec {
 // the thread's InterruptScope.
 class GrpcCall : public Call {
  public:
-  // The server's address is added to `answered` when its first message arrives.
+  // The server's address is added to `answered` when its first message or its
+  // error arrives.
   GrpcCall(const std::shared_ptr<grpc::Channel>& channel, const CallSpec& spec,
            Peers& answered);
   // A call that has already failed.

@@ -32,32 +32,42 @@ absl::Status Retrier::After(const absl::Status& failure) {
     return Sleep(std::min(left, kPoll));
   }
   const absl::Status plain(failure.code(), failure.message());
-  if (const auto server = failure.GetPayload(kRefusedBy)) {
+  const auto server = failure.GetPayload(kRefusedBy);
+  if (absl::IsAborted(failure) || failure.GetPayload(kBusy)) {
+    busy_ = plain;
+    elsewhere_ |= server.has_value();
+  } else if (server) {
     if (absl::IsDataLoss(failure) || absl::IsResourceExhausted(failure))
       cause_.Update(plain);
     if (refusers_.emplace(*server).second &&
         std::ssize(refusers_) >= connection_.CountServers()) {
       return cause_.ok() ? plain : cause_;
     }
-  } else if (absl::IsAborted(failure)) {
-    cause_ = failure;
-  } else if (!IsBroken(failure)) {
+  } else if (IsBroken(failure)) {
+    busy_ = absl::OkStatus();
+  } else {
     return failure;
-  } else if (absl::IsAborted(cause_)) {
-    cause_ = absl::OkStatus();
   }
   CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
   if (failure == PausedForFork()) return Sleep(kShortestPause);
   if (!since_) since_ = absl::Now();
-  const absl::Duration waited = absl::Now() - *since_;
-  const absl::Duration patience = connection_.patience();
-  CROUPIER_RETURN_IF_ERROR(
-      Sleep(std::min(patience - waited,
-                     std::clamp(waited / 4, kShortestPause, kLongestPause))));
-  return waited < patience ? absl::OkStatus() : GiveUp(failure);
+  const absl::Time now = absl::Now();
+  const absl::Duration left =
+      connection_.patience() -
+      (now - std::clamp(absl::FromUnixMicros(awaited_since_),
+                        std::min(*since_, now), now));
+  const bool awaited = absl::FromUnixMicros(awaited_since_) <= now;
+  if (awaited && left <= absl::ZeroDuration()) {
+    CROUPIER_RETURN_IF_ERROR(Sleep(absl::ZeroDuration()));
+    return GiveUp(failure);
+  }
+  const absl::Duration pause =
+      std::clamp((now - *since_) / 4, kShortestPause, kLongestPause);
+  return Sleep(awaited ? std::min(left, pause) : pause);
 }
 
 absl::Status Retrier::GiveUp(const absl::Status& failure) const {
+  CROUPIER_RETURN_IF_ERROR(busy_);
   CROUPIER_RETURN_IF_ERROR(cause_);
   const std::string patience = absl::FormatDuration(connection_.patience());
   if (!IsBroken(failure)) {

@@ -1,6 +1,8 @@
 #ifndef CROUPIER_CLIENT_CONNECTION_RETRIER_H_
 #define CROUPIER_CLIENT_CONNECTION_RETRIER_H_
 
+#include <atomic>
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,9 +28,17 @@ class Retrier {
   // the wait has no end.
   void StopWaitingAt(absl::Time deadline) { deadline_ = deadline; }
 
+  // Says from when a caller has been waiting for the result, or InfiniteFuture
+  // while nobody is. The patience counts only from then, so that work done
+  // ahead does not give up on an outage that nobody has noticed. This is the
+  // only method that another thread may call.
+  void SetAwaitedSince(absl::Time time) {
+    awaited_since_ = absl::ToUnixMicros(time);
+  }
+
   // Returns where the next try of a call that prefers the primary should go.
   Route route() const {
-    return refusers_.empty() ? Route::kFirst : Route::kAny;
+    return refusers_.empty() && !elsewhere_ ? Route::kFirst : Route::kAny;
   }
 
   // Call this after any progress, so that the next failure starts the clock
@@ -36,7 +46,8 @@ class Retrier {
   void Reset() {
     since_.reset();
     refusers_.clear();
-    cause_ = absl::OkStatus();
+    elsewhere_ = false;
+    cause_ = busy_ = absl::OkStatus();
   }
 
  private:
@@ -47,8 +58,13 @@ class Retrier {
   const absl::Notification* cancelled_;
   absl::Time deadline_ = absl::InfiniteFuture();
   std::optional<absl::Time> since_;
+  std::atomic<int64_t> awaited_since_ = 0;
   // The servers that have said to try another.
   std::set<std::string> refusers_;
+  // Whether a busy server has said to try another.
+  bool elsewhere_ = false;
+  // The last failure of a busy server, unless a connection has broken since.
+  absl::Status busy_;
   // An earlier failure to report on giving up, because it says more than
   // another server's lack of the data does.
   absl::Status cause_;

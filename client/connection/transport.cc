@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "client/fork.h"
@@ -41,10 +42,8 @@ class Transport::TrackedCall final : public GrpcCall {
   bool appends() const {
     return method_ == "Append" || method_ == "Selector/Select";
   }
-  bool reads() const {
-    return method_ == "Stream" || method_ == "Get" ||
-           method_ == "ReportProgress" || method_ == "Selector/Trigger";
-  }
+
+  bool deletes() const { return absl::StrContains(method_, "Delete"); }
 
  private:
   Transport& transport_;
@@ -79,23 +78,24 @@ void Transport::Disconnect(Channels& channels) {
   if (!usable_) return channels.Abandon();
   absl::MutexLock lock(mutex_);
   channels_.erase(&channels);
-  channels.Close();
+  released_ = std::max(released_, channels.Close());
 }
 
 void Transport::Pause() {
   absl::MutexLock lock(mutex_);
   ++pauses_;
   if (!running_ || std::ranges::any_of(calls_, &TrackedCall::appends)) return;
-  // Wait for the calls that are not reads. They are brief, and some, such as a
-  // deletion, cannot be repeated.
-  auto only_reads = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return std::ranges::all_of(calls_, &TrackedCall::reads);
+  // Every other call can be made again. A deletion gets time to end first,
+  // since an older server would carry it out twice.
+  auto no_deletions = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return std::ranges::none_of(calls_, &TrackedCall::deletes);
   };
-  const absl::Time deadline = absl::Now() + kLongestPause;
-  if (!mutex_.AwaitWithDeadline(absl::Condition(&only_reads), deadline)) return;
+  mutex_.AwaitWithTimeout(absl::Condition(&no_deletions), kLongestPause);
 
   for (TrackedCall* call : calls_) call->Drop(PausedForFork());
-  for (Channels* channels : channels_) channels->Close();
+  for (Channels* channels : channels_)
+    released_ = std::max(released_, channels->Close());
+  const absl::Time deadline = std::max(absl::Now(), released_) + kLongestPause;
   while (grpc_is_initialized()) {
     if (absl::Now() > deadline) return;
     absl::SleepFor(absl::Milliseconds(1));

@@ -42,6 +42,8 @@ class Transport {
   std::atomic<bool> running_ = false;
 
   absl::Mutex mutex_;
+  // By when gRPC has let go of the channels that have been closed.
+  absl::Time released_ ABSL_GUARDED_BY(mutex_);
   int pauses_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::flat_hash_set<Channels*> channels_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_set<TrackedCall*> calls_ ABSL_GUARDED_BY(mutex_);

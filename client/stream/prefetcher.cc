@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "client/interrupt.h"
 
@@ -18,7 +20,9 @@ int64_t Weight(const absl::StatusOr<Delivery>& delivery) {
 
 Prefetcher::Prefetcher(std::unique_ptr<WorkerStream> stream, int64_t depth)
     : stream_(std::move(stream)), depth_(depth) {
-  if (depth > 0) thread_ = std::jthread([this] { Run(); });
+  if (depth == 0) return;
+  stream_->SetAwaitedSince(absl::InfiniteFuture());
+  thread_ = std::jthread([this] { Run(); });
 }
 
 Prefetcher::~Prefetcher() {
@@ -32,9 +36,13 @@ absl::StatusOr<Delivery> Prefetcher::Next() {
   auto filled = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return !queue_.empty();
   };
-  while (true) {
+  const absl::Cleanup done = [this] {
+    stream_->SetAwaitedSince(absl::InfiniteFuture());
+  };
+  for (bool first = true;; first = false) {
     {
       absl::MutexLock lock(mutex_);
+      if (first && queue_.empty()) stream_->SetAwaitedSince(absl::Now());
       if (mutex_.AwaitWithTimeout(absl::Condition(&filled),
                                   InterruptScope::Slice())) {
         absl::StatusOr<Delivery> delivery = std::move(queue_.front());

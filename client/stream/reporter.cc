@@ -13,8 +13,9 @@ constexpr absl::Duration kTimeout = absl::Milliseconds(500);
 }  // namespace
 
 Reporter::Reporter(std::shared_ptr<Connection> connection,
-                   const ReaderOptions& options, const Deal& deal)
-    : cursor_(deal.start()) {
+                   const ReaderOptions& options, const Deal& deal,
+                   std::optional<int64_t> leg)
+    : cursor_(deal.start()), leg_(leg) {
   v1::Progress progress;
   progress.set_run(options.run);
   progress.set_source(options.source);
@@ -32,9 +33,11 @@ Reporter::~Reporter() {
   closed_ = true;
 }
 
-void Reporter::Set(const Cursor& cursor) {
+void Reporter::Set(const Cursor& cursor, std::optional<int64_t> leg) {
   absl::MutexLock lock(mutex_);
   cursor_ = cursor;
+  if (leg_ && leg_ != leg) finished_.push_back(*leg_);
+  leg_ = leg;
 }
 
 void Reporter::Run(Connection& connection, v1::Progress progress) {
@@ -44,12 +47,16 @@ void Reporter::Run(Connection& connection, v1::Progress progress) {
       progress.set_closed(
           mutex_.AwaitWithTimeout(absl::Condition(&closed_), pause));
       progress.set_cursor(cursor_.Encode());
+      progress.clear_leg();
+      if (leg_) progress.set_leg(*leg_);
+      for (const int64_t leg : std::exchange(finished_, {}))
+        progress.add_finished_legs(leg);
     }
     const std::unique_ptr<Call> call =
         connection.Start("ReportProgress", Route::kFirst, kTimeout);
     v1::ReportProgressResponse response;
     if (call->WriteLast(progress)) call->Read(response);
-    call->Finish().IgnoreError();
+    if (call->Finish().ok()) progress.clear_finished_legs();
   }
 }
 

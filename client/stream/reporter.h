@@ -1,8 +1,11 @@
 #ifndef CROUPIER_CLIENT_STREAM_REPORTER_H_
 #define CROUPIER_CLIENT_STREAM_REPORTER_H_
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <thread>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
@@ -13,21 +16,25 @@ namespace croupier {
 
 // Tells the server where one reader of a run is: at once, each second, and at
 // the end. It has its own thread, so that a rank that hangs still reports.
-// Reports that fail are dropped.
+// A report that fails is not repeated, since the next one says more.
 class Reporter {
  public:
   Reporter(std::shared_ptr<Connection> connection, const ReaderOptions& options,
-           const Deal& deal);
+           const Deal& deal, std::optional<int64_t> leg);
   ~Reporter();
 
-  // Thread-safe.
-  void Set(const Cursor& cursor);
+  // Notes where the reader is. If `leg` has changed, the reader has finished
+  // the one before. Thread-safe.
+  void Set(const Cursor& cursor, std::optional<int64_t> leg);
 
  private:
   void Run(Connection& connection, v1::Progress progress);
 
   absl::Mutex mutex_;
   Cursor cursor_ ABSL_GUARDED_BY(mutex_);
+  std::optional<int64_t> leg_ ABSL_GUARDED_BY(mutex_);
+  // The finished legs that no report has taken yet.
+  std::vector<int64_t> finished_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::jthread thread_;

@@ -22,14 +22,16 @@ struct Delivery {
   struct Epoch {
     Deal deal;
     std::shared_ptr<const v1::Schema> schema;
+    // The epoch's leg in the run's history, if it has one.
+    std::optional<int64_t> leg;
   };
 
   std::optional<Epoch> epoch;
   std::shared_ptr<const Block> block;
 };
 
-// One worker's batches, across epochs and broken connections. Only Cancel is
-// thread-safe.
+// One worker's batches, across epochs and broken connections. Only Cancel and
+// SetAwaitedSince are thread-safe.
 class WorkerStream {
  public:
   // `request` is that of the first epoch, and its `max_steps` holds for each
@@ -44,6 +46,9 @@ class WorkerStream {
 
   // Makes Next fail with CANCELLED.
   void Cancel();
+
+  // See Retrier::SetAwaitedSince.
+  void SetAwaitedSince(absl::Time time) { retrier_.SetAwaitedSince(time); }
 
  private:
   absl::StatusOr<Delivery> TryNext();

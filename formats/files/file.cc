@@ -3,6 +3,7 @@
 #include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,14 +52,16 @@ absl::Status CopyPipe(const std::string& path, File& file) {
 
 absl::StatusOr<File> FindLocal(const std::string& path, bool may_be_pipe) {
   File file = {.name = path};
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (error) return Error(absl::StatusCode::kNotFound, error.message());
-  if (fs::is_directory(status)) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0)
+    return Error(absl::StatusCode::kNotFound,
+                 std::generic_category().message(errno));
+  if (S_ISDIR(status.st_mode)) {
     file.is_folder = true;
-  } else if (fs::is_regular_file(status)) {
-    file.size = static_cast<int64_t>(fs::file_size(path, error));
-  } else if (fs::is_fifo(status) && may_be_pipe) {
+  } else if (S_ISREG(status.st_mode)) {
+    file.size = status.st_size;
+    file.modified = status.st_mtime;
+  } else if (S_ISFIFO(status.st_mode) && may_be_pipe) {
     CROUPIER_RETURN_IF_ERROR(CopyPipe(path, file));
   } else {
     return Invalid("it is not a regular file");

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,9 @@ struct File {
   std::string inner;
   int64_t size = 0;
   bool is_folder = false;
+  // When the file was last changed, in seconds since 1970. A pipe has no such
+  // time.
+  std::optional<int64_t> modified;
 
   // `bucket` is set for a file in S3, and `copy` for a pipe that has been
   // copied. At most one is set.

@@ -27,3 +27,12 @@ cc_unit(
         "//base:bytes",
     ],
 )
+
+cc_unit(
+    name = "modyn",
+    deps = [
+        ":records",
+        "//formats:cells",
+        "//formats/files:folder",
+    ],
+)

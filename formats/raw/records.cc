@@ -20,8 +20,11 @@ absl::Status CheckWhole(int64_t bytes, int64_t record_size) {
                  record_size, " bytes and ", bytes % record_size, " more");
 }
 
-absl::Status ReadRecords(const RecordSettings& settings, int64_t size,
-                         InputFile& file, const Sink& sink) {
+}  // namespace
+
+absl::Status ReadRecords(const RecordSettings& settings, InputFile& file,
+                         const Sink& sink) {
+  const int64_t size = settings.record_size.value_or(1);
   const int64_t label_size = settings.label_size;
   const int64_t data_size = size - label_size;
   for (int64_t done = 0;;) {
@@ -52,8 +55,6 @@ absl::Status ReadRecords(const RecordSettings& settings, int64_t size,
     done += samples.count();
   }
 }
-
-}  // namespace
 
 int64_t DecodeInteger(std::string_view bytes, bool big_endian, bool is_signed) {
   // The value is built in the high bytes, so that shifting it down extends the
@@ -92,9 +93,9 @@ absl::StatusOr<Input> OpenRecords(const Settings& settings) {
     *input.schema.add_fields() =
         TensorField("data", v1::DTYPE_UINT8, {size - records.label_size});
   }
-  input.read = [&settings, size](const Sink& sink) {
+  input.read = [&settings](const Sink& sink) {
     return ForEachFile(settings, "ingesting", [&](size_t, InputFile& file) {
-      return ReadRecords(settings.records, size, file, sink);
+      return ReadRecords(settings.records, file, sink);
     });
   };
   return input;

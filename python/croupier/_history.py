@@ -16,7 +16,8 @@ class Occurrence:
     """One place at which a key is dealt. `index` counts in the rank's batch.
 
     The steps, the rank and the index are None where the tail drops the position. `source` is for
-    a mixture, and `padding` and `leg` for a run.
+    a mixture, and `padding`, `leg` and `replaced` for a run. An occurrence is replaced if the job
+    dealt its step again later, without it.
     """
 
     epoch: int
@@ -28,6 +29,7 @@ class Occurrence:
     source: int | None
     leg: int | None
     padding: bool
+    replaced: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ def _occurrences(message: str) -> list[Occurrence]:
             epoch=int(one["epoch"]),
             position=int(one["position"]),
             padding=one["padding"],
+            replaced=one["replaced"],
             **{
                 name: int(one[name]) if name in one else None
                 for name in ("step", "global_step", "rank", "index", "source", "leg")
@@ -128,7 +131,7 @@ class History:
         Args:
             leg: Which leg to replay, if the step was dealt more than once. By default the latest.
         """
-        cursor, unreported, schema, records = _native.replay(
+        cursor, unreported, doubted_by, schema, records = _native.replay(
             self._native,
             text("run", run),
             whole("step", step),
@@ -138,4 +141,10 @@ class History:
         )
         if unreported:
             warnings.warn(f"no rank has reported step {step}", stacklevel=2)
+        if doubted_by is not None:
+            warnings.warn(
+                f"leg {doubted_by} may have dealt other batches in step {step} later, "
+                "but no rank has reported that",
+                stacklevel=2,
+            )
         return [Batch(schema[-1], _native.Cursor.decode(cursor), record) for record in records]

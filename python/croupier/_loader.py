@@ -1,5 +1,6 @@
 """The fast path: batches straight from the server, with no worker processes."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -100,7 +101,7 @@ class Stream(Generic[Item]):
 
     def __len__(self) -> int:
         """The steps of a whole epoch, on every rank. A resumed pass has fewer."""
-        return rewound(self._deal()).steps
+        return rewound(self._current_deal()).steps
 
     @property
     def batch_size(self) -> int:
@@ -117,7 +118,11 @@ class Stream(Generic[Item]):
     @property
     def samples(self) -> int:
         """The source's pinned length."""
-        return self._deal().start.length
+        return self._current_deal().start.length
+
+    def _current_deal(self) -> _native.Deal:
+        """Returns the deal of the pass that the caller is in, or else of the next pass."""
+        return self._deal()
 
     def _deal(self) -> _native.Deal:
         return self._schedule.deal()
@@ -130,11 +135,15 @@ class Loader(Stream[Item]):
     and keeps the length that the source has then.
     """
 
+    _pass: "weakref.ref[Pass] | None" = None
+
     def __iter__(self) -> Iterator[Item]:
         self._advance()
         self._place = None
         self._schedule.pin()
-        return Pass(self._schedule, self._begin, self._transform)
+        batches = Pass(self._schedule, self._begin, self._transform)
+        self._pass = weakref.ref(batches)
+        return batches
 
     @property
     def sampler(self) -> "Loader[Item]":
@@ -177,11 +186,18 @@ class Loader(Stream[Item]):
 
     def __getstate__(self) -> dict[str, Any]:
         self._advance()
-        return {**vars(self), "_place": None}
+        return {**vars(self), "_place": None, "_pass": None}
 
     def _begin(self) -> Place:
         self._place = Place(self._deal())
         return self._place
+
+    def _current_deal(self) -> _native.Deal:
+        # A loop's body still asks about its own pass at the last batch.
+        batches = self._pass() if self._pass else None
+        if self._place and batches and not batches.ended:
+            return self._place.deal
+        return self._deal()
 
     def _advance(self) -> None:
         """Moves to the next epoch if the last batch has been yielded.

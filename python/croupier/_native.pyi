@@ -177,7 +177,7 @@ def replay(
     leg: int | None,
     fields: Sequence[str] | None,
     /,
-) -> tuple[str, bool, SchemaRecord, list[BatchRecord]]:
-    """Returns the step's cursor, whether it is unreported, the schema and the batches."""
+) -> tuple[str, bool, int | None, SchemaRecord, list[BatchRecord]]:
+    """Returns the step's cursor, FoundStep's two doubts, the schema and the batches."""
 
 def skip(client: Client, options: ReaderOptions, steps: int, /) -> str: ...

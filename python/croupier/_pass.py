@@ -80,6 +80,8 @@ class Pass:
         self._results: Generator[Any] | None = None
         # The step that `_results` yields next. A skip moves the place away from this step.
         self._step = 0
+        # Whether the caller has been told that there are no more batches.
+        self.ended = False
 
     def __iter__(self) -> "Pass":
         return self
@@ -92,6 +94,7 @@ class Pass:
         with self._lock:
             place = self._place = self._place or self._begin()
             if place.finished:
+                self.ended = True
                 raise StopIteration
             results, self._results = self._results, None
             if results is None or self._step != place.step:

@@ -13,7 +13,7 @@ from croupier._append.column import Array
 from croupier._batch import Samples
 from croupier._selector import keys_of, scalars
 from croupier._settings import text
-from croupier.errors import InvalidArgumentError
+from croupier.errors import InvalidArgumentError, UnavailableError
 
 _INTERVAL = 1.0
 _MOST_PENDING = 1 << 22
@@ -61,6 +61,8 @@ class ScoreReporter:
         self._count = 0
         self._sent = -math.inf
         self._sending: Future[int] | None = None
+        self._being_sent: list[list[_Copy]] = []
+        self._resending = False
         self.skipped = 0
 
     def __enter__(self) -> Self:
@@ -89,17 +91,23 @@ class ScoreReporter:
 
     def flush(self) -> None:
         """Returns once all the reported scores are stored."""
-        self._start()
-        self._start()
+        while self._sending or self._pending:
+            self._start()
 
     def _start(self) -> None:
         sending, self._sending = self._sending, None
-        if skipped := sending and sending.result():
+        failure = sending.exception() if sending and sending.done() else None
+        # The server may have come back since the send gave up.
+        self._resending = not self._resending and isinstance(failure, UnavailableError)
+        if self._resending:
+            self._pending[:0] = self._being_sent
+        elif skipped := sending and sending.result():
             if not self.skipped:
                 warnings.warn("scores that are not finite are left out", stacklevel=3)
             self.skipped += skipped
-        if self._count:
+        if self._count or self._resending:
             self._sending = self._pool.submit(self._send, self._pending)
+            self._being_sent = self._pending
             self._sent = time.monotonic()
         self._pending, self._count = [], 0
 

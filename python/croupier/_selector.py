@@ -53,6 +53,7 @@ class Pipeline:
     oldest_kept: int
     pending_samples: int
     fault: str | None
+    template: bool = False
 
     @property
     def source(self) -> str:
@@ -153,6 +154,7 @@ def _pipeline(message: str) -> Pipeline:
         oldest,
         pending,
         info["fault"] or None,
+        settings["is_template"],
     )
 
 
@@ -306,21 +308,24 @@ class Selector(abc.ABC):
         keep: int | None = None,
         epochs: int = 1,
         seed: int | None = None,
+        template: bool = False,
     ) -> Pipeline:
         """Creates a pipeline, and a keys-only dataset if there is none. Repeating it is safe.
 
         Args:
             strategy: Modyn's settings, or their JSON.
-            workers: For Modyn's protocol, the slices of each partition.
+            workers: For Modyn's protocol, the slices of each partition. As in Modyn, 0 means 1.
             every_samples, every_interval: Either makes triggers fire by themselves.
             keep: How many of the newest selections with samples to keep. By default all.
             epochs: How many epochs a follower spends on each selection.
+            template: Lets the first of Modyn's calls that has an unknown id take the pipeline.
         """
         settings = _given(
             id=_id(pipeline),
             dataset=text("dataset", dataset),
             strategy=strategy if isinstance(strategy, str) else _json(strategy),
-            workers=_number("workers", workers, 1),
+            workers=_number("workers", workers, 0),
+            is_template=bool(template),
             every_samples=_number("every_samples", every_samples, 1),
             every_interval=_number("every_interval", every_interval, 1),
             keep=_number("keep", keep, 1),

@@ -24,8 +24,10 @@ nb::tuple Replay(const Client& client, const std::string& run, int64_t step,
   });
   nb::list records;
   for (const Batch& batch : batches) records.append(ToPython(batch));
-  return nb::make_tuple(found.stream().cursor(), found.unreported(),
-                        ToPython(batches[0].schema()), records);
+  return nb::make_tuple(
+      found.stream().cursor(), found.unreported(),
+      found.has_doubted_by() ? std::optional(found.doubted_by()) : std::nullopt,
+      ToPython(batches[0].schema()), records);
 }
 
 }  // namespace

@@ -33,5 +33,6 @@ cc_unit(
         "//selector:follow",
         "//server:backend",
         "//server/streams:get_frames",
+        "//storage:deletion",
     ],
 )

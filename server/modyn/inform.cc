@@ -1,7 +1,9 @@
 #include "server/modyn/inform.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "samples/schema.h"
@@ -23,30 +25,19 @@ absl::StatusOr<std::unique_ptr<Ingest>> AwaitIngest(
   }
 }
 
-// Checks that those of the request's keys that the dataset already has are its
-// next samples, from `next` on.
-absl::Status CheckKnown(const PartitionedSource& dataset, int64_t next,
-                        const selector::DataInformRequest& request,
-                        const std::vector<int64_t>& samples) {
-  std::vector<bool> seen(samples.size() -
-                         std::ranges::count(samples, kNoSample));
+// Returns the indices of the keys that are new to a pipeline that has the
+// dataset's first `next` samples. `samples` has each key's sample. Modyn's
+// online mode tells some keys again.
+std::vector<int> NewKeys(const selector::DataInformRequest& request,
+                         const std::vector<int64_t>& samples, int64_t next) {
+  std::vector<int> fresh;
+  absl::flat_hash_set<int64_t> seen;
   for (int i = 0; i < request.keys_size(); ++i) {
-    if (samples[i] == kNoSample) continue;
-    const int64_t place = samples[i] - next;
-    if (place >= std::ssize(seen)) {
-      return Conflict("key ", request.keys(i),
-                      " is not among the next samples of ",
-                      dataset.DisplayName(),
-                      ": to inform of keys in any order, create the pipeline "
-                      "on a new dataset of its own");
-    }
-    if (place < 0 || seen[place]) {
-      return Error(absl::StatusCode::kAlreadyExists, "duplicate key ",
-                   request.keys(i), ": the pipeline has it already");
-    }
-    seen[place] = true;
+    if ((samples[i] == kNoSample || samples[i] >= next) &&
+        seen.insert(request.keys(i)).second)
+      fresh.push_back(i);
   }
-  return absl::OkStatus();
+  return fresh;
 }
 
 // Appends the keys that the dataset lacks. Returns how many of the dataset's
@@ -62,36 +53,43 @@ absl::StatusOr<int64_t> TakeKeys(Store& store, const Pipeline& pipeline,
                                                     pipeline.record.dataset()));
   std::vector<int64_t> samples(request.keys().begin(), request.keys().end());
   CROUPIER_RETURN_IF_ERROR(dataset->TryLookUp(samples));
-  CROUPIER_RETURN_IF_ERROR(CheckKnown(*dataset, next, request, samples));
-  const auto unknown = std::ranges::find(samples, kNoSample);
-  if (unknown == samples.end()) return next + request.keys_size();
+  std::vector<int> unknown = NewKeys(request, samples, next);
+  auto known = [&](int i) { return samples[i] != kNoSample; };
+  // The keys that the dataset has must be its next samples.
+  const int64_t told = next + std::ranges::count_if(unknown, known);
+  for (const int i : unknown) {
+    if (samples[i] < told) continue;
+    return Conflict("key ", request.keys(i),
+                    " is not among the next samples of ",
+                    dataset->DisplayName(),
+                    ": to inform of keys in any order, create the pipeline "
+                    "on a new dataset of its own");
+  }
+  std::erase_if(unknown, known);
+  if (unknown.empty()) return told;
 
   const v1::Schema& schema = dataset->schema();
   if (schema.range() || schema.weights() || !schema.fields().empty() ||
       schema.labels() == v1::Schema::NAMED_LABELS) {
     return Conflict(
-        dataset->DisplayName(), " has no key ",
-        request.keys(static_cast<int>(unknown - samples.begin())),
+        dataset->DisplayName(), " has no key ", request.keys(unknown[0]),
         ", and needs more of a sample than this call has: ingest it first");
   }
   // A pipeline's samples are the first of its dataset, with no gaps.
-  if (next + request.keys_size() - std::ranges::count(samples, kNoSample) !=
-      dataset->samples()) {
+  if (told != dataset->samples()) {
     return Conflict(dataset->DisplayName(),
                     " has samples that the pipeline has not been told of, and "
                     "they come before key ",
-                    request.keys(static_cast<int>(unknown - samples.begin())),
+                    request.keys(unknown[0]),
                     ": create the pipeline on a new dataset of its own");
   }
   v1::Samples added;
-  for (int i = 0; i < request.keys_size(); ++i) {
-    if (samples[i] == kNoSample) {
-      added.add_keys(request.keys(i));
-      if (HasLabels(schema)) added.add_labels(request.labels(i));
-      if (schema.timestamps()) added.add_timestamps(request.timestamps(i));
-      added.set_count(added.keys_size());
-    }
-    if (added.count() == kMaxAppendCount || i + 1 == request.keys_size()) {
+  for (const int i : unknown) {
+    added.add_keys(request.keys(i));
+    if (HasLabels(schema)) added.add_labels(request.labels(i));
+    if (schema.timestamps()) added.add_timestamps(request.timestamps(i));
+    added.set_count(added.keys_size());
+    if (added.count() == kMaxAppendCount || i == unknown.back()) {
       CROUPIER_RETURN_IF_ERROR(ingest->Add(std::exchange(added, {})));
     }
   }
@@ -112,7 +110,7 @@ absl::StatusOr<int64_t> Inform(Store& store, Pipelines& pipelines,
                    request.labels_size(), " labels: give as many of each");
   }
   const std::string name = absl::StrCat(request.pipeline_id());
-  const Pipelines::Lock lock(pipelines, name);
+
   CROUPIER_ASSIGN_OR_RETURN(const auto stored,
                             store.catalog().FindPipeline(name));
   Pipeline pipeline = *stored;
@@ -135,9 +133,8 @@ absl::StatusOr<int64_t> Inform(Store& store, Pipelines& pipelines,
     record.set_triggers_after_last_call(fired + (trigger ? 1 : 0));
   }
   CROUPIER_RETURN_IF_ERROR(
-      trigger
-          ? pipelines.Fire(lock, std::move(pipeline), arrived, "", cancelled)
-          : store.pipelines().Update(std::move(pipeline)));
+      trigger ? pipelines.Fire(std::move(pipeline), arrived, "", cancelled)
+              : store.pipelines().Update(std::move(pipeline)));
   return fired + (trigger ? 1 : 0);
 }
 

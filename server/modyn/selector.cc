@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "order/permutation.h"
 #include "proto/modyn_selector.grpc.pb.h"
 #include "samples/schema.h"
 #include "selector/follow.h"
@@ -27,6 +28,23 @@ std::string RemoteClass(const std::string& name) {
                      name == "RHOLoss";
   return absl::StrCat("Remote", name,
                       plain ? "Downsampling" : "DownsamplingStrategy");
+}
+
+// Returns the settings that Modyn's trainer expects of a downsampler, even if
+// the user has left them out.
+nlohmann::json DefaultsOf(const std::string& name) {
+  nlohmann::json defaults = nlohmann::json::object();
+  const bool batched = name == "Craig" || name == "Submodular";
+  const bool gradients = batched || name == "GradMatch";
+  if (gradients || name == "Uncertainty" || name == "KcenterGreedy")
+    defaults["balance"] = false;
+  if (gradients) defaults["full_grad_approximation"] = "LastLayer";
+  if (batched) {
+    defaults["selection_batch"] = 64;
+    defaults[name == "Craig" ? "greedy" : "submodular_optimizer"] =
+        "NaiveGreedy";
+  }
+  return defaults;
 }
 
 // Answers one call from a snapshot of a pipeline.
@@ -68,7 +86,7 @@ class Answers {
                       selector::StatusBarScaleResponse& response) const {
     const Downsampler& down = downsampler();
     response.set_status_bar_scale(
-        down.name.empty() ? 100 : static_cast<int32_t>(down.ratio.Of(100)));
+        down.name.empty() ? 100 : static_cast<int32_t>(down.ratio.ratio));
     return absl::OkStatus();
   }
 
@@ -93,7 +111,11 @@ class Answers {
     if (!down.name.empty()) {
       response.set_downsampling_enabled(true);
       response.set_strategy_name(RemoteClass(down.name));
-      config = nlohmann::json::parse(down.rest);
+      config = DefaultsOf(down.name);
+      const auto given = nlohmann::json::parse(down.rest);
+      for (const auto& [name, value] : given.items()) {
+        if (!value.is_null()) config[name] = value;
+      }
       config.update({{"downsampling_ratio", down.ratio.ratio},
                      {"ratio_max", down.ratio.ratio_max},
                      {"maximum_keys_in_memory", config_.keys_in_partition},
@@ -125,16 +147,20 @@ class Answers {
     CROUPIER_RETURN_IF_ERROR(
         CheckRange("worker", request.worker_id(), 0, workers - 1));
     const int64_t start = request.partition_id() * each;
-    const auto [offset, count] =
-        SliceOf(std::min(each, selection->samples() - start),
-                request.worker_id(), workers);
+    const int64_t size = std::min(each, selection->samples() - start);
+    const auto [offset, count] = SliceOf(size, request.worker_id(), workers);
+    const storage::PipelineRecord& record = pipeline_->record;
+    const Permutation shuffle(
+        size, HashKey({record.has_seed() ? record.seed() : record.first_seed(),
+                       static_cast<uint64_t>(request.trigger_id()),
+                       static_cast<uint64_t>(request.partition_id())}));
     const SourceView view = {
         selection, std::make_shared<ColumnSet>(selection->schema(), false,
                                                false, true, std::span<int>())};
     return std::make_unique<ConvertedFrames<selector::SamplesResponse>>(
         std::make_unique<GetFrames>(SampleReader(
             backend_.cache, view, count,
-            [first = start + offset](int64_t i) { return first + i; })),
+            [=](int64_t i) { return start + shuffle.Apply(offset + i); })),
         [](const v1::Samples& samples, selector::SamplesResponse& response) {
           *response.mutable_training_samples_subset() = samples.keys();
           *response.mutable_training_samples_weights() = samples.weights();
@@ -174,15 +200,35 @@ class ModynSelector final : public selector::Selector::CallbackService {
   explicit ModynSelector(Backend& backend) : backend_(backend) {}
 
  private:
-#define CROUPIER_UNARY(Method, Request, Response, pool)              \
-  Unary* Method(Context* context, const selector::Request* request,  \
-                selector::Response* response) override {             \
-    return backend_.Run(backend_.pool, context, #Method, [=, this] { \
-      const auto answers =                                           \
-          Answers::For(backend_, request->pipeline_id(), context);   \
-      return answers.ok() ? answers->Answer(*request, *response)     \
-                          : answers.status();                        \
-    });                                                              \
+  // Serves a call on `queue`, unless its pipeline's id is unknown. A call that
+  // may write then takes a template, on the pipeline's own queue.
+  template <typename Request>
+  Unary* Run(const TaskQueue& queue, Context* context, std::string_view method,
+             const Request& request,
+             const std::function<absl::Status()>& answer) {
+    const std::string name = absl::StrCat(request.pipeline_id());
+    if (backend_.store.catalog().FindPipeline(name).ok() ||
+        !backend_.access.MayWrite(*context))
+      return backend_.Run(queue, context, method, answer);
+    return backend_.Run(QueueOf(request), context, method, [=, this] {
+      return backend_.pipelines.WithTemplate(name, answer);
+    });
+  }
+
+  template <typename Request>
+  TaskQueue QueueOf(const Request& request) const {
+    return backend_.pipelines.QueueOf(absl::StrCat(request.pipeline_id()));
+  }
+
+#define CROUPIER_UNARY(Method, Request, Response, pool)               \
+  Unary* Method(Context* context, const selector::Request* request,   \
+                selector::Response* response) override {              \
+    return Run(backend_.pool, context, #Method, *request, [=, this] { \
+      const auto answers =                                            \
+          Answers::For(backend_, request->pipeline_id(), context);    \
+      return answers.ok() ? answers->Answer(*request, *response)      \
+                          : answers.status();                         \
+    });                                                               \
   }
   CROUPIER_UNARY(get_number_of_samples, GetNumberOfSamplesRequest,
                  NumberOfSamplesResponse, quick_pool)
@@ -212,7 +258,7 @@ class ModynSelector final : public selector::Selector::CallbackService {
   Unary* inform_data(Context* context,
                      const selector::DataInformRequest* request,
                      selector::DataInformResponse* response) override {
-    return backend_.Run(backend_.scan_pool, context, "inform_data", [=, this] {
+    return Run(QueueOf(*request), context, "inform_data", *request, [=, this] {
       response->mutable_log()->set_value("{}");
       return Inform(backend_.store, backend_.pipelines, *request,
                     /*trigger=*/false, Backend::CancelOf(context))
@@ -223,17 +269,16 @@ class ModynSelector final : public selector::Selector::CallbackService {
   Unary* inform_data_and_trigger(Context* context,
                                  const selector::DataInformRequest* request,
                                  selector::TriggerResponse* response) override {
-    return backend_.Run(
-        backend_.scan_pool, context, "inform_data_and_trigger",
-        [=, this]() -> absl::Status {
-          CROUPIER_ASSIGN_OR_RETURN(
-              const int64_t fired,
-              Inform(backend_.store, backend_.pipelines, *request,
-                     /*trigger=*/true, Backend::CancelOf(context)));
-          response->set_trigger_id(static_cast<int32_t>(fired - 1));
-          response->mutable_log()->set_value("{}");
-          return absl::OkStatus();
-        });
+    return Run(QueueOf(*request), context, "inform_data_and_trigger", *request,
+               [=, this]() -> absl::Status {
+                 CROUPIER_ASSIGN_OR_RETURN(
+                     const int64_t fired,
+                     Inform(backend_.store, backend_.pipelines, *request,
+                            /*trigger=*/true, Backend::CancelOf(context)));
+                 response->set_trigger_id(static_cast<int32_t>(fired - 1));
+                 response->mutable_log()->set_value("{}");
+                 return absl::OkStatus();
+               });
   }
 
   Unary* seed_selector(Context* context,

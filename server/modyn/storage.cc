@@ -10,6 +10,7 @@
 #include "server/modyn/services.h"
 #include "server/streams/get_frames.h"
 #include "server/streams/message_sink.h"
+#include "storage/deletion.h"
 
 namespace croupier {
 namespace {
@@ -152,9 +153,12 @@ class ModynStorage final : public wire::Storage::CallbackService {
   grpc::ServerWriteReactor<wire::GetDataInIntervalResponse>* GetDataInInterval(
       Context* context,
       const wire::GetDataInIntervalRequest* request) override {
+    // Unlike Modyn's other ranges, this one includes its end.
+    const int64_t last = request->end_timestamp();
     return SendInterval<wire::GetDataInIntervalResponse>(
         context, "GetDataInInterval", request->dataset_id(),
-        request->start_timestamp(), request->end_timestamp());
+        request->start_timestamp(),
+        last == INT64_MAX ? std::nullopt : std::optional(last + 1));
   }
 
   grpc::ServerWriteReactor<wire::GetDataPerWorkerResponse>* GetDataPerWorker(
@@ -214,6 +218,30 @@ class ModynStorage final : public wire::Storage::CallbackService {
           response->set_timestamp(absl::ToUnixSeconds(absl::Now()));
           return absl::OkStatus();
         });
+  }
+
+  Unary* DeleteDataset(Context* context,
+                       const wire::DatasetAvailableRequest* request,
+                       wire::DeleteDatasetResponse* response) override {
+    return backend_.Run(
+        backend_.delete_pool, context, "DeleteDataset", [=, this] {
+          const auto ids = DeleteSource(backend_.store, request->dataset_id());
+          response->set_success(ids.ok());
+          if (ids.ok()) backend_.cache.Forget(*ids);
+          return absl::IsNotFound(ids.status()) ? absl::OkStatus()
+                                                : ids.status();
+        });
+  }
+
+  Unary* DeleteData(Context* context,
+                    const wire::DeleteDataRequest* /*request*/,
+                    wire::DeleteDataResponse* /*response*/) override {
+    return backend_.Run(backend_.quick_pool, context, "DeleteData", [] {
+      return Conflict(
+          "samples cannot be deleted from a dataset, since cursors and "
+          "selections count on their places: `croupier select --except-keys` "
+          "leaves them out");
+    });
   }
 
   absl::StatusOr<Candidates> CandidatesOf(Context* context,

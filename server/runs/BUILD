@@ -33,8 +33,22 @@ cc_unit_test(
 cc_unit(
     name = "run_history",
     deps = [
+        ":legs",
         "//order:request",
         "//proto:history",
         "//storage:store",
     ],
+)
+
+cc_unit(
+    name = "legs",
+    deps = [
+        "//order:request",
+        "//storage:store",
+    ],
+)
+
+cc_unit_test(
+    name = "run_history_test",
+    deps = [":run_history"],
 )

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "server/runs/legs.h"
 
 namespace croupier {
 namespace {
@@ -117,14 +119,24 @@ absl::Status ExplainRun(Store& store, Planner& planner,
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
   CROUPIER_RETURN_IF_ERROR(store.runs().CheckExists(request.run()));
   // A job that goes back to a checkpoint deals the same steps again, and each
-  // occurrence is listed only once.
-  absl::flat_hash_set<std::array<int64_t, 4>> listed;
+  // occurrence is listed only once. These are the indices of those in the
+  // answer.
+  absl::flat_hash_map<std::array<int64_t, 6>, int> listed;
+  std::multimap<int64_t, int> by_step;
   absl::Status gone;
   absl::Status missing;
   bool held = false;
   auto visit = [&](const storage::LegRecord& leg) -> absl::StatusOr<bool> {
     if (cancelled()) return absl::CancelledError("the call was cancelled");
-    if (!leg.skipped_to().empty()) return true;
+    if (IsSkip(leg)) return true;
+    CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
+    // The leg replaces what came before in its steps, unless it has it too.
+    for (auto it = by_step.lower_bound(deal.start().global_step);
+         it != by_step.end() && it->first < leg.dealt(); ++it)
+      answer.mutable_occurrences(it->second)->set_replaced(true);
+    if (answer.more() && by_step.lower_bound(deal.start().global_step) ==
+                             by_step.lower_bound(leg.dealt()))
+      return true;
     const absl::StatusOr<StreamPlan> plan = PlanKeys(planner, RequestOf(leg));
     if (absl::IsNotFound(plan.status())) {
       answer.set_unknown_legs(answer.unknown_legs() + 1);
@@ -144,12 +156,16 @@ absl::Status ExplainRun(Store& store, Planner& planner,
              *plan, holders, leg.dealt() - plan->deal.start().global_step)) {
       v1::Occurrence one = OccurrenceOf(*plan, hit);
       one.set_leg(leg.number());
-      if (listed
-              .insert(
-                  {one.epoch(), one.position(), one.global_step(), one.rank()})
-              .second &&
-          !Add(std::move(one), answer))
-        return false;
+      const std::array<int64_t, 6> place = {one.epoch(),       one.position(),
+                                            one.global_step(), one.rank(),
+                                            one.index(),       one.padding()};
+      if (const auto known = listed.find(place); known != listed.end()) {
+        answer.mutable_occurrences(known->second)->set_replaced(false);
+      } else if (const int index = answer.occurrences_size();
+                 Add(one, answer)) {
+        listed.emplace(place, index);
+        by_step.emplace(one.global_step(), index);
+      }
     }
     return true;
   };

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "order/request.h"
+#include "server/runs/legs.h"
 
 namespace croupier {
 namespace {
@@ -20,17 +23,18 @@ constexpr int kPageSize = 1000;
 // The search for the leg of a rank that lags goes back at most this many legs.
 constexpr int kMostPassed = 256;
 
-bool IsSkip(const LegRecord& leg) { return !leg.skipped_to().empty(); }
-
-absl::StatusOr<Deal> DealOf(const LegRecord& leg) {
-  CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(RequestOf(leg)));
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor start, Cursor::Decode(leg.cursor()));
-  return Deal::Resume(start, seat);
+// Returns the global step after the last that the leg may have dealt.
+int64_t EndOf(const LegRecord& leg) {
+  return std::max(leg.planned(), leg.dealt());
 }
 
-bool SameTopology(const LegRecord& one, const LegRecord& other) {
-  return one.batch_size() == other.batch_size() &&
-         one.world_size() == other.world_size() && one.tail() == other.tail();
+// Raises the leg's count of dealt steps. Returns whether it has changed.
+bool Credit(LegRecord& leg, int64_t dealt, bool closed) {
+  const std::tuple before(leg.dealt(), leg.planned(), leg.entered());
+  leg.set_dealt(std::max(leg.dealt(), dealt));
+  leg.set_planned(closed ? leg.dealt() : EndOf(leg));
+  leg.set_entered(true);
+  return before != std::tuple(leg.dealt(), leg.planned(), leg.entered());
 }
 
 LegRecord NewLeg(const v1::StreamRequest& request, const Deal& deal) {
@@ -54,15 +58,16 @@ bool StartsJustAfter(const Deal& later, const Deal& earlier, int64_t workers) {
 
 absl::StatusOr<v1::Leg> Describe(const LegRecord& leg,
                                  const std::optional<LegRecord>& before) {
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor start, Cursor::Decode(leg.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
+  const Cursor& start = deal.start();
   v1::Leg info;
   if (IsSkip(leg)) {
     info.set_kind(v1::Leg::SKIP);
   } else if (before) {
-    CROUPIER_ASSIGN_OR_RETURN(const Cursor earlier,
-                              Cursor::Decode(before->cursor()));
-    const bool follows = !IsSkip(*before) && SameTopology(leg, *before) &&
-                         start.position == 0 && start.epoch > earlier.epoch;
+    CROUPIER_ASSIGN_OR_RETURN(const Deal earlier, DealOf(*before));
+    const bool follows =
+        !IsSkip(*before) && SameTopology(deal.seat(), earlier.seat()) &&
+        start.position == 0 && start.epoch > earlier.start().epoch;
     info.set_kind(follows ? v1::Leg::EPOCH : v1::Leg::RESUME);
   } else if (start.position > 0) {
     info.set_kind(v1::Leg::RESUME);
@@ -81,30 +86,21 @@ absl::StatusOr<v1::Leg> Describe(const LegRecord& leg,
 
 }  // namespace
 
-v1::StreamRequest RequestOf(const LegRecord& leg) {
-  v1::StreamRequest request;
-  request.set_source(leg.source());
-  request.set_cursor(leg.cursor());
-  request.set_batch_size(leg.batch_size());
-  request.set_world_size(leg.world_size());
-  request.set_tail(static_cast<v1::Tail>(leg.tail()));
-  return request;
-}
-
-absl::Status RunHistory::Open(const v1::StreamRequest& request,
-                              const Deal& deal) {
+absl::StatusOr<std::optional<int64_t>> RunHistory::Open(
+    const v1::StreamRequest& request, const Deal& deal, Epochs epochs) {
   const int64_t batches = deal.Batches(request.max_steps());
   const bool reports = request.record() == v1::StreamRequest::REPORTED;
   if (request.record() == v1::StreamRequest::NONE || batches == 0 ||
-      (request.header_only() && !reports))
-    return absl::OkStatus();
+      (request.header_only() && !reports)) {
+    CROUPIER_RETURN_IF_ERROR(runs_.Put(request.run(), epochs, {}));
+    return std::nullopt;
+  }
   const int64_t first = deal.start().global_step;
   const int64_t workers = deal.seat().workers;
   LegRecord fresh = NewLeg(request, deal);
   fresh.set_planned(first + deal.StepOf(batches - 1) + 1);
   fresh.set_dealt(reports ? first : fresh.planned());
 
-  absl::MutexLock lock(mutex_);
   std::optional<LegRecord> joined;
   int64_t passed = 0;
   CROUPIER_RETURN_IF_ERROR(
@@ -112,11 +108,16 @@ absl::Status RunHistory::Open(const v1::StreamRequest& request,
         if (passed == 0) fresh.set_number(leg.number() + 1);
         ++passed;
         if (IsSkip(leg)) return passed < kMostPassed;
-        if (!SameTopology(leg, fresh)) return false;
         CROUPIER_ASSIGN_OR_RETURN(const Deal theirs, DealOf(leg));
+        if (!SameTopology(deal.seat(), theirs.seat())) return false;
         const bool after = StartsJustAfter(deal, theirs, workers);
-        if (!after && !StartsJustAfter(theirs, deal, workers))
-          return passed < kMostPassed;
+        if (!after && !StartsJustAfter(theirs, deal, workers)) {
+          // This stream must come after any leg whose steps it replaces.
+          const bool replaces =
+              theirs.start().global_step < first + deal.steps() &&
+              first < EndOf(leg) && !SameBatches(deal, theirs);
+          return !replaces && passed < kMostPassed;
+        }
         if (after) fresh.set_cursor(leg.cursor());
         if (!after && leg.dealt() == theirs.start().global_step)
           leg.set_dealt(first);
@@ -126,68 +127,121 @@ absl::Status RunHistory::Open(const v1::StreamRequest& request,
   if (joined) {
     fresh.set_number(joined->number());
     fresh.set_time(joined->time());
+    fresh.set_entered(joined->entered());
     fresh.set_planned(std::max(fresh.planned(), joined->planned()));
     fresh.set_dealt(reports ? joined->dealt()
                             : std::max(fresh.dealt(), joined->dealt()));
-    if (fresh.SerializeAsString() == joined->SerializeAsString())
-      return absl::OkStatus();
   }
-  return runs_.PutLegs(request.run(), {&fresh, 1});
+  const bool same =
+      joined && fresh.SerializeAsString() == joined->SerializeAsString();
+  CROUPIER_RETURN_IF_ERROR(
+      runs_.Put(request.run(), epochs, {&fresh, same ? 0U : 1U}));
+  return fresh.number();
 }
 
-// The first progress in a leg also shows that the leg before it got as far as
-// its start, even if that leg's last reports were lost in a crash.
 absl::Status RunHistory::Advance(const v1::Progress& progress) {
-  CROUPIER_ASSIGN_OR_RETURN(Cursor reached, Cursor::Decode(progress.cursor()));
-  absl::MutexLock lock(mutex_);
-  std::vector<LegRecord> changed;
-  bool own = true;
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor reached,
+                            Cursor::Decode(progress.cursor()));
+  std::set<int64_t> finished(progress.finished_legs().begin(),
+                             progress.finished_legs().end());
+  // A client that names no leg means the latest that its cursor fits.
+  bool found = false;
+  Changes changes;
+  // The starts of the legs that had no progress before, by number.
+  std::map<int64_t, Cursor> begun;
   int64_t passed = 0;
   CROUPIER_RETURN_IF_ERROR(
       runs_.LegsBack(progress.run(), [&](LegRecord& leg) -> More {
-        CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
-        ++passed;
-        if (IsSkip(leg)) {
-          if (!own && leg.dealt() == reached.global_step)
-            reached = deal.start();
-          return passed < kMostPassed;
+        const bool whole = finished.erase(leg.number()) > 0;
+        const bool own =
+            !found && (!progress.has_leg() || progress.leg() == leg.number());
+        passed = whole ? 0 : passed + 1;
+        if ((whole || own) && !IsSkip(leg) &&
+            leg.batch_size() == progress.batch_size() &&
+            leg.world_size() == progress.world_size()) {
+          CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
+          if (const auto steps = whole ? deal.steps() : deal.StepsTo(reached)) {
+            found |= own;
+            if (leg.dealt() == deal.start().global_step)
+              begun.emplace(leg.number(), deal.start());
+            if (Credit(leg, deal.start().global_step + *steps,
+                       progress.closed()))
+              changes[leg.number()] = leg;
+          }
         }
-        const bool fits = own ? leg.batch_size() == progress.batch_size() &&
-                                    leg.world_size() == progress.world_size()
-                              : leg.planned() >= reached.global_step &&
-                                    reached != deal.start();
-        if (!fits || !deal.StepsTo(reached)) return passed < kMostPassed;
-        const LegRecord before = leg;
-        leg.set_dealt(std::max(leg.dealt(), reached.global_step));
-        leg.set_planned(std::max(own && progress.closed() ? 0 : leg.planned(),
-                                 leg.dealt()));
-        if (leg.dealt() != before.dealt() || leg.planned() != before.planned())
-          changed.push_back(leg);
-        own = false;
-        passed = 0;
-        reached = deal.start();
-        return before.dealt() == reached.global_step;
+        return (!found || !finished.empty()) && passed < kMostPassed;
       }));
-  return runs_.PutLegs(progress.run(), changed);
+  for (const auto& [number, start] : begun)
+    CROUPIER_RETURN_IF_ERROR(CreditEarlier(progress, number, start, changes));
+  std::vector<LegRecord> legs;
+  for (const auto& [number, leg] : changes) legs.push_back(leg);
+  return runs_.Put(progress.run(), {}, legs);
+}
+
+// A job that resumes from a cursor shows that an earlier leg got as far, even
+// if that leg's last reports were lost in a crash.
+absl::Status RunHistory::CreditEarlier(const v1::Progress& progress,
+                                       int64_t number, Cursor reached,
+                                       Changes& changes) const {
+  while (true) {
+    // Of the legs that pass the cursor, this is the one that is known to have
+    // come nearest.
+    std::optional<std::pair<LegRecord, Cursor>> nearest;
+    int64_t passed = 0;
+    CROUPIER_RETURN_IF_ERROR(runs_.LegsBack(
+        progress.run(),
+        [&](LegRecord& leg) -> More {
+          if (changes.contains(leg.number())) leg = changes[leg.number()];
+          CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
+          if (IsSkip(leg)) {
+            CROUPIER_ASSIGN_OR_RETURN(const Cursor to,
+                                      Cursor::Decode(leg.skipped_to()));
+            if (!nearest && to.global_step == reached.global_step &&
+                to.position == reached.position)
+              reached = deal.start();
+          } else if (EndOf(leg) >= reached.global_step &&
+                     deal.StepsTo(reached).value_or(0) > 0) {
+            if (!nearest || leg.dealt() > nearest->first.dealt())
+              nearest.emplace(leg, deal.start());
+            // A client that names no legs has only this way to finish an
+            // epoch's leg.
+            if (leg.dealt() >= reached.global_step || !progress.has_leg())
+              return false;
+          }
+          return ++passed < kMostPassed;
+        },
+        number));
+    if (!nearest) return absl::OkStatus();
+    auto& [leg, start] = *nearest;
+    const bool unreported = leg.dealt() == start.global_step;
+    if (Credit(leg, reached.global_step, /*closed=*/false))
+      changes[leg.number()] = leg;
+    if (!unreported) return absl::OkStatus();
+    number = leg.number();
+    reached = start;
+  }
 }
 
 absl::Status RunHistory::Skip(const v1::StreamRequest& request,
-                              const Deal& deal, const Cursor& to) {
+                              const Deal& deal, const Cursor& to,
+                              Epochs epochs) {
   LegRecord jump = NewLeg(request, deal);
   jump.set_skipped_to(to.Encode());
   jump.set_dealt(to.global_step);
-  absl::MutexLock lock(mutex_);
   bool known = false;
   int64_t passed = 0;
   CROUPIER_RETURN_IF_ERROR(
       runs_.LegsBack(request.run(), [&](const LegRecord& leg) -> More {
         if (passed == 0) jump.set_number(leg.number() + 1);
-        ++passed;
         known = leg.cursor() == jump.cursor() &&
                 leg.skipped_to() == jump.skipped_to();
-        return !known && passed < kMostPassed;
+        // A leg at another topology is of another job, so the jumps before it
+        // are too.
+        CROUPIER_ASSIGN_OR_RETURN(const Deal theirs, DealOf(leg));
+        return !known && ++passed < kMostPassed &&
+               SameTopology(deal.seat(), theirs.seat());
       }));
-  return known ? absl::OkStatus() : runs_.PutLegs(request.run(), {&jump, 1});
+  return runs_.Put(request.run(), epochs, {&jump, known ? 0U : 1U});
 }
 
 absl::Status RunHistory::List(const v1::ListLegsRequest& request,
@@ -220,17 +274,24 @@ absl::Status RunHistory::Find(const v1::FindStepRequest& request,
   CROUPIER_RETURN_IF_ERROR(runs_.CheckExists(request.run()));
   const int64_t step = request.global_step();
   bool skipped = false;
+  // The latest leg that may have dealt the step, but has not reported it.
+  std::optional<std::pair<int64_t, Deal>> silent;
   CROUPIER_RETURN_IF_ERROR(
       runs_.LegsBack(request.run(), [&](const LegRecord& leg) -> More {
-        if (step >= std::max(leg.planned(), leg.dealt()) ||
+        if (step >= EndOf(leg) ||
             (request.has_leg() && leg.number() != request.leg()))
           return true;
         CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
         if (step < deal.start().global_step) return true;
         skipped |= IsSkip(leg);
         const bool unreported = step >= leg.dealt();
-        if (IsSkip(leg) || (unreported && (skipped || found.has_stream())))
-          return true;
+        if (IsSkip(leg)) return true;
+        if (unreported && leg.entered() && !silent)
+          silent.emplace(leg.number(), deal);
+        if (unreported && (skipped || found.has_stream())) return true;
+        if (silent && !SameBatches(silent->second, deal))
+          found.set_doubted_by(silent->first);
+
         *found.mutable_stream() = RequestOf(leg);
         found.mutable_stream()->set_cursor(
             deal.After(step - deal.start().global_step).Encode());

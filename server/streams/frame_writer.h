@@ -29,11 +29,11 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   using Open = absl::AnyInvocable<
       absl::StatusOr<std::unique_ptr<FrameSource<Message>>>()>;
 
-  // `open` and the first frame run on `open_pool`.
-  FrameWriter(ThreadPool& open_pool, ThreadPool& pool, Quota& quota,
+  // `open` and the first frame run on `open_queue`.
+  FrameWriter(TaskQueue open_queue, ThreadPool& pool, Quota& quota,
               CallEnd call_end, Open open)
       : call_end_(call_end),
-        open_pool_(open_pool),
+        open_queue_(std::move(open_queue)),
         pool_(pool),
         ticket_(quota.Take()),
         open_(std::move(open)) {
@@ -41,6 +41,7 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
       if (ticket_) return;
       end_ = OverLimit("the server has reached its limit of ", quota.limit(),
                        " open streams: close some, or raise its --max-streams");
+      end_->SetPayload(kTryAgain, absl::Cord());
     });
   }
 
@@ -116,15 +117,21 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
     }
     // The next frame is scheduled before the write starts, since gRPC copies a
     // frame to the socket on this thread.
-    if (produce) (source_ ? pool_ : open_pool_).Schedule([this] { Produce(); });
+    if (produce)
+      (source_ ? TaskQueue(pool_) : open_queue_).Schedule([this] {
+        Produce();
+      });
     if (write != nullptr) this->StartWrite(write);
-    if (finish) this->Finish(call_end_(*finish));
+    if (!finish) return;
+    // The place is free again before the client learns of the end.
+    ticket_.reset();
+    this->Finish(call_end_(*finish));
   }
 
   const CallEnd call_end_;
-  ThreadPool& open_pool_;
+  const TaskQueue open_queue_;
   ThreadPool& pool_;
-  const Quota::Ticket ticket_;
+  Quota::Ticket ticket_;
   // These belong to whoever has set `producing_`.
   Open open_;
   std::unique_ptr<FrameSource<Message>> source_;

@@ -31,7 +31,55 @@ storage::RunRecord RecordOf(const v1::StreamRequest& request,
 
 }  // namespace
 
+// A job that knows its length goes on while the disk is full.
+absl::Status Planner::NewEpochs::Outcome(const absl::Status& stored) const {
+  return absl::IsResourceExhausted(stored) && !pinned ? absl::OkStatus()
+                                                      : stored;
+}
+
 absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
+  NewEpochs unused;
+  return Plan(request, unused);
+}
+
+absl::StatusOr<Planner::Opened> Planner::Open(
+    const v1::StreamRequest& request) {
+  NewEpochs epochs;
+  CROUPIER_ASSIGN_OR_RETURN(StreamPlan plan, Plan(request, epochs));
+  if (!Records(request)) return Opened{std::move(plan)};
+  const auto leg = history_.Open(request, plan.deal, epochs.records);
+  CROUPIER_RETURN_IF_ERROR(epochs.Outcome(leg.status()));
+  return Opened{std::move(plan), leg.value_or(std::nullopt)};
+}
+
+absl::StatusOr<Cursor> Planner::Skip(v1::StreamRequest request, int64_t steps) {
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of steps to skip", steps, 1, kMaxGlobalStep));
+  request.mutable_columns()->Clear();
+  NewEpochs epochs;
+  CROUPIER_ASSIGN_OR_RETURN(const StreamPlan first, Plan(request, epochs));
+  Deal deal = first.deal;
+  // These sources settle each epoch's length when it is reached.
+  const bool varies = request.follow() || NamesPipeline(request.source());
+  request.clear_epoch();
+  for (int64_t passed = 0; varies && steps > deal.steps(); ++passed) {
+    if (passed == kMaxSkippedEpochs)
+      return OverLimit("a skip can pass ", kMaxSkippedEpochs,
+                       " epochs of a source that grows");
+    steps -= deal.steps();
+    request.set_cursor(deal.After(deal.steps()).Encode());
+    CROUPIER_ASSIGN_OR_RETURN(const StreamPlan next, Plan(request, epochs));
+    deal = next.deal;
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor to, deal.Skip(steps));
+  if (Records(request))
+    CROUPIER_RETURN_IF_ERROR(
+        epochs.Outcome(history_.Skip(request, first.deal, to, epochs.records)));
+  return to;
+}
+
+absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
+                                         NewEpochs& epochs) {
   CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(request));
   CROUPIER_ASSIGN_OR_RETURN(const Start asked, StartOf(request));
   CROUPIER_ASSIGN_OR_RETURN(Cursor start, asked.Resolve());
@@ -45,9 +93,6 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
     return Invalid("follow needs a run (--run), through which the ranks agree");
   }
 
-  // The source is looked up under the lock, or another rank could pin a length
-  // that this one has not seen.
-  const absl::MutexLockMaybe lock(in_run ? &runs_mutex_ : nullptr);
   const std::string_view name = request.source();
   const bool of_pipeline =
       NamesPipeline(name) && !store_.catalog().Find(name).ok();
@@ -68,7 +113,7 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
     start.length = source->length();
   }
   bool recorded = true;
-  if (in_run && !store_.read_only()) {
+  if (Records(request)) {
     CROUPIER_ASSIGN_OR_RETURN(
         recorded,
         JoinRun(request, of_pipeline ? nullptr : source.get(), bound, start));
@@ -88,21 +133,11 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
   CROUPIER_ASSIGN_OR_RETURN(
       StreamPlan plan, PlanStream(cache_, orders_, source, std::move(columns),
                                   deal, batches, first_epoch));
-  if (in_run && !store_.read_only())
-    CROUPIER_RETURN_IF_ERROR(Record(request, plan, !recorded, bound));
+  if (!recorded) {
+    epochs.records.push_back(RecordOf(request, plan.deal.start()));
+    epochs.pinned |= !bound;
+  }
   return plan;
-}
-
-absl::Status Planner::Record(const v1::StreamRequest& request,
-                             const StreamPlan& plan, bool new_epoch,
-                             bool bound) {
-  absl::Status status;
-  if (new_epoch)
-    status = store_.runs().Put(RecordOf(request, plan.deal.start()));
-  if (!bound) CROUPIER_RETURN_IF_ERROR(status);
-  if (status.ok()) status = history_.Open(request, plan.deal);
-  // A job that knows its length goes on while the disk is full.
-  return absl::IsResourceExhausted(status) ? absl::OkStatus() : status;
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Planner::FollowPipeline(

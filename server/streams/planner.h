@@ -3,10 +3,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "engine/partition_cache.h"
 #include "engine/stream_plan.h"
 #include "order/deal.h"
@@ -17,20 +18,49 @@
 
 namespace croupier {
 
-// Checks stream requests and pins what they leave open. Thread-safe.
+// Checks stream requests and pins what they leave open. Its calls may block on
+// the disk, and one that is refused leaves its run as it was. Thread-safe, but
+// calls that name the same run must not overlap.
 class Planner {
  public:
+  struct Opened {
+    StreamPlan plan;
+    // The stream's leg in its run's history, if it has one.
+    std::optional<int64_t> leg;
+  };
+
   Planner(Store& store, const PartitionCache& cache)
       : store_(store), cache_(cache), history_(store.runs()) {}
 
-  // May block on the disk. A refused request leaves its run as it was.
+  // Plans a stream, and stores nothing.
   absl::StatusOr<StreamPlan> Plan(const v1::StreamRequest& request);
+
+  // Plans a stream, and records it in its run.
+  absl::StatusOr<Opened> Open(const v1::StreamRequest& request);
+
+  // Returns the cursor `steps` steps after the request's start, and records the
+  // jump in the request's run.
+  absl::StatusOr<Cursor> Skip(v1::StreamRequest request, int64_t steps);
 
   RunHistory& history() { return history_; }
 
  private:
-  absl::Status Record(const v1::StreamRequest& request, const StreamPlan& plan,
-                      bool new_epoch, bool bound);
+  // The epochs that a call is the first to reach.
+  struct NewEpochs {
+    std::vector<storage::RunRecord> records;
+    // Whether the call has chosen the length of one of them, which the other
+    // ranks can learn only from the run.
+    bool pinned = false;
+
+    // Returns the call's outcome, given that of storing its records.
+    absl::Status Outcome(const absl::Status& stored) const;
+  };
+
+  absl::StatusOr<StreamPlan> Plan(const v1::StreamRequest& request,
+                                  NewEpochs& epochs);
+  bool Records(const v1::StreamRequest& request) const {
+    return !request.run().empty() && !store_.read_only();
+  }
   absl::StatusOr<std::shared_ptr<const Source>> FindSource(
       std::string_view name, const std::optional<Cursor>& cursor) const;
   absl::StatusOr<std::shared_ptr<const Source>> FollowPipeline(
@@ -47,9 +77,6 @@ class Planner {
 
   Store& store_;
   const PartitionCache& cache_;
-
-  // This mutex is held from reading a run until it has been written.
-  absl::Mutex runs_mutex_;
 
   RunHistory history_;
   OrderCache orders_;

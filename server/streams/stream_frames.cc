@@ -18,6 +18,7 @@ absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> StreamFrames::Next() {
     header.set_epoch(start.epoch);
     header.set_steps(deal.steps());
     header.set_cursor(start.Encode());
+    if (leg_) header.set_leg(*leg_);
     return frame;
   }
   if (reader_.done()) return std::nullopt;

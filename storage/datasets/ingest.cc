@@ -14,6 +14,19 @@
 
 namespace croupier {
 
+namespace {
+
+// A smaller chunk is written again when it grows.
+constexpr int64_t kLeastExtendedBytes = 4 * kKiB;
+
+Sections SectionsOf(const ColumnSpec& spec, const Chunk& chunk,
+                    int64_t samples) {
+  return {chunk.Offset(spec, samples), spec.variable ? 4 * samples : 0,
+          spec.nullable ? samples : 0};
+}
+
+}  // namespace
+
 Ingest::Ingest(Database& database, std::unique_ptr<Catalog::Claim> claim,
                const PartitionedSource& dataset, std::string request_id)
     : claim_(std::move(claim)),
@@ -44,6 +57,8 @@ absl::StatusOr<std::unique_ptr<Ingest>> Ingest::Begin(
     ingest->earlier_ = {record.appended(), record.samples()};
     return ingest;
   }
+  // A client takes the lack of a receipt as proof that nothing was stored.
+  CROUPIER_RETURN_IF_ERROR(database.Resume());
   // The ingest goes on filling the last partition, if that may have room.
   const int64_t last = dataset.table().size() - 1;
   if (last >= 0 && dataset.Size(last) != dataset.uniform_size()) {
@@ -51,6 +66,15 @@ absl::StatusOr<std::unique_ptr<Ingest>> Ingest::Begin(
                               dataset.Read(ingest->columns_, last));
     ingest->first_partition_ = last;
     ingest->builder_.Restore(*partition, dataset.Size(last));
+    for (size_t i = 0; i < partition->chunks.size(); ++i) {
+      const ColumnSpec& spec = ingest->columns_.specs()[i];
+      const Chunk& chunk = partition->chunks[i];
+      const Sections sections = SectionsOf(spec, chunk, dataset.Size(last));
+      // Keys that count up have no values to extend.
+      if (chunk.values != nullptr &&
+          sections[0] + sections[1] >= kLeastExtendedBytes)
+        ingest->reopened_[spec.id] = sections;
+    }
   }
   return ingest;
 }
@@ -118,7 +142,18 @@ absl::Status Ingest::AddWhole(const v1::Samples& samples) {
   return absl::OkStatus();
 }
 
-absl::Status Ingest::FinishPartition() {
+absl::Status Ingest::ExtendChunk(int column, std::string_view chunk) {
+  const ColumnSpec& spec =
+      *std::ranges::find(columns_.specs(), column, &ColumnSpec::id);
+  CROUPIER_ASSIGN_OR_RETURN(const Chunk grown,
+                            DecodeChunk(spec, builder_.samples(), chunk));
+  return write_.Extend(
+      keys::Chunk(dataset_.id, first_partition_, column),
+      EncodeExtension(reopened_[column],
+                      SectionsOf(spec, grown, builder_.samples()), chunk));
+}
+
+absl::Status Ingest::FinishPartition(bool last) {
   const int64_t partition = first_partition_ + std::ssize(written_);
   if (partition >= kMaxPartitions) {
     return OverLimit(
@@ -133,6 +168,12 @@ absl::Status Ingest::FinishPartition() {
   const bool changed = end.samples > old_samples_;
   auto put = [&](int column, std::string_view chunk) {
     if (!changed) return absl::OkStatus();
+    // A partition that has filled is written whole, so that reading it joins
+    // nothing.
+    if (last && written_.empty() &&
+        builder_.samples() != dataset_.rule.max_samples() &&
+        reopened_.contains(column))
+      return ExtendChunk(column, chunk);
     return write_.Put(keys::Chunk(dataset_.id, partition, column), chunk);
   };
   CROUPIER_ASSIGN_OR_RETURN(Fingerprint hash,
@@ -144,7 +185,8 @@ absl::Status Ingest::FinishPartition() {
 
 absl::StatusOr<Receipt> Ingest::Commit() {
   if (pieces_.more()) return Invalid("the last sample's pieces are incomplete");
-  if (builder_.samples() > 0) CROUPIER_RETURN_IF_ERROR(FinishPartition());
+  if (builder_.samples() > 0)
+    CROUPIER_RETURN_IF_ERROR(FinishPartition(/*last=*/true));
   CROUPIER_RETURN_IF_ERROR(index_.Finish(write_));
 
   int64_t partition = first_partition_;

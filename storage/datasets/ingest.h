@@ -2,6 +2,7 @@
 #define CROUPIER_STORAGE_DATASETS_INGEST_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,7 @@
 #include "storage/datasets/key_index.h"
 #include "storage/datasets/label_names.h"
 #include "storage/rocks/atomic_write.h"
+#include "storage/rocks/extension.h"
 
 namespace croupier {
 
@@ -57,7 +59,10 @@ class Ingest {
          const PartitionedSource& dataset, std::string request_id);
 
   absl::Status AddWhole(const v1::Samples& samples);
-  absl::Status FinishPartition();
+  // `last` says that the ingest has no more samples.
+  absl::Status FinishPartition(bool last = false);
+  // Stores a chunk of the reopened partition, which stays the dataset's last.
+  absl::Status ExtendChunk(int column, std::string_view chunk);
 
   // The claim is declared first, so that it is released last.
   std::unique_ptr<Catalog::Claim> claim_;
@@ -77,6 +82,9 @@ class Ingest {
   // from `first_partition_` on.
   int64_t first_partition_;
   std::vector<PartitionEnd> written_;
+  // The sections of the reopened partition's chunks as they are stored, by
+  // column. Chunks that are too small to be worth extending are left out.
+  std::map<int, Sections> reopened_;
 
   LabelTranslator labels_;
   PartitionBuilder builder_;

@@ -4,9 +4,11 @@
 #include <array>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/status.h"
+#include "order/permutation.h"
 #include "storage/rocks/atomic_write.h"
 #include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
@@ -14,20 +16,21 @@
 namespace croupier {
 namespace {
 
+absl::StatusOr<KeyRun> ParseRun(std::string_view key, std::string_view value) {
+  if (value.size() != 2 * sizeof(int64_t))
+    return absl::DataLossError("the key index is damaged");
+  return KeyRun{Load<int64_t>(value.data(), 0),
+                static_cast<int64_t>(keys::LastNumber(key) ^ keys::kSignBit),
+                Load<int64_t>(value.data(), 1)};
+}
+
 // Returns the stored run that holds `key`, or else the first run after `key`.
 absl::StatusOr<std::optional<KeyRun>> SeekRun(const PrefixIterator& it,
                                               uint64_t dataset, int64_t key) {
   it->Seek(keys::Index(dataset, key));
   CROUPIER_RETURN_IF_ERROR(FromRocks(it->status()));
   if (!it->Valid()) return std::nullopt;
-  if (it->value().size() != 2 * sizeof(int64_t)) {
-    return absl::DataLossError("the key index is damaged");
-  }
-  const uint64_t last =
-      keys::LastNumber(it->key().ToStringView()) ^ keys::kSignBit;
-  return KeyRun{Load<int64_t>(it->value().data(), 0),
-                static_cast<int64_t>(last),
-                Load<int64_t>(it->value().data(), 1)};
+  return ParseRun(it->key().ToStringView(), it->value().ToStringView());
 }
 
 absl::Status Duplicate(int64_t key, std::string_view where) {
@@ -40,20 +43,44 @@ absl::Status Duplicate(int64_t key, std::string_view where) {
 absl::Status LookUpKeys(const Database& database, uint64_t dataset,
                         int64_t samples, std::span<int64_t> keys) {
   const PrefixIterator it = database.Iterate(keys::Index(dataset));
-  // No stored run lies between `sought` and `run`. If `run` is empty, none lies
-  // after `sought`.
+  // The keys are taken in order, so that no block of the index is read twice.
+  std::vector<std::pair<int64_t, int64_t*>> sorted;
+  sorted.reserve(keys.size());
+  for (int64_t& key : keys) sorted.emplace_back(key, &key);
+  if (!std::ranges::is_sorted(keys)) std::ranges::sort(sorted);
+  // The first stored run that does not end before the key, if there is one.
   std::optional<KeyRun> run;
-  std::optional<int64_t> sought;
-  for (int64_t& key : keys) {
-    if (!sought || key < *sought || (run && key > run->last)) {
+  for (const auto [key, answer] : sorted) {
+    if (answer == sorted.front().second || (run && key > run->last)) {
       CROUPIER_ASSIGN_OR_RETURN(run, SeekRun(it, dataset, key));
-      sought = run ? std::min(key, run->first) : key;
     }
     const bool found =
         run && key >= run->first && run->sample + (key - run->first) < samples;
-    key = found ? run->sample + (key - run->first) : kNoSample;
+    *answer = found ? run->sample + (key - run->first) : kNoSample;
   }
   return absl::OkStatus();
+}
+
+uint64_t IndexTerm(int64_t key, int64_t sample) {
+  return HashKey({static_cast<uint64_t>(key), static_cast<uint64_t>(sample)});
+}
+
+absl::StatusOr<uint64_t> SumIndex(const Database& database, uint64_t dataset,
+                                  int64_t samples) {
+  uint64_t sum = 0;
+  CROUPIER_RETURN_IF_ERROR(database.Scan(
+      keys::Index(dataset),
+      [&](std::string_view key, std::string_view value) -> absl::Status {
+        CROUPIER_ASSIGN_OR_RETURN(const KeyRun run, ParseRun(key, value));
+        if (run.sample < 0)
+          return absl::DataLossError("the key index is damaged");
+        for (int64_t i = 0; i < samples - run.sample; ++i) {
+          sum += IndexTerm(run.first + i, run.sample + i);
+          if (run.first + i >= run.last) break;
+        }
+        return absl::OkStatus();
+      }));
+  return sum;
 }
 
 KeyIndexBuilder::KeyIndexBuilder(Database& database, uint64_t dataset,

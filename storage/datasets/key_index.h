@@ -23,6 +23,14 @@ class Database;
 absl::Status LookUpKeys(const Database& database, uint64_t dataset,
                         int64_t samples, std::span<int64_t> keys);
 
+// Returns a sample's share of the sum that SumIndex gives.
+uint64_t IndexTerm(int64_t key, int64_t sample);
+
+// Reads the index once, in order, and returns the sum of IndexTerm over its
+// entries for the dataset's first `samples` samples.
+absl::StatusOr<uint64_t> SumIndex(const Database& database, uint64_t dataset,
+                                  int64_t samples);
+
 // The keys first..last belong to the samples from `sample` on.
 struct KeyRun {
   int64_t first;

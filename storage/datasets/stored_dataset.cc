@@ -87,19 +87,29 @@ absl::Status StoredDataset::CheckPartition(int64_t partition) const {
       table()[partition].identity) {
     return absl::DataLossError(name + ": its samples do not match their hash");
   }
-  std::vector<int64_t> found(size);
-  for (int64_t row = 0; row < size; ++row)
-    found[row] = read->chunks[0].Key(row);
-  CROUPIER_RETURN_IF_ERROR(
-      Annotate(LookUpKeys(database_, id(), samples(), found),
-               name + ": in the key index"));
-  for (int64_t row = 0; row < size; ++row) {
-    if (found[row] != Start(partition) + row) {
-      return absl::DataLossError(
-          name + ": in the key index, a key is missing or points elsewhere");
-    }
-  }
   return absl::OkStatus();
+}
+
+// Looking each key up would read a block of the index for it. Two sums over the
+// same pairs of a key and a sample take one pass each.
+absl::Status StoredDataset::CheckIndex() const {
+  const ColumnSet keys_alone(schema(), false, false, false, {});
+  uint64_t expected = 0;
+  for (int64_t partition = 0; partition < partitions(); ++partition) {
+    const auto read = Read(keys_alone, partition);
+    // CheckPartition reports a damaged partition.
+    if (absl::IsDataLoss(read.status())) return absl::OkStatus();
+    CROUPIER_RETURN_IF_ERROR(read.status());
+    const int64_t start = Start(partition);
+    for (int64_t row = Size(partition) - 1; row >= 0; --row)
+      expected += IndexTerm((*read)->chunks[0].Key(row), start + row);
+  }
+  CROUPIER_ASSIGN_OR_RETURN(
+      const uint64_t found,
+      Annotate(SumIndex(database_, id(), samples()), "in the key index"));
+  if (found == expected) return absl::OkStatus();
+  return absl::DataLossError(
+      "in the key index, a key is missing or points elsewhere");
 }
 
 }  // namespace croupier

@@ -28,8 +28,8 @@ class StoredDataset final : public PartitionedSource {
       const ColumnSet& columns, int64_t partition) const override;
   absl::Status TryLookUp(std::span<int64_t> keys) const override;
   bool stores_partitions() const override { return true; }
-  // Checks the partition's keys against the index too.
   absl::Status CheckPartition(int64_t partition) const override;
+  absl::Status CheckIndex() const override;
 
  private:
   const Database& database_;

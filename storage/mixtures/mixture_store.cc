@@ -62,8 +62,9 @@ absl::StatusOr<std::shared_ptr<const Source>> MixtureStore::Create(
   auto made = MixtureOf(catalog_.NewId(), record, sources);
   rocksdb::WriteBatch batch;
   batch.Put(RecordKey(made->id()), stored);
-  batch.Put(keys::Version(), kVersionWithSelections);
+
   CROUPIER_RETURN_IF_ERROR(database_.CheckRoom(std::ssize(stored)));
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kSelections));
   CROUPIER_RETURN_IF_ERROR(database_.Write(batch));
   claim->Publish(made);
   return made;

@@ -9,19 +9,6 @@
 #include "storage/rocks/table.h"
 
 namespace croupier {
-namespace {
-
-absl::StatusOr<std::optional<int64_t>> ReadNumber(const Database& database,
-                                                  const std::string& key) {
-  const auto stored = database.Get(key);
-  if (absl::IsNotFound(stored.status())) return std::nullopt;
-  CROUPIER_RETURN_IF_ERROR(stored.status());
-  if ((*stored)->size() != sizeof(int64_t))
-    return absl::DataLossError("a stored number is damaged");
-  return static_cast<int64_t>(keys::LastNumber(**stored));
-}
-
-}  // namespace
 
 absl::StatusOr<std::shared_ptr<const Pipeline>> PipelineStore::Create(
     const storage::PipelineRecord& record) {
@@ -37,14 +24,46 @@ absl::Status PipelineStore::Update(Pipeline pipeline) {
   return Write(std::move(pipeline));
 }
 
+absl::StatusOr<std::optional<std::string>> PipelineStore::TakeTemplate(
+    const std::string& name) {
+  absl::MutexLock lock(catalog_.links_mutex());
+  std::shared_ptr<const Pipeline> oldest;
+  for (const auto& pipeline : catalog_.ListPipelines("", SIZE_MAX)) {
+    if (pipeline->record.is_template() &&
+        (!oldest || pipeline->id < oldest->id))
+      oldest = pipeline;
+  }
+  if (!oldest) return std::nullopt;
+  CROUPIER_RETURN_IF_ERROR(Rename(*oldest, name, /*is_template=*/false));
+  return oldest->record.name();
+}
+
+absl::Status PipelineStore::ReturnTemplate(const std::string& name,
+                                           const std::string& own_name) {
+  absl::MutexLock lock(catalog_.links_mutex());
+  CROUPIER_ASSIGN_OR_RETURN(const auto pipeline, catalog_.FindPipeline(name));
+  if (pipeline->triggers.size() > 0 || catalog_.FindPipeline(own_name).ok())
+    return absl::OkStatus();
+  return Rename(*pipeline, own_name, /*is_template=*/true);
+}
+
+absl::Status PipelineStore::Rename(const Pipeline& pipeline,
+                                   const std::string& name, bool is_template) {
+  Pipeline renamed = pipeline;
+  renamed.record.set_name(name);
+  renamed.record.set_is_template(is_template);
+  CROUPIER_RETURN_IF_ERROR(Write(std::move(renamed)));
+  catalog_.PublishPipeline(pipeline.record.name(), nullptr);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::optional<int64_t>> PipelineStore::FindTrigger(
     const Pipeline& pipeline, std::string_view request_id) const {
-  return ReadNumber(database_, keys::TriggerRequest(pipeline.id, request_id));
+  return database_.GetNumber(keys::TriggerRequest(pipeline.id, request_id));
 }
 
 absl::StatusOr<uint64_t> PipelineStore::DefaultSeed() const {
-  CROUPIER_ASSIGN_OR_RETURN(const auto seed,
-                            ReadNumber(database_, keys::Seed()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto seed, database_.GetNumber(keys::Seed()));
   return seed.value_or(0);
 }
 
@@ -92,7 +111,9 @@ absl::Status PipelineStore::Write(Pipeline pipeline) {
   rocksdb::WriteBatch batch;
   batch.Put(keys::Pipelines() + keys::Number(pipeline.id),
             pipeline.record.SerializeAsString());
-  batch.Put(keys::Version(), kVersionWithSelections);
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(
+      pipeline.record.is_template() ? FolderVersion::kExtensions
+                                    : FolderVersion::kSelections));
   CROUPIER_RETURN_IF_ERROR(database_.Write(batch));
   Publish(std::move(pipeline));
   return absl::OkStatus();

@@ -27,6 +27,15 @@ class PipelineStore {
   // deleted.
   absl::Status Update(Pipeline pipeline);
 
+  // Turns the oldest template into the pipeline `name`. Returns the template's
+  // own name, or nullopt if there is no template.
+  absl::StatusOr<std::optional<std::string>> TakeTemplate(
+      const std::string& name);
+  // Undoes TakeTemplate, unless the pipeline has changed since or the
+  // template's name has been taken.
+  absl::Status ReturnTemplate(const std::string& name,
+                              const std::string& own_name);
+
   // Returns the trigger that fired for this request id, if one has.
   absl::StatusOr<std::optional<int64_t>> FindTrigger(
       const Pipeline& pipeline, std::string_view request_id) const;
@@ -48,6 +57,8 @@ class PipelineStore {
 
  private:
   absl::Status Write(Pipeline pipeline);
+  absl::Status Rename(const Pipeline& pipeline, const std::string& name,
+                      bool is_template);
 
   Database& database_;
   Catalog& catalog_;

@@ -13,6 +13,7 @@ cc_unit(
         ":folder",
         ":open_options",
         ":rocks_options",
+        "//base:file_lock",
     ],
 )
 
@@ -46,6 +47,7 @@ cc_unit(name = "open_options")
 cc_unit(
     name = "rocks_options",
     deps = [
+        ":extension",
         ":keys",
         "//base:limits",
         "@conda//:rocksdb",
@@ -60,4 +62,17 @@ cc_unit(
 cc_unit(
     name = "table",
     deps = [":database"],
+)
+
+cc_unit(
+    name = "extension",
+    deps = [
+        "//base:bytes",
+        "@conda//:rocksdb",
+    ],
+)
+
+cc_unit_test(
+    name = "extension_test",
+    deps = [":extension"],
 )

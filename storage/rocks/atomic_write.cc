@@ -3,7 +3,6 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "rocksdb/sst_file_writer.h"
-#include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
 
 namespace croupier {
@@ -27,18 +26,29 @@ AtomicWrite::~AtomicWrite() {
 }
 
 absl::Status AtomicWrite::Put(std::string_view key, std::string_view value) {
-  bytes_ += std::ssize(key) + std::ssize(value);
-  if (bytes_ <= kMostThroughLog) {
-    buffered_.emplace_back(key, value);
-    return absl::OkStatus();
-  }
-  for (const auto& [early_key, early_value] : std::exchange(buffered_, {})) {
-    CROUPIER_RETURN_IF_ERROR(Stage(early_key, early_value));
-  }
-  return Stage(key, value);
+  return Add(key, value, /*extends=*/false);
 }
 
-absl::Status AtomicWrite::Stage(std::string_view key, std::string_view value) {
+absl::Status AtomicWrite::Extend(std::string_view key,
+                                 std::string_view extension) {
+  version_ = FolderVersion::kExtensions;
+  return Add(key, extension, /*extends=*/true);
+}
+
+absl::Status AtomicWrite::Add(std::string_view key, std::string_view value,
+                              bool extends) {
+  bytes_ += std::ssize(key) + std::ssize(value);
+  if (bytes_ <= kMostThroughLog) {
+    buffered_.push_back({std::string(key), std::string(value), extends});
+    return absl::OkStatus();
+  }
+  for (const Entry& early : std::exchange(buffered_, {}))
+    CROUPIER_RETURN_IF_ERROR(Stage(early.key, early.value, early.extends));
+  return Stage(key, value, extends);
+}
+
+absl::Status AtomicWrite::Stage(std::string_view key, std::string_view value,
+                                bool extends) {
   // A file that spanned sections would overlap others and be compacted.
   const std::string_view section = key.substr(0, keys::kSectionBytes);
   if (section != section_ || writer_->FileSize() >= kFileBytes) {
@@ -55,7 +65,8 @@ absl::Status AtomicWrite::Stage(std::string_view key, std::string_view value) {
     files_.push_back(database_.StagingPath());
     CROUPIER_RETURN_IF_ERROR(FromRocks(writer_->Open(files_.back())));
   }
-  return FromRocks(writer_->Put(key, value));
+  return FromRocks(extends ? writer_->Merge(key, value)
+                           : writer_->Put(key, value));
 }
 
 absl::Status AtomicWrite::AwaitFinished() {
@@ -64,14 +75,18 @@ absl::Status AtomicWrite::AwaitFinished() {
 
 absl::Status AtomicWrite::Commit() {
   CROUPIER_RETURN_IF_ERROR(AwaitFinished());
-  if (writer_) {
-    CROUPIER_RETURN_IF_ERROR(FromRocks(writer_->Finish()));
-    CROUPIER_RETURN_IF_ERROR(database_.CheckRoom(0));
-    return database_.Ingest(files_);
-  }
-  CROUPIER_RETURN_IF_ERROR(database_.CheckRoom(bytes_));
+  if (writer_) CROUPIER_RETURN_IF_ERROR(FromRocks(writer_->Finish()));
+  CROUPIER_RETURN_IF_ERROR(database_.CheckRoom(writer_ ? 0 : bytes_));
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(version_));
+  if (writer_) return database_.Ingest(files_);
   rocksdb::WriteBatch batch;
-  for (const auto& [key, value] : buffered_) batch.Put(key, value);
+  for (const auto& [key, value, extends] : buffered_) {
+    if (extends) {
+      batch.Merge(key, value);
+    } else {
+      batch.Put(key, value);
+    }
+  }
   return database_.Write(batch);
 }
 

@@ -10,14 +10,13 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "storage/rocks/database.h"
 
 namespace rocksdb {
 class SstFileWriter;
 }
 
 namespace croupier {
-
-class Database;
 
 // Writes any amount of data that becomes visible all at once, in bounded
 // memory. A small write goes through the log. A large one is staged in SST
@@ -30,17 +29,28 @@ class AtomicWrite {
 
   // Keys must ascend.
   absl::Status Put(std::string_view key, std::string_view value);
+  // Like Put, but applies an extension to the key's value: see extension.h.
+  absl::Status Extend(std::string_view key, std::string_view extension);
 
   // Stores the data, which is durable once this returns OK. Call it at most
   // once.
   absl::Status Commit();
 
  private:
-  absl::Status Stage(std::string_view key, std::string_view value);
+  struct Entry {
+    std::string key;
+    std::string value;
+    bool extends;
+  };
+
+  absl::Status Add(std::string_view key, std::string_view value, bool extends);
+  absl::Status Stage(std::string_view key, std::string_view value,
+                     bool extends);
   absl::Status AwaitFinished();
 
   Database& database_;
-  std::vector<std::pair<std::string, std::string>> buffered_;
+  std::vector<Entry> buffered_;
+  FolderVersion version_ = FolderVersion::kFirst;
   int64_t bytes_ = 0;
 
   std::vector<std::string> files_;

@@ -1,10 +1,14 @@
 #include "storage/rocks/database.h"
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -58,7 +62,8 @@ absl::Status CheckNotMistaken(const std::filesystem::path& folder,
                    " has lost rocksdb/CURRENT: restore a backup");
     }
   }
-  if (fs::exists(folder / "rocksdb.partial", ignored)) {
+  if (fs::exists(folder / "rocksdb.partial", ignored) ||
+      fs::exists(folder / "rocksdb.old", ignored)) {
     return Conflict(name, " holds a restore that was cut short: run it again");
   }
   if (fs::exists(folder / "CURRENT", ignored) ||
@@ -72,6 +77,19 @@ absl::Status CheckNotMistaken(const std::filesystem::path& folder,
 absl::Status DiskFull(std::string_view detail) {
   return OverLimit("the server's disk is full (", detail,
                    "): make room there, and try again");
+}
+
+// Returns whether an I/O error is of a kind that ends by itself. RocksDB keeps
+// only the text of the error's number.
+bool MayPass(const rocksdb::Status& status) {
+  return status.IsIOError() &&
+         std::ranges::any_of(
+             std::array{EMFILE, ENFILE, ENOMEM, EIO, EAGAIN, EINTR, ESTALE,
+                        ETIMEDOUT, EDQUOT, EFBIG},
+             [text = status.ToString()](int error) {
+               return absl::StrContains(text,
+                                        std::generic_category().message(error));
+             });
 }
 
 struct Value {
@@ -90,6 +108,11 @@ absl::Status FromRocks(const rocksdb::Status& status) {
   // RocksDB calls a compaction too large when the disk has no room for it.
   if (status.IsNoSpace() || status.IsCompactionTooLarge())
     return DiskFull(status.ToString());
+  if (MayPass(status)) {
+    return Error(absl::StatusCode::kUnavailable,
+                 "the server cannot use its disk for now (", status.ToString(),
+                 ")");
+  }
   return {code, status.ToString()};
 }
 
@@ -190,18 +213,28 @@ absl::Status Database::CheckRoom(int64_t bytes) const {
 }
 
 absl::Status Database::CheckVersion() {
-  auto version = Get(keys::Version());
-  if (absl::IsNotFound(version.status())) {
-    rocksdb::WriteBatch batch;
-    batch.Put(keys::Version(), kFirstVersion);
-    return Write(batch);
-  }
-  if (!version.ok() || **version == kFirstVersion ||
-      **version == kVersionWithSelections)
-    return version.status();
-  return Conflict("it has format version ", Quote(**version),
-                  ", and this release reads up to version ",
-                  kVersionWithSelections);
+  const auto stored = Get(keys::Version());
+  if (absl::IsNotFound(stored.status()))
+    return RaiseVersion(FolderVersion::kFirst);
+  CROUPIER_RETURN_IF_ERROR(stored.status());
+  constexpr int kLatest = static_cast<int>(FolderVersion::kLatest);
+  absl::MutexLock lock(version_mutex_);
+  if (absl::SimpleAtoi(**stored, &version_) && version_ >= 1 &&
+      version_ <= kLatest)
+    return absl::OkStatus();
+  return Conflict("it has format version ", Quote(**stored),
+                  ", and this release reads up to version ", kLatest);
+}
+
+absl::Status Database::RaiseVersion(FolderVersion version) {
+  const int number = static_cast<int>(version);
+  absl::MutexLock lock(version_mutex_);
+  if (version_ >= number) return absl::OkStatus();
+  rocksdb::WriteBatch batch;
+  batch.Put(keys::Version(), absl::StrCat(number));
+  CROUPIER_RETURN_IF_ERROR(Write(batch));
+  version_ = number;
+  return absl::OkStatus();
 }
 
 absl::Status Database::ClearStaging() {
@@ -226,6 +259,16 @@ absl::StatusOr<std::shared_ptr<const std::string_view>> Database::Get(
   }
   value->bytes = value->slice.ToStringView();
   return std::shared_ptr<const std::string_view>(value, &value->bytes);
+}
+
+absl::StatusOr<std::optional<int64_t>> Database::GetNumber(
+    std::string_view key) const {
+  const auto stored = Get(key);
+  if (absl::IsNotFound(stored.status())) return std::nullopt;
+  CROUPIER_RETURN_IF_ERROR(stored.status());
+  if ((*stored)->size() != sizeof(int64_t))
+    return absl::DataLossError("a stored number is damaged");
+  return static_cast<int64_t>(keys::LastNumber(**stored));
 }
 
 absl::Status Database::Scan(
@@ -280,13 +323,21 @@ absl::Status Database::Ingest(const std::vector<std::string>& files) {
   return Change([&] { return db_->IngestExternalFile(files, options); });
 }
 
-absl::Status Database::Reclaim(std::string_view begin, std::string_view end) {
+absl::Status Database::Reclaim(std::string_view begin, std::string_view end,
+                               uint64_t tolerated) {
   const rocksdb::Slice from(begin);
   const rocksdb::Slice to(end);
-  CROUPIER_RETURN_IF_ERROR(Change([&] { return db_->Flush({}); }));
+  CROUPIER_RETURN_IF_ERROR(Change([&] {
+    return rocksdb::DeleteFilesInRange(db_.get(), db_->DefaultColumnFamily(),
+                                       &from, &to, /*include_end=*/false);
+  }));
+  const rocksdb::Range range(from, to);
+  uint64_t left = 0;
   CROUPIER_RETURN_IF_ERROR(FromRocks(
-      rocksdb::DeleteFilesInRange(db_.get(), db_->DefaultColumnFamily(), &from,
-                                  &to, /*include_end=*/false)));
+      db_->GetApproximateSizes({.include_memtables = true},
+                               db_->DefaultColumnFamily(), &range, 1, &left)));
+  if (left < tolerated) return absl::OkStatus();
+  CROUPIER_RETURN_IF_ERROR(Change([&] { return db_->Flush({}); }));
   // The keys that are left share a file with other keys, so they need a
   // compaction.
   rocksdb::CompactRangeOptions options;
@@ -299,13 +350,19 @@ absl::Status Database::CheckFiles(std::string_view begin,
                                   std::string_view end) {
   // A full disk must not keep the rest from being checked.
   Change([&] { return db_->Flush({}); }).IgnoreError();
-  std::vector<rocksdb::LiveFileMetaData> files;
-  db_->GetLiveFilesMetaData(&files);
-  for (const rocksdb::LiveFileMetaData& file : files) {
-    if (file.largestkey < begin || file.smallestkey >= end) continue;
+  const rocksdb::Slice from(begin);
+  const rocksdb::Slice to(end);
+  rocksdb::ColumnFamilyMetaData overlapping;
+  db_->GetColumnFamilyMetaData(db_->DefaultColumnFamily(), {from, to},
+                               &overlapping);
+  std::vector<rocksdb::SstFileMetaData> files;
+  for (const rocksdb::LevelMetaData& level : overlapping.levels)
+    files.insert(files.end(), level.files.begin(), level.files.end());
+  for (const rocksdb::SstFileMetaData& file : files) {
     const rocksdb::Status status = rocksdb::SstFileReader(options_).Open(
         file.directory + "/" + file.relative_filename);
     if (status.ok()) continue;
+    if (MayPass(status)) return FromRocks(status);
     // A compaction may have replaced the file meanwhile.
     std::vector<rocksdb::LiveFileMetaData> now;
     db_->GetLiveFilesMetaData(&now);

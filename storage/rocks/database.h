@@ -7,12 +7,14 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "base/file_lock.h"
 #include "rocksdb/db.h"
 #include "storage/rocks/folder.h"
 #include "storage/rocks/open_options.h"
@@ -21,10 +23,17 @@ namespace croupier {
 
 absl::Status FromRocks(const rocksdb::Status& status);
 
-// A folder takes the later version with its first selection, pipeline, mixture
-// or score. Until then the releases that know only the first can open it.
-inline constexpr std::string_view kFirstVersion = "1";
-inline constexpr std::string_view kVersionWithSelections = "2";
+// A folder takes a later version only when it first stores something that needs
+// it. Until then, the releases that know only the earlier ones can open it.
+enum class FolderVersion : uint8_t {
+  kFirst = 1,
+  // The folder has had a selection, a pipeline, a mixture or a score.
+  kSelections = 2,
+  // An append has extended a chunk (see extension.h), or the folder has had a
+  // template.
+  kExtensions = 3,
+  kLatest = kExtensions,
+};
 
 // Iterates over the keys that start with a prefix.
 class PrefixIterator {
@@ -72,6 +81,9 @@ class Database {
   absl::StatusOr<std::shared_ptr<const std::string_view>> Get(
       std::string_view key) const;
 
+  // Returns a value that keys::Number made, or nullopt if the key is absent.
+  absl::StatusOr<std::optional<int64_t>> GetNumber(std::string_view key) const;
+
   PrefixIterator Iterate(std::string prefix) const {
     return {*db_, std::move(prefix)};
   }
@@ -81,13 +93,23 @@ class Database {
       absl::FunctionRef<absl::Status(std::string_view, std::string_view)> visit)
       const;
 
+  // Gives the folder this version, unless it has a later one. Call it just
+  // before the write that needs it.
+  absl::Status RaiseVersion(FolderVersion version);
+
+  // Has RocksDB go on if an earlier failure stopped its writes. Until then, the
+  // write that failed may be in the log, and come back at a restart. May block.
+  absl::Status Resume();
+
   absl::Status Write(rocksdb::WriteBatch& batch);
 
   // Moves SST files into the database, all or none. They must not overlap.
   absl::Status Ingest(const std::vector<std::string>& files);
 
-  // Frees the disk space of keys in [begin, end) that have been deleted.
-  absl::Status Reclaim(std::string_view begin, std::string_view end);
+  // Frees the disk space of keys in [begin, end) that have been deleted. About
+  // `tolerated` bytes may be left for a later compaction.
+  absl::Status Reclaim(std::string_view begin, std::string_view end,
+                       uint64_t tolerated);
 
   // Writes out what is in memory, and reads the index and the footer of each
   // file in [begin, end) anew. Ordinary reads would miss damage there, since
@@ -116,8 +138,6 @@ class Database {
       const std::string& path, const OpenOptions& options);
   absl::Status ClearStaging();
   absl::Status CheckVersion();
-  // Has RocksDB go on if an earlier failure stopped its writes. May block.
-  absl::Status Resume();
   // Calls Resume, and then runs `write`.
   absl::Status Change(absl::FunctionRef<rocksdb::Status()> write);
 
@@ -133,6 +153,8 @@ class Database {
   // files.
   absl::Mutex files_mutex_;
   absl::Mutex resume_mutex_;
+  absl::Mutex version_mutex_;
+  int version_ ABSL_GUARDED_BY(version_mutex_) = 0;
 };
 
 // Fails with DATA_LOSS unless `bytes` is a valid `Record`.

@@ -127,6 +127,8 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
 
     IOStatus Sync(const IOOptions& options, Debug* debug) override {
       return disk_.Change([&] {
+        if (disk_.syncs_left_-- == 0)
+          return IOStatus::IOError(std::generic_category().message(EIO));
         disk_.synced_[inode_] = GetFileSize(options, debug);
         return IOStatus::OK();
       });
@@ -185,6 +187,7 @@ class FaultyDisk::FileSystem : public rocksdb::FileSystemWrapper {
   absl::Mutex mutex_;
   int64_t capacity_ = INT64_MAX;
   int64_t changes_left_ = INT64_MAX;
+  int64_t syncs_left_ = -1;
   // The synced size of each file. It goes by inode, since files get renamed and
   // linked.
   std::map<ino_t, uint64_t> synced_;
@@ -199,6 +202,11 @@ FaultyDisk::~FaultyDisk() = default;
 void FaultyDisk::SetCapacity(int64_t bytes) {
   absl::MutexLock lock(file_system_->mutex_);
   file_system_->capacity_ = bytes;
+}
+
+void FaultyDisk::FailOneSyncAfter(int64_t syncs) {
+  absl::MutexLock lock(file_system_->mutex_);
+  file_system_->syncs_left_ = syncs;
 }
 
 void FaultyDisk::CutPowerAfter(int64_t changes) {

@@ -24,6 +24,10 @@ class FaultyDisk {
   // Writes fail for lack of space where the folder would pass this size.
   void SetCapacity(int64_t bytes);
 
+  // Makes one sync of a file fail with EIO, after `syncs` that succeed. A
+  // negative number calls that off.
+  void FailOneSyncAfter(int64_t syncs);
+
   // Makes the power fail after `changes` more changes to the disk. Every later
   // change then fails.
   void CutPowerAfter(int64_t changes);

@@ -1,7 +1,6 @@
 #include "storage/rocks/folder.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,16 +11,10 @@
 #include "base/text.h"
 
 namespace croupier {
-namespace {
-
-int OpenFolder(const std::string& folder) {
-  return open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-}  // namespace
 
 absl::Status SyncFolder(const std::string& folder) {
-  const int descriptor = OpenFolder(folder);
+  const int descriptor =
+      open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   const absl::Cleanup close_it = [descriptor] { close(descriptor); };
   if (descriptor >= 0 && fsync(descriptor) == 0) return absl::OkStatus();
   return absl::ErrnoToStatus(errno, "cannot sync " + Quote(folder));
@@ -40,28 +33,6 @@ absl::Status MakeFolder(const std::string& folder, std::string_view name) {
     SyncFolder(made.parent_path()).IgnoreError();
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<std::unique_ptr<FolderLock>> FolderLock::Take(
-    const std::string& folder, std::string_view name, Kind kind) {
-  const int descriptor = OpenFolder(folder);
-  if (descriptor < 0) {
-    return Conflict("cannot open ", name, ": ",
-                    std::generic_category().message(errno));
-  }
-  std::unique_ptr<FolderLock> lock(new FolderLock(descriptor));
-  if (flock(descriptor, LOCK_NB | (kind == kSole ? LOCK_EX : LOCK_SH)) != 0 &&
-      errno == EWOULDBLOCK) {
-    return Error(absl::StatusCode::kAborted, name,
-                 " is in use by another server");
-  }
-  return lock;
-}
-
-// A forked child shares the lock, and closing alone would leave it held.
-FolderLock::~FolderLock() {
-  flock(descriptor_, LOCK_UN);
-  close(descriptor_);
 }
 
 }  // namespace croupier

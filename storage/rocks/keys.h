@@ -66,6 +66,9 @@ enum SelectionColumn : uint8_t { kRows, kWeights, kUsedRows };
 
 // The folder's keys.
 inline std::string Catalog() { return Number(kFolder) + 'c'; }
+inline std::string Outcome(uint64_t day, std::string_view request_id) {
+  return (Number(kFolder) + 'e' + Number(day)).append(request_id);
+}
 inline std::string Garbage() { return Number(kFolder) + 'g'; }
 inline std::string Legs(std::string_view run) {
   return (Number(kFolder) + 'h').append(run) + '\0';

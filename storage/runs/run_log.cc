@@ -34,11 +34,17 @@ absl::StatusOr<std::optional<RunRecord>> RunLog::Nearest(std::string_view run,
   return ParseRecord<RunRecord>(it->value().ToStringView());
 }
 
-absl::Status RunLog::Put(const RunRecord& record) {
+absl::Status RunLog::Put(std::string_view run,
+                         std::span<const RunRecord> records,
+                         std::span<const storage::LegRecord> legs) {
   rocksdb::WriteBatch batch;
-  batch.Put(keys::Run(record.run()) + keys::Number(record.epoch()),
-            record.SerializeAsString());
-  return database_.Write(batch);
+  for (const RunRecord& record : records)
+    batch.Put(keys::Run(run) + keys::Number(record.epoch()),
+              record.SerializeAsString());
+  for (const storage::LegRecord& leg : legs)
+    batch.Put(keys::Legs(run) + keys::Number(leg.number()),
+              leg.SerializeAsString());
+  return batch.Count() == 0 ? absl::OkStatus() : database_.Write(batch);
 }
 
 absl::StatusOr<std::vector<RunRecord>> RunLog::List(std::string_view after,
@@ -66,19 +72,12 @@ absl::Status RunLog::LegsFrom(std::string_view run, int64_t number,
   return VisitLegs(it, /*back=*/false, visit);
 }
 
-absl::Status RunLog::LegsBack(std::string_view run, LegVisitor visit) const {
+absl::Status RunLog::LegsBack(std::string_view run, LegVisitor visit,
+                              int64_t end) const {
+  if (end <= 0) return absl::OkStatus();
   const PrefixIterator it = database_.Iterate(keys::Legs(run));
-  it->SeekToLast();
+  it->SeekForPrev(keys::Legs(run) + keys::Number(end - 1));
   return VisitLegs(it, /*back=*/true, visit);
-}
-
-absl::Status RunLog::PutLegs(std::string_view run,
-                             std::span<const storage::LegRecord> legs) {
-  rocksdb::WriteBatch batch;
-  for (const storage::LegRecord& leg : legs)
-    batch.Put(keys::Legs(run) + keys::Number(leg.number()),
-              leg.SerializeAsString());
-  return legs.empty() ? absl::OkStatus() : database_.Write(batch);
 }
 
 absl::Status RunLog::CheckExists(std::string_view run) const {
@@ -89,10 +88,9 @@ absl::Status RunLog::CheckExists(std::string_view run) const {
                " was not found");
 }
 
-absl::Status RunLog::Delete(std::string_view run) {
+absl::Status RunLog::Delete(std::string_view run, rocksdb::WriteBatch batch) {
   CROUPIER_RETURN_IF_ERROR(database_.CheckWritable());
   CROUPIER_RETURN_IF_ERROR(CheckExists(run));
-  rocksdb::WriteBatch batch;
   batch.DeleteRange(keys::Run(run), keys::After(keys::Run(run)));
   batch.DeleteRange(keys::Legs(run), keys::After(keys::Legs(run)));
   return database_.Write(batch);

@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "rocksdb/write_batch.h"
 #include "storage/records.pb.h"
 
 namespace croupier {
@@ -27,7 +28,10 @@ class RunLog {
   absl::StatusOr<std::optional<storage::RunRecord>> Nearest(
       std::string_view run, int64_t epoch) const;
 
-  absl::Status Put(const storage::RunRecord& record);
+  // Stores records and legs of one run, all or none.
+  absl::Status Put(std::string_view run,
+                   std::span<const storage::RunRecord> records,
+                   std::span<const storage::LegRecord> legs);
 
   // Returns the latest record of each of up to `limit` runs whose names sort
   // after `after`.
@@ -35,18 +39,20 @@ class RunLog {
                                                        size_t limit) const;
 
   // These two visit a run's legs while `visit` returns true. LegsFrom goes
-  // forward from the leg `number`, and LegsBack goes back from the latest.
+  // forward from the leg `number`, and LegsBack goes back from the latest whose
+  // number is below `end`.
   using LegVisitor =
       absl::FunctionRef<absl::StatusOr<bool>(storage::LegRecord&)>;
   absl::Status LegsFrom(std::string_view run, int64_t number,
                         LegVisitor visit) const;
-  absl::Status LegsBack(std::string_view run, LegVisitor visit) const;
-  absl::Status PutLegs(std::string_view run,
-                       std::span<const storage::LegRecord> legs);
+  absl::Status LegsBack(std::string_view run, LegVisitor visit,
+                        int64_t end = INT64_MAX) const;
 
   // Fails with NOT_FOUND if there is no such run.
   absl::Status CheckExists(std::string_view run) const;
-  absl::Status Delete(std::string_view run);
+  // `batch` is stored with the deletion.
+  absl::Status Delete(std::string_view run,
+                      rocksdb::WriteBatch batch = rocksdb::WriteBatch());
 
  private:
   Database& database_;

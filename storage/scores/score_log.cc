@@ -53,12 +53,8 @@ absl::Status Add(const Database& database, const std::string& prefix,
                  std::vector<ScoreLog::Score>& scores,
                  rocksdb::WriteBatch& batch) {
   // The number of reports so far is stored under the prefix itself.
-  const auto count = database.Get(prefix);
-  if (!absl::IsNotFound(count.status()))
-    CROUPIER_RETURN_IF_ERROR(count.status());
-  if (count.ok() && (*count)->size() != sizeof(uint64_t)) return Damaged();
-  const std::string number =
-      keys::Number(count.ok() ? keys::LastNumber(**count) + 1 : 1);
+  CROUPIER_ASSIGN_OR_RETURN(const auto count, database.GetNumber(prefix));
+  const std::string number = keys::Number(count.value_or(0) + 1);
   batch.Put(prefix, number);
 
   auto block_of = [](const ScoreLog::Score& one) {
@@ -123,9 +119,9 @@ absl::Status ScoreLog::Put(std::string_view name, std::span<Report> reports) {
         Add(database_, keys::Scores(dataset->id(), name), scores, batch),
         dataset->DisplayName()));
   }
-  batch.Put(keys::Version(), kVersionWithSelections);
   CROUPIER_RETURN_IF_ERROR(
       database_.CheckRoom(static_cast<int64_t>(batch.GetDataSize())));
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kSelections));
   return database_.Write(batch);
 }
 
@@ -147,12 +143,12 @@ absl::StatusOr<std::unique_ptr<ScoreReader>> ScoreLog::Read(
                names.empty() ? "" : "; it has ", absl::StrJoin(names, ", "));
 }
 
-absl::Status ScoreLog::Delete(const Source& dataset, std::string_view name) {
+absl::Status ScoreLog::Delete(const Source& dataset, std::string_view name,
+                              rocksdb::WriteBatch batch) {
   CROUPIER_RETURN_IF_ERROR(database_.CheckWritable());
   const std::string prefix = keys::Scores(dataset.id(), name);
   absl::MutexLock lock(mutex_);
   CROUPIER_RETURN_IF_ERROR(Read(dataset, name).status());
-  rocksdb::WriteBatch batch;
   batch.DeleteRange(prefix, keys::After(prefix));
   return database_.Write(batch);
 }

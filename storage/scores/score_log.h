@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "rocksdb/write_batch.h"
 #include "sources/partitioned_source.h"
 
 namespace croupier {
@@ -64,7 +65,9 @@ class ScoreLog {
   // These two fail with NOT_FOUND if the dataset has no scores of that name.
   absl::StatusOr<std::unique_ptr<ScoreReader>> Read(
       const Source& dataset, std::string_view name) const;
-  absl::Status Delete(const Source& dataset, std::string_view name);
+  // `batch` is stored with the deletion.
+  absl::Status Delete(const Source& dataset, std::string_view name,
+                      rocksdb::WriteBatch batch = rocksdb::WriteBatch());
 
   // Returns up to `limit` names of the dataset's scores that sort after
   // `after`.

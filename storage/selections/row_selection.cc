@@ -44,6 +44,15 @@ absl::StatusOr<std::shared_ptr<const std::string_view>> RowSelection::ReadList(
   return Annotate(std::move(stored), PartitionName(partition));
 }
 
+// The table has the exact size where a row repeats, and otherwise that of the
+// dataset's whole partition.
+int64_t RowSelection::LikelyVariableBytes(int64_t partition) const {
+  const int64_t whole = partitions_[partition];
+  const int64_t most = VariableBytes(partition);
+  if (most != dataset().VariableBytes(whole)) return most;
+  return std::min(most, most * Size(partition) / dataset().Size(whole) + 1);
+}
+
 absl::StatusOr<RowList> RowSelection::ReadRows(int64_t partition) const {
   CROUPIER_ASSIGN_OR_RETURN(const auto stored,
                             ReadList(partition, keys::kRows));
@@ -106,7 +115,7 @@ absl::Status RowSelection::TryLookUp(std::span<int64_t> keys) const {
 }
 
 absl::StatusOr<int64_t> RowSelection::CountRepeats(int64_t sample) const {
-  if (!repeats()) return 1;
+  if (!record().repeats()) return 1;
   const int64_t partition = PartitionOf(sample);
   CROUPIER_ASSIGN_OR_RETURN(const RowList rows, ReadRows(partition));
   return std::ranges::ssize(

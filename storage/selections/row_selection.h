@@ -30,7 +30,6 @@ class RowSelection final : public Selection {
                std::vector<uint32_t> partitions,
                std::span<const PartitionEnd> table);
 
-  bool repeats() const override { return record().repeats(); }
   absl::StatusOr<std::shared_ptr<const Partition>> Read(
       const ColumnSet& columns, int64_t partition) const override;
   absl::Status TryLookUp(std::span<int64_t> keys) const override;
@@ -38,6 +37,9 @@ class RowSelection final : public Selection {
   bool stores_partitions() const override { return true; }
   // Checks the lists, and not the dataset's samples.
   absl::Status CheckPartition(int64_t partition) const override;
+
+ protected:
+  int64_t LikelyVariableBytes(int64_t partition) const override;
 
  private:
   absl::StatusOr<std::shared_ptr<const std::string_view>> ReadList(

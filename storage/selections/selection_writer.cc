@@ -128,8 +128,7 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>>
 SelectionWriter::Commit(std::optional<Firing> firing) {
   CROUPIER_RETURN_IF_ERROR(Seal());
   std::map<std::string, std::string> records = {
-      {keys::Selections() + keys::Number(id_), record_.SerializeAsString()},
-      {keys::Version(), std::string(kVersionWithSelections)}};
+      {keys::Selections() + keys::Number(id_), record_.SerializeAsString()}};
   auto made = MakeSelection(database_, id_, record_, dataset_,
                             std::move(partitions_), table_);
   if (firing) {
@@ -154,6 +153,7 @@ SelectionWriter::Commit(std::optional<Firing> firing) {
   CROUPIER_RETURN_IF_ERROR(dataset_->CheckExists());
   if (firing)
     CROUPIER_RETURN_IF_ERROR(pipelines_.CheckExists(firing->pipeline));
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kSelections));
   CROUPIER_RETURN_IF_ERROR(write_->Commit());
   claim_->Publish(made);
   if (firing) pipelines_.Publish(std::move(firing->pipeline));

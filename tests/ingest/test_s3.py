@@ -1,32 +1,19 @@
 """s3:// addresses, against SeaweedFS on loopback."""
 
-import contextlib
 import json
 import os
-import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.fs
 import pytest
 
-from conftest import wait_until
+from conftest import free_ports, listens, wait_until
 
+from .gateway import Front, Proxy, serving
 from .helpers import decoded, tar
 
 KEY, SECRET = "reader", "a secret of this test"
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture
@@ -56,7 +43,9 @@ def upload(tmp_path, monkeypatch):
     ]
 
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
+    for name in [
+        name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")
+    ]:
         monkeypatch.delenv(name)
     for name, value in {
         "ENDPOINT_URL": endpoint,
@@ -116,3 +105,37 @@ def test_objects_and_prefixes_are_read_as_files_and_folders(server, upload, parq
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     assert "ACCESS_DENIED" in server.fails("ingest", "d", odd)
     assert "d" not in server.names()
+
+
+def test_many_objects_come_over_https_through_a_proxy_despite_faults(
+    server, upload, secrets, monkeypatch
+):
+    count = 1100
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: upload(f"many/{i:04}.bin", i.to_bytes(4) * 2), range(count)))
+    store = ("127.0.0.1", int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2]))
+    with (
+        serving(Front, secrets, store=store) as front,
+        serving(Proxy, front=front.server_address) as proxy,
+    ):
+        endpoint = f"127.0.0.1:{front.server_port}"
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"https://{endpoint}")
+        monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(secrets / "ca.pem"))
+        records = ("--format", "modyn-binary", "--record-size", 8, "--label-size", 4)
+        server.run("ingest", "d", "s3://data/many", *records, "--byte-order", "big")
+        line = server.dump("d")
+        assert sorted(line["labels"]) == list(range(count)) and min(line["timestamps"]) > 10**9
+        assert line["fields"]["data"] == [list(label.to_bytes(4)) for label in line["labels"]]
+        assert min(front.counts["throttled"], front.counts["dropped"]) > 100
+        assert list(proxy.counts) == [endpoint]
+
+        proxy.counts.clear()
+        monkeypatch.setenv("NO_PROXY", "example.invalid,127.0.0.1")
+        one = ("ingest", "d", "s3://data/many/0000.bin", *records)
+        server.run(*one)
+        assert not proxy.counts
+
+        monkeypatch.delenv("AWS_CA_BUNDLE")
+        monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+        assert "certificate" in server.fails(*one)

@@ -108,6 +108,7 @@ TEST_F(ReplicaTest, AServerAtItsLimitPassesStreamsOnAndKeepsItsReason) {
   Use(Both());
   for (int i = 0; i < 4; ++i)
     EXPECT_EQ(Read({.source = "small", .batch_size = 50}).size(), 2U);
+  client_ = Client({.server = Both(), .retry_timeout = absl::Seconds(2)});
   EXPECT_TRUE(Fails(Open({.source = "new", .batch_size = 1}),
                     Code::kResourceExhausted, "--max-streams"));
 }

@@ -101,14 +101,20 @@ def test_backup_and_read_only_say_what_they_lack(server, tmp_path):
     assert not (tmp_path / "no").exists()
 
 
+def without_new_keys(new, old):
+    """A later release may say more."""
+    if isinstance(old, dict):
+        return {key: without_new_keys(new[key], old[key]) for key in old}
+    if isinstance(old, list):
+        return [without_new_keys(*pair) for pair in zip(new, old, strict=True)]
+    return new
+
+
 def check_answers(server, path):
     for line in path.read_text().splitlines():
         command, expected = json.loads(line)
         found = [json.loads(line) for line in server.run(*command).splitlines()]
-        # A later release may say more.
-        assert [
-            {key: new[key] for key in old} for old, new in zip(expected, found, strict=True)
-        ] == expected
+        assert without_new_keys(found, expected) == expected
 
 
 @pytest.fixture(params=["folder", "read-only folder", "backup"])
@@ -128,6 +134,15 @@ def open_fixture(request, start_server, tmp_path):
         return server
 
     return open_fixture
+
+
+def test_format_version_3_opens_and_its_extended_chunks_grow(open_fixture, write):
+    server = open_fixture("v3")
+    assert "sound" in server.run("verify")
+    if "--read-only" not in server.flags:
+        before = server.dump("d")["fields"]["text"]
+        server.run("ingest", "d", write("more.jsonl", '{"text": "more", "x": 1}'))
+        assert server.dump("d")["fields"]["text"] == [*before, "more"]
 
 
 def test_format_version_2_opens_and_its_pipelines_go_on(open_fixture):

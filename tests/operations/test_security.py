@@ -13,6 +13,7 @@ WRITES = {"CreateDataset", "Append", "DeleteSource", "DeleteRun", "CreateBackup"
 WRITES |= {"Select", "CreatePipeline", "DeletePipeline", "Trigger"}
 WRITES |= {"Mix", "ReportScores", "DeleteScores"}
 WRITES |= {"inform_data", "inform_data_and_trigger", "seed_selector"}
+WRITES |= {"DeleteDataset", "DeleteData"}
 
 
 def tokens(secrets):
@@ -49,6 +50,16 @@ def test_every_call_needs_a_token_and_writes_need_the_right_one(start_server, se
         assert grpcurl(server, method, writer) not in ("PermissionDenied", "Unauthenticated")
     listing = subprocess.run(["grpcurl", "-plaintext", server.address, "list"], capture_output=True)
     assert b"Unauthenticated" in listing.stderr
+
+
+def test_only_a_token_that_may_write_takes_a_template(start_server, secrets, write):
+    server = start_server(*tokens(secrets))
+    strategy = write("s.json", '{"name": "NewDataStrategy"}')
+    create = ("pipeline", "create", "t", "d", "--strategy", strategy, "--template")
+    server.run(*create, "--token-file", secrets / "write-token")
+    for kind, status in ("read", "NotFound"), ("write", "OK"):
+        token = (secrets / f"{kind}-token").read_text().strip()
+        assert grpcurl(server, "selector.Selector/uses_weights", token) == status
 
 
 def test_tokens_work_on_a_unix_socket_and_are_never_shown(

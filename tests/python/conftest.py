@@ -7,6 +7,7 @@ import pytest
 import croupier
 
 from .helpers import ROOT, run
+from .rpc import call_method, compile_methods
 
 
 @pytest.fixture
@@ -34,3 +35,18 @@ def fashion(client):
     if not os.environ.get("FASHION_MNIST"):
         pytest.skip("Debian's dataset-fashion-mnist could not be fetched")
     run([sys.executable, ROOT / "examples/prepare.py", os.environ["FASHION_MNIST"]])
+
+
+@pytest.fixture(scope="session")
+def methods(tmp_path_factory):
+    return compile_methods(tmp_path_factory.mktemp("protos"))
+
+
+@pytest.fixture
+def call(server, methods):
+    """Makes a call with one request's fields, or with a dict for each request."""
+
+    def call(method, /, *messages, **fields):
+        return call_method(server.address, methods[method], messages or [fields])
+
+    return call

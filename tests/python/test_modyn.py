@@ -1,52 +1,11 @@
-"""Modyn's protocol, from a plain grpcio client and messages that protoc has compiled."""
+"""Modyn's protocol."""
 
 import json
-import subprocess
 import time
 
-import grpc
 import numpy as np
-import pytest
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from .helpers import ROOT
-
-
-@pytest.fixture(scope="module")
-def services(tmp_path_factory):
-    compiled = tmp_path_factory.mktemp("modyn") / "descriptors"
-    protos = ["proto/modyn_selector.proto", "proto/modyn_storage.proto"]
-    subprocess.check_call([ROOT / ".dev/envs/build/bin/protoc", "-o", compiled, *protos], cwd=ROOT)
-    pool = descriptor_pool.DescriptorPool()
-    for file in descriptor_pb2.FileDescriptorSet.FromString(compiled.read_bytes()).file:
-        pool.Add(file)
-    return [pool.FindServiceByName(name) for name in ("selector.Selector", "modyn.storage.Storage")]
-
-
-@pytest.fixture
-def call(server, services):
-    """A call returns its answer or, for a stream, the list of its answers."""
-    methods = {method.name: method for service in services for method in service.methods}
-    options = [("grpc.max_receive_message_length", 2**27), ("grpc.enable_http_proxy", 0)]
-
-    def call(name, **fields):
-        method = methods[name]
-        request, response = map(
-            message_factory.GetMessageClass, (method.input_type, method.output_type)
-        )
-        with grpc.insecure_channel(server.address, options) as channel:
-            kind = channel.unary_stream if method.server_streaming else channel.unary_unary
-            path = f"/{method.containing_service.full_name}/{name}"
-            answer = kind(path, request.SerializeToString, response.FromString)(request(**fields))
-            return list(answer) if method.server_streaming else answer
-
-    return call
-
-
-def refusal(call, name, **fields):
-    with pytest.raises(grpc.RpcError) as caught:
-        call(name, **fields)
-    return caught.value.code().name
+from .rpc import refusal
 
 
 def told(keys, pipeline=1):
@@ -91,16 +50,22 @@ def test_informing_triggering_and_reading(client, server, call):
     first = {"pipeline_id": 1, "trigger_id": 0}
     assert call("get_number_of_samples", **first).num_samples == 15
     assert call("get_number_of_partitions", **first).num_partitions == 2
-    assert slices(call, 0, 0, 5) == [[0, 1, 2], [3, 4, 5], [6, 7, 8], [9, 10], [11, 12]]
-    assert slices(call, 0, 1, 5) == [[13], [14], [], [], []]
-    call("inform_data", **told([77]))
+    shares = slices(call, 0, 0, 5)
+    assert list(map(len, shares)) == [3, 3, 3, 2, 2]
+    assert sorted(sum(shares, [])) == list(range(13)) != sum(shares, [])
+    call("seed_selector", seed=9)
+    assert slices(call, 0, 0, 5) == shares
+    assert sorted(slices(call, 0, 1, 5)) == [[], [], [], [13], [14]]
+    # Online mode tells some keys again.
+    call("inform_data", **told([14, 77, 77]))
     assert call("get_available_labels", pipeline_id=1).available_labels == [0, 1]
     assert [call("inform_data_and_trigger", pipeline_id=1).trigger_id for _ in range(2)] == [1, 2]
     assert slices(call, 1, 0, 1) == [[77]]
     assert call("get_number_of_partitions", pipeline_id=1, trigger_id=2).num_partitions == 0
     assert not call("uses_weights", pipeline_id=1).uses_weights
 
-    assert refusal(call, "inform_data", **told([3])) == "ALREADY_EXISTS"
+    call("inform_data", **told([3]))
+    assert client.describe("keys").samples == 16
     assert refusal(call, "inform_data", pipeline_id=1, keys=[99]) == "INVALID_ARGUMENT"
     assert refusal(call, "inform_data", **told([99], 2)) == "NOT_FOUND"
     assert refusal(call, "get_number_of_samples", pipeline_id=1, trigger_id=3) == "NOT_FOUND"
@@ -125,7 +90,7 @@ def test_a_supervisor_replays_a_dataset_that_has_payloads(client, call, fill):
     (replay,) = call("GetDataInInterval", dataset_id="d", start_timestamp=0, end_timestamp=20)
     call("inform_data", **told(replay.keys[:5]))
     call("inform_data_and_trigger", **told(reversed(replay.keys[5:12])))
-    assert slices(call, 0, 0, 1) == [list(range(12))]
+    assert sorted(*slices(call, 0, 0, 1)) == list(range(12))
     for keys in ([20], [12, 999]):
         assert refusal(call, "inform_data", **told(keys)) == "FAILED_PRECONDITION"
 
@@ -133,7 +98,7 @@ def test_a_supervisor_replays_a_dataset_that_has_payloads(client, call, fill):
 def test_the_downsampler_is_passed_on_by_its_schedule(client, call):
     schedule = [
         {"strategy": "Loss", "ratio": 40, "sample_then_batch": True},
-        {"strategy": "Craig", "ratio": 100, "ratio_max": 1000, "balance": False},
+        {"strategy": "Craig", "ratio": 100, "ratio_max": 1000, "greedy": "LazyGreedy"},
     ]
     down = {"downsampling_list": schedule, "downsampling_thresholds": [1]}
     strategy = {"name": "CoresetStrategy", "warmup_triggers": 1, "downsampling_config": down}
@@ -149,7 +114,7 @@ def test_the_downsampler_is_passed_on_by_its_schedule(client, call):
     assert seen == [
         (False, "", 100),
         (True, "RemoteLossDownsampling", 40),
-        (True, "RemoteCraigDownsamplingStrategy", 10),
+        (True, "RemoteCraigDownsamplingStrategy", 100),
     ]
     assert json.loads(answer.downsampler_config.value) == {
         "downsampling_ratio": 100,
@@ -157,6 +122,9 @@ def test_the_downsampler_is_passed_on_by_its_schedule(client, call):
         "maximum_keys_in_memory": 9,
         "sample_then_batch": False,
         "balance": False,
+        "selection_batch": 64,
+        "greedy": "LazyGreedy",
+        "full_grad_approximation": "LastLayer",
     }
     assert call("uses_weights", pipeline_id=1).uses_weights
 
@@ -180,7 +148,7 @@ def test_storage(client, call):
     assert joined("Get", "labels", keys=wanted) == [key % 3 for key in wanted]
     assert joined("GetNewDataSince", timestamp=20) == list(range(40, 50))
     interval = {"start_timestamp": 3, "end_timestamp": 10}
-    assert joined("GetDataInInterval", "timestamps", **interval) == times[6:20].tolist()
+    assert joined("GetDataInInterval", "timestamps", **interval) == times[6:22].tolist()
     shares = [
         joined("GetDataPerWorker", worker_id=w, total_workers=3, **interval) for w in range(3)
     ]
@@ -196,6 +164,10 @@ def test_storage(client, call):
     assert refusal(call, "GetNewDataSince", dataset_id="none") == "NOT_FOUND"
     assert refusal(call, "Get", dataset_id="d", keys=[50]) == "NOT_FOUND"
     assert refusal(call, "GetDataPerWorker", dataset_id="d") == "INVALID_ARGUMENT"
+    assert joined("GetDataInInterval", start_timestamp=24, end_timestamp=2**63 - 1) == [48, 49]
+    assert refusal(call, "DeleteData", dataset_id="d", keys=[1]) == "FAILED_PRECONDITION"
+    assert [call("DeleteDataset", dataset_id="d").success for _ in range(2)] == [True, False]
+    assert client.list() == []
 
 
 def test_a_pipeline_gets_only_the_keys_that_it_is_told_of(client, call):
@@ -207,3 +179,30 @@ def test_a_pipeline_gets_only_the_keys_that_it_is_told_of(client, call):
     call("inform_data_and_trigger", **told(range(4), 2))
     assert [client.describe(f"pipeline:2/{n}").samples for n in (0, 1)] == [0, 4]
     assert refusal(call, "Get", dataset_id="shared", keys=[1] * (2**22 + 1)) == "RESOURCE_EXHAUSTED"
+
+
+def test_the_first_call_with_an_unknown_id_takes_the_oldest_template(client, server, call):
+    for name, weighted in ("b", True), ("a", False):
+        strategy = {"name": "NewDataStrategy", "uses_weights": weighted}
+        assert client.create_pipeline(name, name, strategy, workers=0, template=True).template
+    assert "is a template" in server.fails("pipeline", "trigger", "a")
+    server.crash()
+    assert call("uses_weights", pipeline_id=7).uses_weights
+    assert call("inform_data_and_trigger", **told([5], 8)).trigger_id == 0
+    server.crash()
+    assert slices(call, 0, 0, 1, pipeline=8) == [[5]]
+    assert [(one.id, one.dataset, one.template) for one in client.pipelines()] == [
+        ("7", "b", False),
+        ("8", "a", False),
+    ]
+    assert refusal(call, "uses_weights", pipeline_id=9) == "NOT_FOUND"
+
+
+def test_the_seed_shuffles_a_partition(client, call):
+    orders = []
+    for pipeline, seed in enumerate((1, 1, 2)):
+        client.create_pipeline(pipeline, "keys", {"name": "NewDataStrategy"})
+        call("seed_selector", seed=seed)
+        call("inform_data_and_trigger", **told(range(50), pipeline))
+        orders += slices(call, 0, 0, 1, pipeline)
+    assert orders[0] == orders[1] != orders[2] and sorted(orders[2]) == list(range(50))

@@ -24,3 +24,8 @@ cc_unit_test(
     name = "properties_test",
     deps = ["//tests/support:fixture"],
 )
+
+cc_unit_test(
+    name = "history_test",
+    deps = ["//tests/support:fixture"],
+)

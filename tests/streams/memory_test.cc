@@ -140,10 +140,13 @@ TEST_F(MemoryTest, StreamsPastTheLimitAreRefusedUntilOneCloses) {
   FillRange(int64_t{1} << 40);
   auto first = Must(Open({.batch_size = 100}));
   const auto second = Must(Open({.batch_size = 100}));
-  EXPECT_TRUE(Fails(Open({.batch_size = 100}), Code::kResourceExhausted,
-                    "--max-streams"));
+  const Client hasty(
+      {.server = options_.listen[0], .retry_timeout = absl::Seconds(1)});
+  EXPECT_TRUE(
+      Fails(hasty.Read({.source = "d", .batch_size = 100, .world_size = 1}),
+            Code::kResourceExhausted, "--max-streams"));
+  // The server learns of this a moment later.
   first.reset();
-  while (Stats().open_streams() > 1) absl::SleepFor(absl::Milliseconds(1));
   EXPECT_TRUE(Open({.batch_size = 100}).ok());
 }
 

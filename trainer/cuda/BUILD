@@ -12,7 +12,8 @@ genrule(
     outs = ["launch_kernel.pic.o"],
     # The PTX lets the driver compile for later GPUs.
     cmd = """$(location @cuda//:nvcc) -std=c++20 -O3 -I. -Xcompiler -fPIC --Werror all-warnings \
-        -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90] \
+        -gencode arch=compute_75,code=sm_75 -gencode arch=compute_80,code=sm_80 \
+        -gencode arch=compute_90,code=[sm_90,compute_90] \
         -c $(location launch_kernel.cu) -o $@""",
     tags = ["manual"],
     tools = ["@cuda//:nvcc"],

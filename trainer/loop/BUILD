@@ -15,6 +15,7 @@ cc_unit(
     name = "checkpoint",
     deps = [
         ":records",
+        "//base:file_lock",
         "//base:fingerprint",
         "//base:text",
     ],

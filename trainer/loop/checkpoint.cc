@@ -1,7 +1,6 @@
 #include "trainer/loop/checkpoint.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -50,11 +49,14 @@ absl::StatusOr<std::unique_ptr<CheckpointDir>> CheckpointDir::Open(
       new CheckpointDir(folder / "checkpoint", descriptor));
   if (access(folder.c_str(), W_OK) != 0)
     return FileError("write to the checkpoint folder", folder);
-  // Some clusters' file systems have no locks, and must still take checkpoints.
-  if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  auto lock = FolderLock::Take(
+      folder, "the checkpoint folder " + Quote(folder.native()),
+      FolderLock::kSole);
+  if (absl::IsAborted(lock.status())) {
     return Conflict("another job is using the checkpoint folder ",
                     Quote(folder.native()));
   }
+  CROUPIER_ASSIGN_OR_RETURN(opened->lock_, std::move(lock));
   return opened;
 }
 

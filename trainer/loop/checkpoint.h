@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "base/file_lock.h"
 #include "trainer/loop/records.pb.h"
 
 namespace croupier {
@@ -33,6 +34,7 @@ class CheckpointDir {
 
   const std::filesystem::path file_;
   const int folder_;
+  std::unique_ptr<FolderLock> lock_;
 };
 
 }  // namespace croupier
