@@ -109,6 +109,15 @@ absl::Status CreatePipeline(const Client& client, const PipelineFlags& flags) {
               << ", so one of keys, labels and timestamps was created; for "
                  "samples with fields, ingest them first\n";
   }
+  if (!flags.is_template) return absl::OkStatus();
+  CROUPIER_ASSIGN_OR_RETURN(const auto pipelines, client.ListPipelines());
+  for (const v1::PipelineInfo& other : pipelines) {
+    if (other.settings().is_template() && other.settings().id() != flags.id) {
+      std::cerr << "note: the template " << Quote(other.settings().id())
+                << " is waiting too, and the oldest is taken first; delete it "
+                   "if it is left over\n";
+    }
+  }
   return absl::OkStatus();
 }
 

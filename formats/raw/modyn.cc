@@ -142,6 +142,7 @@ absl::Status ReadLines(const Settings& settings, const File& file,
   CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
   std::string text;
   int64_t number = 0;
+  const std::string blank = {' ', '\t', settings.csv.delimiter.value_or(',')};
   for (bool more = true; more;) {
     CROUPIER_ASSIGN_OR_RETURN(
         const int64_t read, input.Read(std::max(kMiB, std::ssize(text)), text));
@@ -157,7 +158,8 @@ absl::Status ReadLines(const Settings& settings, const File& file,
          absl::StrSplit(std::string_view(text).substr(0, whole), '\n')) {
       if (++number == 1) absl::ConsumePrefix(&line, kByteOrderMark);
       absl::ConsumeSuffix(&line, "\r");
-      if (number <= settings.csv.header_row.value_or(0) || Trim(line).empty())
+      if (number <= settings.csv.header_row.value_or(0) ||
+          line.find_first_not_of(blank) == line.npos)
         continue;
       const absl::Status status = absl::StrContains(line, '\r')
                                       ? Invalid(

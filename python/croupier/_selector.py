@@ -332,7 +332,15 @@ class Selector(abc.ABC):
             epochs=_number("epochs", epochs, 1),
             seed=_number("seed", seed, 0, 2**64 - 1),
         )
-        return _pipeline(_native.create_pipeline(self._native, settings))
+        made = _pipeline(_native.create_pipeline(self._native, settings))
+        for other in self.pipelines() if template else ():
+            if other.template and other.id != made.id:
+                warnings.warn(
+                    f"the template {other.id!r} is waiting too, and the oldest is taken first; "
+                    "delete it if it is left over",
+                    stacklevel=2,
+                )
+        return made
 
     def pipelines(self) -> list[Pipeline]:
         return [_pipeline(info) for info in _native.pipelines(self._native)]

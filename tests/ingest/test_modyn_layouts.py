@@ -46,7 +46,7 @@ def test_a_file_for_each_sample_goes_in_by_time(server, put):
     ("start", "delimiter", "end", "flags"),
     [
         (b"", b",", b"\n", []),
-        (b"\xef\xbb\xbf", b";", b"\r\n\r\n", ["--delimiter", ";"]),
+        (b"\xef\xbb\xbf", b";", b"\r\n\r\n;;\r\n", ["--delimiter", ";"]),
         (b"A title\nx\tlabel\n", b"\t", b"\n", ["--delimiter", "tab", "--header-row", 2]),
     ],
 )

@@ -4,6 +4,7 @@ import json
 import time
 
 import numpy as np
+import pytest
 
 from .rpc import refusal
 
@@ -182,9 +183,10 @@ def test_a_pipeline_gets_only_the_keys_that_it_is_told_of(client, call):
 
 
 def test_the_first_call_with_an_unknown_id_takes_the_oldest_template(client, server, call):
-    for name, weighted in ("b", True), ("a", False):
-        strategy = {"name": "NewDataStrategy", "uses_weights": weighted}
-        assert client.create_pipeline(name, name, strategy, workers=0, template=True).template
+    with pytest.warns(UserWarning, match="'b' is waiting too"):
+        for name, weighted in ("b", True), ("a", False):
+            strategy = {"name": "NewDataStrategy", "uses_weights": weighted}
+            assert client.create_pipeline(name, name, strategy, workers=0, template=True).template
     assert "is a template" in server.fails("pipeline", "trigger", "a")
     server.crash()
     assert call("uses_weights", pipeline_id=7).uses_weights
