@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/testing.h"
+#include "samples/partitioning.h"
 #include "sources/range.h"
 #include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
@@ -23,8 +24,8 @@ class ScoreLogTest : public testing::Test {
 
   const std::unique_ptr<Database> database_ =
       Must(Database::Open(TestPath("data")));
-  const std::shared_ptr<const Source> dataset_ =
-      std::make_shared<Range>(Source::Facts{.id = 1, .name = "d"});
+  const std::shared_ptr<const Source> dataset_ = std::make_shared<Range>(
+      Source::Facts{.id = 1, .name = "d", .rule = Must(ResolveRule({}))});
   ScoreLog log_{*database_};
 };
 
