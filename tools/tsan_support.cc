@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 
+#include "absl/base/internal/spinlock_wait.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 
@@ -28,7 +29,6 @@ const char* __tsan_default_suppressions() {
          "called_from_lib:libgrpc.so\n"
          "called_from_lib:libgrpc++.so\n"
          "called_from_lib:libgpr.so\n"
-         "called_from_lib:librocksdb.so\n"
          "called_from_lib:libprotobuf.so\n";
 }
 }
@@ -104,6 +104,18 @@ void Notification::WaitForNotification() const {
       "_ZNK4absl12lts_2026010712Notification19WaitForNotificationEv");
   original(this);
   __tsan_acquire(const_cast<Notification*>(this));
+}
+
+// A thread that finds another within call_once waits here.
+uint32_t base_internal::SpinLockWait(std::atomic<uint32_t>* word, int count,
+                                     const SpinLockWaitTransition transitions[],
+                                     SchedulingMode mode) {
+  CROUPIER_ORIGINAL(decltype(&SpinLockWait), CROUPIER_ABSL
+                    "13base_internal12SpinLockWaitEPSt6atomicIjEiP"
+                    "KNS1_22SpinLockWaitTransitionENS1_14SchedulingModeE");
+  const uint32_t result = original(word, count, transitions, mode);
+  __tsan_acquire(word);
+  return result;
 }
 
 // Any thread may test a condition, in the midst of locking or unlocking.
