@@ -107,3 +107,40 @@ cc_unit_test(
     name = "thread_pool_test",
     deps = [":thread_pool"],
 )
+
+cc_unit(name = "descriptor")
+
+cc_unit(
+    name = "local_socket",
+    deps = [
+        ":descriptor",
+        ":fingerprint",
+        ":small_file",
+    ],
+)
+
+cc_unit(
+    name = "random_id",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "shared_file",
+    deps = [
+        ":descriptor",
+        "@conda//:abseil",
+    ],
+)
+
+cc_unit(
+    name = "helpers",
+    deps = [
+        ":bytes",
+        ":thread_pool",
+    ],
+)
+
+cc_unit_test(
+    name = "helpers_test",
+    deps = [":helpers"],
+)

@@ -83,6 +83,9 @@ inline constexpr int64_t kMaxGlobalStep = int64_t{1} << 62;
 // The most partitions in one window.
 inline constexpr int64_t kMaxWindow = int64_t{1} << 20;
 
+// The most slots in a segment of shared memory. A grant names one in a byte.
+inline constexpr int64_t kMaxSlots = 64;
+
 // The most sample bytes in one message. With the bookkeeping for kMaxFields
 // columns, the message stays under gRPC's default limit of 4 MiB.
 inline constexpr int64_t kMaxPieceBytes = 2 * kMiB;

@@ -115,4 +115,9 @@ bool IsAmong(std::string_view token, const std::vector<std::string>& digests) {
   return found;
 }
 
+bool SameSecret(std::string_view one, std::string_view other) {
+  return one.size() == other.size() &&
+         CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
+}
+
 }  // namespace croupier

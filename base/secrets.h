@@ -34,6 +34,10 @@ absl::StatusOr<KeyPair> ReadKeyPair(const std::string& certificate_path,
 bool IsAmong(std::string_view token, const std::vector<std::string>& digests);
 std::string TokenDigest(std::string_view token);
 
+// Returns whether the two are equal, in a time that depends only on their
+// sizes.
+bool SameSecret(std::string_view one, std::string_view other);
+
 }  // namespace croupier
 
 #endif  // CROUPIER_BASE_SECRETS_H_

@@ -4,7 +4,7 @@
 
 namespace croupier {
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads) : idle_(threads) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
 }
 
@@ -30,6 +30,11 @@ void ThreadPool::Schedule(std::string_view key,
     tasks_.emplace_back([this, name = queue->first] { TakeTurn(name); });
 }
 
+int64_t ThreadPool::spare() const {
+  absl::MutexLock lock(mutex_);
+  return idle_ - std::ssize(tasks_);
+}
+
 void ThreadPool::TakeTurn(const std::string& key) {
   absl::AnyInvocable<void()> task;
   {
@@ -50,16 +55,19 @@ void ThreadPool::Work() {
   auto awake = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return stopping_ || !tasks_.empty();
   };
+  mutex_.lock();
   while (true) {
-    absl::AnyInvocable<void()> task;
-    {
-      absl::MutexLock lock(mutex_, absl::Condition(&awake));
-      if (tasks_.empty()) return;
-      task = std::move(tasks_.front());
-      tasks_.pop_front();
-    }
-    task();
+    mutex_.Await(absl::Condition(&awake));
+    if (tasks_.empty()) break;
+    absl::AnyInvocable<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    --idle_;
+    mutex_.unlock();
+    std::exchange(task, nullptr)();
+    mutex_.lock();
+    ++idle_;
   }
+  mutex_.unlock();
 }
 
 }  // namespace croupier

@@ -1,6 +1,7 @@
 #ifndef CROUPIER_BASE_THREAD_POOL_H_
 #define CROUPIER_BASE_THREAD_POOL_H_
 
+#include <cstdint>
 #include <deque>
 #include <map>
 #include <optional>
@@ -31,12 +32,19 @@ class ThreadPool {
   // for one key does not delay the others.
   void Schedule(std::string_view key, absl::AnyInvocable<void()> task);
 
+  int64_t threads() const { return std::ssize(threads_); }
+  // Returns how many threads a new task would find free. It is negative if
+  // tasks are waiting for a thread.
+  int64_t spare() const;
+
  private:
   void Work();
   // Runs the next task of a key, and then queues the key again.
   void TakeTurn(const std::string& key);
 
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
+  // Counts the threads that are running no task.
+  int64_t idle_ ABSL_GUARDED_BY(mutex_);
   std::deque<absl::AnyInvocable<void()>> tasks_ ABSL_GUARDED_BY(mutex_);
   // The waiting tasks of each key that has a turn queued or running.
   std::map<std::string, std::deque<absl::AnyInvocable<void()>>> keyed_

@@ -63,9 +63,10 @@ class Bench {
 
   // Returns the record bytes per second over a whole epoch, timed from opening
   // the reader. Keys and labels travel too, but are not counted.
-  absl::StatusOr<double> Epoch(int64_t epoch) const {
+  absl::StatusOr<double> Epoch(
+      int64_t epoch, TransportChoice transport = TransportChoice::kAuto) const {
     const absl::Time start = absl::Now();
-    CROUPIER_ASSIGN_OR_RETURN(auto reader, Open(Connect(), epoch, 0));
+    CROUPIER_ASSIGN_OR_RETURN(auto reader, Open(Connect(transport), epoch, 0));
     int64_t samples = 0;
     while (true) {
       CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch,
@@ -107,7 +108,9 @@ class Bench {
   }
 
  private:
-  Client Connect() const { return Client({.server = server_->address()}); }
+  Client Connect(TransportChoice transport = TransportChoice::kAuto) const {
+    return Client({.server = server_->address(), .transport = transport});
+  }
 
   absl::StatusOr<std::unique_ptr<Reader>> Open(const Client& client,
                                                int64_t epoch,
@@ -128,21 +131,29 @@ absl::Status MeasureSpeed(const Work& work) {
   std::cout << "The C++ client on " << work.name << '\n' << std::flush;
   CROUPIER_ASSIGN_OR_RETURN(Bench bench, Bench::Start(work, 1));
   const int rounds = absl::GetFlag(FLAGS_rounds);
-  CROUPIER_RETURN_IF_ERROR(bench.Epoch(rounds).status());
-  Series socket, stream, share;  // NOLINT(readability-isolate-declaration)
+  // Epochs follow in order, so each finds just its first window in the cache.
+  int64_t epoch = 1;
+  CROUPIER_RETURN_IF_ERROR(bench.Epoch(epoch).status());
+  // NOLINTNEXTLINE(readability-isolate-declaration)
+  Series socket, tcp, shared, of_socket, of_tcp;
   for (int round = 0; round < rounds; ++round) {
     CROUPIER_ASSIGN_OR_RETURN(const double limit, MeasureSocket(bench.bytes()));
-    CROUPIER_ASSIGN_OR_RETURN(const double rate, bench.Epoch(round));
+    CROUPIER_ASSIGN_OR_RETURN(const double sent,
+                              bench.Epoch(++epoch, TransportChoice::kGrpc));
+    CROUPIER_ASSIGN_OR_RETURN(const double mapped, bench.Epoch(++epoch));
     socket.Add(limit);
-    stream.Add(rate);
-    share.Add(rate / limit);
+    tcp.Add(sent);
+    shared.Add(mapped);
+    of_socket.Add(sent / limit);
+    of_tcp.Add(mapped / sent);
   }
-  std::cout << "  socket, GB/s:        " << socket.Describe(kGiga) << '\n'
-            << "  Croupier, GB/s:      " << stream.Describe(kGiga) << '\n'
-            << "  Croupier, samples/s: "
-            << static_cast<int64_t>(stream.median()) / work.record_bytes << '\n'
-            << "  % of the socket:     " << share.Describe(0.01) << "; target "
-            << work.target * 100 << '\n';
+  std::cout << "  socket, GB/s: " << socket.Describe(kGiga) << '\n'
+            << "  Croupier over TCP, GB/s: " << tcp.Describe(kGiga) << '\n'
+            << "    % of the socket: " << of_socket.Describe(0.01)
+            << "; target " << work.target * 100 << '\n'
+            << "  Croupier, GB/s: " << shared.Describe(kGiga) << '\n'
+            << "    times that over TCP: " << of_tcp.Describe(1)
+            << "; target 2\n";
   CROUPIER_RETURN_IF_ERROR(bench.ReportMemory());
 
   Series fresh, resumed;  // NOLINT(readability-isolate-declaration)

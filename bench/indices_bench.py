@@ -39,7 +39,7 @@ def resume(address: str, state: str) -> None:
 
 
 def against_peers(address: str, rounds: int) -> None:
-    print(f"{INDICES:,} indices, batch {BATCH:,}; the targets are 15 x torch and 4 x NumPy")
+    print(f"{INDICES:,} indices, batch {BATCH:,}; the targets are 20 x torch and 4 x NumPy")
     croupier.Client(address).append("d", range(INDICES))
     entrants: dict[str, Batches] = {
         TORCH: functools.partial(batched, torch.utils.data.DistributedSampler),

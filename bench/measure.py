@@ -70,6 +70,11 @@ def time_epoch(batches: Batches, epoch: int, samples: int) -> tuple[float, float
     return first, samples / (time.perf_counter() - start)
 
 
+def touch(records: Array) -> None:
+    """Reads every cache line of a batch, as a trainer would."""
+    np.add.reduce(records.reshape(-1).view(np.uint64)[::8])
+
+
 def loader(address: str, source: str, batch_size: int, epoch: int) -> croupier.Loader:
     batches = croupier.Loader(source, batch_size, world_size=1, server=address)
     batches.set_epoch(epoch)

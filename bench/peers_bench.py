@@ -15,19 +15,22 @@ from pathlib import Path
 
 import numpy as np
 
-from measure import Array, fashion_mnist, flags, in_turn, ratios, spread
+from measure import Array, fashion_mnist, flags, in_turn, ratios, spread, touch
 from peers import Work
 
-TCP, UNIX, SOCKET = "Croupier", "Croupier over a Unix socket", "Bare socket"
+OURS, TCP, UNIX = "Croupier", "Croupier over TCP", "Croupier over a Unix socket"
+SOCKET = "Bare socket"
 STREAMING = {
     "Mosaic Streaming": "mosaic",
     "Grain": "array_records",
     "LitData": "lit_data",
     "Hugging Face datasets": "hugging_face",
+    "Zephon": "zephon_pipeline",
 }
 MODULES = {
-    TCP: "croupier_loader",
-    UNIX: "croupier_loader",
+    OURS: "croupier_loader",
+    TCP: "croupier_grpc",
+    UNIX: "croupier_grpc",
     "NumPy gather": "memory_map",
     "DataLoader": "data_loader",
     **STREAMING,
@@ -55,7 +58,9 @@ def read(module: str, samples: Path, folder: Path, work: Work, workers: int, spa
     for seconds in (span / 3, span):
         seen, start = 0, time.perf_counter()
         while (elapsed := time.perf_counter() - start) < seconds:
-            seen += len(next(batches)[0])
+            records = next(batches)[0]
+            touch(records)
+            seen += len(records)
     return seen / elapsed
 
 
@@ -66,8 +71,9 @@ def serving(scratch: Path) -> Iterator[None]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            for name in (TCP, UNIX):
-                (scratch / name / "address").write_text(server.stdout.readline().split()[-1])
+            tcp, unix = (server.stdout.readline().split()[-1] for _ in listen)
+            for name, address in {OURS: tcp, TCP: tcp, UNIX: unix}.items():
+                (scratch / name / "address").write_text(address)
             yield
         finally:
             server.terminate()
@@ -110,8 +116,10 @@ class Contest:
             print(f"    thousand samples/s: {spread(values, 1e3)}")
             if name in self.workers:
                 print(f"    worker processes: {self.workers[name]}")
-            if name != TCP:
-                print(f"    Croupier against it: {spread(ratios(rates[TCP], values))}")
+            if name != OURS:
+                print(f"    Croupier against it: {spread(ratios(rates[OURS], values))}")
+            if name == SOCKET:
+                print(f"    {TCP} against it: {spread(ratios(rates[TCP], values))}")
         best = max(STREAMING, key=lambda name: statistics.median(rates[name]))
         print(f"  the best streaming library: {best}", flush=True)
 

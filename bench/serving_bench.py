@@ -1,5 +1,6 @@
 """One server under many ranks, huge sources, a cold disk, and a trainer that keeps a pace."""
 
+import contextlib
 import functools
 import itertools
 import json
@@ -14,9 +15,19 @@ from pathlib import Path
 import numpy as np
 
 import croupier
-from measure import add_records, flags, in_turn, loader, peak_bytes, ratios, spread, time_epoch
+from measure import (
+    add_records,
+    flags,
+    in_turn,
+    loader,
+    peak_bytes,
+    ratios,
+    spread,
+    time_epoch,
+    touch,
+)
 
-RECORD, BATCH, RANKS = 160, 4096, 64
+RECORD, BATCH, RANKS, PROCESSES = 160, 4096, 64, 8
 # How many batches of keys are read, whatever the source's size.
 BATCHES = 25_000
 STEP_SECONDS = 0.002
@@ -59,6 +70,52 @@ def by_ranks(data: Path, samples: int, rounds: int) -> None:
     one, many = in_turn({str(n): functools.partial(epoch, n) for n in (1, RANKS)}, rounds).values()
     print(f"  1 rank, M samples/s: {spread(one, 1e6)}")
     print(f"  {RANKS} ranks, M samples/s: {spread(many, 1e6)}")
+    print(f"    % of one rank: {spread(ratios(many, one), 0.01)}")
+    print(f"    reads of each partition: {spread(reads, digits=4)}")
+
+
+def read_share(address: str, rank: int, ranks: int, seed: int, start: float) -> tuple[int, float]:
+    """Reads one rank's epoch from the time `start` on. Returns its samples, and when it ended."""
+    batches = croupier.Loader(
+        "d", BATCH, seed=seed, tail="exact", rank=rank, world_size=ranks, server=address
+    )
+    len(batches)
+    time.sleep(max(0, start - time.monotonic()))
+    seen = 0
+    for batch in batches:
+        touch(batch["data"])
+        seen += len(batch)
+    return seen, time.monotonic()
+
+
+def by_processes(data: Path, samples: int, rounds: int) -> None:
+    print(f"{PROCESSES} ranks in their own processes against one; the target is 90%", flush=True)
+    reads: list[float] = []
+
+    def epoch(ranks: int, seed: int) -> float:
+        with croupier.serve(data) as server:
+            start = time.monotonic() + 0.5
+            shares = [
+                pool.submit(read_share, server.address, rank, ranks, seed, start)
+                for rank, pool in enumerate(pools[:ranks])
+            ]
+            counts, ends = zip(*(share.result() for share in shares), strict=True)
+            if sum(counts) != samples:
+                raise SystemExit(f"the ranks got {sum(counts)} samples, and not {samples}")
+            if ranks > 1:
+                loads = partition_loads(server.address)
+                reads.append(loads / croupier.Client(server.address).describe("d").partitions)
+        return float(samples / (max(ends) - start))
+
+    spawn = multiprocessing.get_context("spawn")
+    with contextlib.ExitStack() as stack:
+        pools = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in range(PROCESSES)]
+        for pool in pools:
+            pool.submit(peak_bytes, "self").result()
+        entrants = {str(n): functools.partial(epoch, n) for n in (1, PROCESSES)}
+        one, many = in_turn(entrants, rounds).values()
+    print(f"  1 rank, M samples/s: {spread(one, 1e6)}")
+    print(f"  {PROCESSES} ranks, M samples/s: {spread(many, 1e6)}")
     print(f"    % of one rank: {spread(ratios(many, one), 0.01)}")
     print(f"    reads of each partition: {spread(reads, digits=4)}")
 
@@ -150,6 +207,7 @@ def main() -> None:
         with croupier.serve(data) as server:
             add_records(server.address, "d", samples)
         by_ranks(data, samples, given.rounds)
+        by_processes(data, samples, given.rounds)
         waits(data, given.rounds)
         from_a_cold_disk(data, samples, given.rounds)
     by_size(given.rounds)

@@ -94,22 +94,33 @@ absl::Status MeasureCopies(const Client& client, Device& device) {
   CROUPIER_ASSIGN_OR_RETURN(
       const auto feeder,
       Feed(client, device, "records", {.batch_size = 64, .convert = false}));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto packer,
+      Feed(client, device, "records",
+           {.batch_size = 64, .convert = false, .direct = false}));
   CROUPIER_ASSIGN_OR_RETURN(const auto pinned,
                             Allocate<char>(device, kBytes, Memory::kPinned));
   CROUPIER_ASSIGN_OR_RETURN(const auto target, Allocate<char>(device, kBytes));
   CROUPIER_ASSIGN_OR_RETURN(const auto event, device.MakeEvent());
   std::fill_n(pinned.get(), kBytes, 1);
-  auto fed = [&] {
-    CROUPIER_RETURN_IF_ERROR(feeder->Next().status());
-    return Drain(device, Stream::kCompute, *event);
+  auto rate_of = [&](Feeder& fed) {
+    return Repeat([&] {
+      CROUPIER_RETURN_IF_ERROR(fed.Next().status());
+      return Drain(device, Stream::kCompute, *event);
+    });
   };
   auto bare = [&] {
     device.Copy(Stream::kCompute, target.get(), pinned.get(), kBytes);
     return Drain(device, Stream::kCompute, *event);
   };
+  CROUPIER_RETURN_IF_ERROR(
+      Compare("The feeder's two ways, 110 KB records, batch 64, GB/s",
+              {"straight from shared memory", [&] { return rate_of(*feeder); }},
+              {"packed into pinned memory", [&] { return rate_of(*packer); }},
+              1e9 / kBytes));
   return Compare(
       "Host to device, 110 KB records, batch 64, GB/s",
-      {"from the server, through the ring", [&] { return Repeat(fed); }},
+      {"from the server, through the ring", [&] { return rate_of(*feeder); }},
       {"a bare pinned copy", [&] { return Repeat(bare); }}, 1e9 / kBytes);
 }
 

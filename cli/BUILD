@@ -11,6 +11,7 @@ cc_program(
         "//base:version",
         "//client",
         "//client:flags",
+        "//client:transport_name",
         "//formats:export",
         "//formats:key_file",
         "//formats:score_file",

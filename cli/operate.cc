@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/table.h"
+#include "client/transport_name.h"
 
 namespace croupier::cli {
 namespace {
@@ -22,6 +23,7 @@ std::string StateOf(const v1::RankInfo& rank) {
 }
 
 Json ToJson(const v1::RankInfo& rank) {
+  const auto transport = TransportName(rank.transport());
   return {{"run", rank.run()},
           {"source", rank.source()},
           {"rank", rank.rank()},
@@ -32,7 +34,8 @@ Json ToJson(const v1::RankInfo& rank) {
           {"global_step", rank.global_step()},
           {"samples_per_second", rank.samples_per_second()},
           {"seconds_since_report", rank.seconds_since_report()},
-          {"straggler", rank.straggler()}};
+          {"straggler", rank.straggler()},
+          {"transport", transport ? Json(*transport) : Json()}};
 }
 
 std::vector<std::string> ToRow(const v1::RankInfo& rank) {
@@ -46,7 +49,9 @@ std::vector<std::string> ToRow(const v1::RankInfo& rank) {
           known(rank.position(), "/", rank.samples()),
           known(rank.global_step()),
           known(std::llround(rank.samples_per_second())),
-          StateOf(rank) + (rank.straggler() ? "  <- straggler" : "")};
+          StateOf(rank),
+          TransportName(rank.transport()).value_or("-") +
+              (rank.straggler() ? "  <- straggler" : "")};
 }
 
 Json ToJson(const v1::BackupInfo& backup) {
@@ -71,6 +76,10 @@ absl::Status ShowStatus(const Client& client, const std::string& run,
                        {"cache_bytes", stats.cache_bytes()},
                        {"cache_budget_bytes", stats.cache_budget_bytes()},
                        {"partition_loads", stats.partition_loads()},
+                       {"shared_streams", stats.shared_streams()},
+                       {"shared_memory_bytes", stats.shared_memory_bytes()},
+                       {"shared_memory_budget_bytes",
+                        stats.shared_memory_budget_bytes()},
                        {"ranks", list}})
                      .dump()
               << '\n';
@@ -78,7 +87,10 @@ absl::Status ShowStatus(const Client& client, const std::string& run,
   }
   std::cout << Role(stats) << "; open streams: " << stats.open_streams()
             << "; cache: " << FormatBytes(stats.cache_bytes()) << " of "
-            << FormatBytes(stats.cache_budget_bytes()) << '\n';
+            << FormatBytes(stats.cache_budget_bytes())
+            << "; streams on shared memory: " << stats.shared_streams()
+            << ", with " << FormatBytes(stats.shared_memory_bytes()) << " of "
+            << FormatBytes(stats.shared_memory_budget_bytes()) << '\n';
   if (ranks.empty()) {
     std::cerr << "no rank" << (run.empty() ? "" : " of run " + Quote(run))
               << " has reported in the last hour; ranks do once they read with "
@@ -86,7 +98,7 @@ absl::Status ShowStatus(const Client& client, const std::string& run,
     return absl::OkStatus();
   }
   Table table = {{"RUN", "SOURCE", "RANK", "EPOCH", "POSITION", "STEP",
-                  "SAMPLES/S", "STATE"}};
+                  "SAMPLES/S", "STATE", "TRANSPORT"}};
   for (const v1::RankInfo& rank : ranks) table.push_back(ToRow(rank));
   PrintTable(table);
   return absl::OkStatus();

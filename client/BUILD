@@ -86,6 +86,7 @@ cc_unit(
     name = "reader",
     deps = [
         ":batch",
+        "//client/stream:grpc_batch_stream",
         "//client/stream:prefetcher",
         "//client/stream:reporter",
         "//client/stream:stream_request",
@@ -110,4 +111,9 @@ headers(
     name = "headers",
     library = ":score_reporter",
     visibility = ["//:__pkg__"],
+)
+
+cc_unit(
+    name = "transport_name",
+    deps = ["//proto:messages"],
 )

@@ -27,7 +27,7 @@ Appender::~Appender() = default;
 absl::StatusOr<v1::AppendReceipt> Appender::Run(Connection& connection,
                                                 AppendOptions options,
                                                 const Writer& write) {
-  if (options.request_id.empty()) options.request_id = NewRequestId();
+  if (options.request_id.empty()) options.request_id = RandomId();
   CROUPIER_RETURN_IF_ERROR(CheckName("dataset name", options.dataset));
   CROUPIER_RETURN_IF_ERROR(CheckName("request id", options.request_id));
   CROUPIER_RETURN_IF_ERROR(CheckSchema(options.schema));

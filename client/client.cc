@@ -98,7 +98,7 @@ absl::StatusOr<v1::SourceInfo> Client::Describe(std::string_view source) const {
 absl::Status Client::Delete(std::string_view source) const {
   CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForSource<v1::DeleteSourceRequest>(source));
-  request.set_request_id(NewRequestId());
+  request.set_request_id(RandomId());
   return Ask<v1::DeleteSourceResponse>(*connection_, "DeleteSource", request)
       .status();
 }
@@ -115,7 +115,7 @@ absl::Status Client::ForceDelete(std::string_view source) const {
   CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForSource<v1::DeleteSourceRequest>(source));
   request.set_force(true);
-  request.set_request_id(NewRequestId());
+  request.set_request_id(RandomId());
   return Ask<v1::DeleteSourceResponse>(*connection_, "DeleteSource", request)
       .status();
 }
@@ -129,7 +129,7 @@ absl::Status Client::DeleteRun(std::string_view run) const {
   CROUPIER_RETURN_IF_ERROR(CheckName("run name", run));
   v1::DeleteRunRequest request;
   request.set_run(run);
-  request.set_request_id(NewRequestId());
+  request.set_request_id(RandomId());
   return Ask<v1::DeleteRunResponse>(*connection_, "DeleteRun", request)
       .status();
 }
@@ -170,7 +170,7 @@ absl::StatusOr<v1::VerifyResponse> Client::Verify(
 absl::StatusOr<v1::BackupInfo> Client::CreateBackup(int64_t keep) const {
   v1::CreateBackupRequest request;
   request.set_keep(keep);
-  request.set_request_id(NewRequestId());
+  request.set_request_id(RandomId());
   return Ask<v1::BackupInfo>(*connection_, "CreateBackup", request);
 }
 

@@ -66,7 +66,7 @@ absl::StatusOr<v1::SelectResponse> Client::Select(
   first.clear_weights();
   first.clear_except_keys();
   first.set_more(true);
-  if (first.request_id().empty()) first.set_request_id(NewRequestId());
+  if (first.request_id().empty()) first.set_request_id(RandomId());
   for (Retrier retrier(*connection_);;) {
     const std::unique_ptr<Call> call =
         connection_->Start("Selector/Select", retrier.route());
@@ -103,7 +103,7 @@ absl::StatusOr<v1::SourceInfo> Client::Mix(
   for (const std::string& source : request.sources())
     CROUPIER_RETURN_IF_ERROR(CheckName("source name", source));
   v1::MixRequest once = request;
-  if (once.request_id().empty()) once.set_request_id(NewRequestId());
+  if (once.request_id().empty()) once.set_request_id(RandomId());
   return Ask<v1::SourceInfo>(*connection_, "Selector/Mix", once);
 }
 
@@ -169,7 +169,7 @@ absl::Status Client::DeleteScores(std::string_view source,
                                   std::string_view name) const {
   CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForScores<v1::DeleteScoresRequest>(source, name));
-  request.set_request_id(NewRequestId());
+  request.set_request_id(RandomId());
   return Ask<v1::DeleteScoresResponse>(*connection_, "Selector/DeleteScores",
                                        request)
       .status();
@@ -209,7 +209,7 @@ absl::StatusOr<v1::PipelineInfo> Client::DescribePipeline(
 absl::Status Client::DeletePipeline(std::string_view pipeline) const {
   CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForPipeline<v1::PipelineRequest>(pipeline));
-  request.set_request_id(NewRequestId());
+  request.set_request_id(RandomId());
   return Ask<v1::DeletePipelineResponse>(*connection_,
                                          "Selector/DeletePipeline", request)
       .status();
@@ -219,7 +219,7 @@ absl::StatusOr<v1::TriggerInfo> Client::Trigger(
     std::string_view pipeline, std::string_view request_id) const {
   CROUPIER_ASSIGN_OR_RETURN(auto request,
                             ForPipeline<v1::TriggerRequest>(pipeline));
-  request.set_request_id(request_id.empty() ? NewRequestId()
+  request.set_request_id(request_id.empty() ? RandomId()
                                             : std::string(request_id));
   CROUPIER_RETURN_IF_ERROR(CheckName("request id", request.request_id()));
   return Ask<v1::TriggerInfo>(*connection_, "Selector/Trigger", request);

@@ -24,6 +24,11 @@ inline void AddServerFlags(CLI::App& app, ClientOptions& options) {
           "its address]");
   AddText(app, "--token-file", credentials.token_file, "FILE",
           "Holds a bearer token [$CROUPIER_TOKEN_FILE]");
+  AddChoice<std::optional<TransportChoice>, TransportChoice>(
+      app, "--transport", options.transport,
+      {{"auto", TransportChoice::kAuto}, {"grpc", TransportChoice::kGrpc}},
+      "With auto, a server on this host streams through shared memory "
+      "[$CROUPIER_TRANSPORT, or auto]");
 }
 
 inline void AddTailFlag(CLI::App& app, Tail& tail) {

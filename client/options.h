@@ -27,6 +27,12 @@ struct Credentials {
   std::string token_file;
 };
 
+// How a client's readers get their batches.
+enum class TransportChoice : uint8_t {
+  kAuto,  // Through shared memory if the server is on this host, else by gRPC.
+  kGrpc,
+};
+
 struct ClientOptions {
   // HOST:PORT or unix:PATH, or several with commas between and the primary
   // first. A name stands for all its addresses. Empty means $CROUPIER_SERVER,
@@ -39,6 +45,9 @@ struct ClientOptions {
   // `retry_timeout`.
   absl::Duration connect_timeout = absl::Seconds(60);
   Credentials credentials;
+  // If this is left out, it comes from $CROUPIER_TRANSPORT, which is "auto" or
+  // "grpc", or else is kAuto.
+  std::optional<TransportChoice> transport;
 };
 
 struct ReaderOptions {

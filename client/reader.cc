@@ -5,12 +5,17 @@
 #include "base/bytes.h"
 #include "base/names.h"
 #include "base/status.h"
+#include "client/stream/grpc_batch_stream.h"
 #include "client/stream/prefetcher.h"
 #include "client/stream/reporter.h"
 #include "client/stream/stream_request.h"
 
 namespace croupier {
 namespace {
+
+// Beside those that are prefetched, a caller may well hold this many batches of
+// a stream: in a ring of buffers, or while threads transform them.
+constexpr int64_t kBatchesInUse = 6;
 
 absl::Status OutOfStep() {
   return absl::DataLossError("the workers' streams disagree on the epoch");
@@ -24,6 +29,7 @@ struct Reader::Worker {
   bool starting = false;
   std::shared_ptr<const Block> block;
   int64_t next = 0;
+  v1::StreamTransport transport = v1::TRANSPORT_UNKNOWN;
 
   absl::Status Start(const Deal& deal) {
     if (!std::exchange(starting, false)) return absl::OkStatus();
@@ -39,6 +45,7 @@ struct Reader::Worker {
       if (!delivery.block) return OutOfStep();
       block = std::move(delivery.block);
       next = 0;
+      transport = delivery.transport;
     }
     SampleSet samples(block, next);
     if (++next == block->batches) block.reset();
@@ -61,35 +68,42 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
     const std::shared_ptr<Connection>& connection,
     const ReaderOptions& options) {
   CROUPIER_ASSIGN_OR_RETURN(v1::StreamRequest request, MakeRequest(options));
-  auto first =
-      std::make_unique<WorkerStream>(connection, request, options.epochs);
+  const int64_t streams = options.worker ? 1 : options.workers;
+  const int64_t depth = CeilDiv(options.prefetch, streams);
+  // A single batch is not worth a segment of shared memory.
+  std::optional<BatchCounts> counts;
+  if (options.max_steps != 1) counts = {depth, CeilDiv(kBatchesInUse, streams)};
+  auto open = [&] {
+    return std::make_unique<WorkerStream>(connection, request, options.epochs,
+                                          GrpcBatchStreams(connection, counts));
+  };
+  auto first = open();
   CROUPIER_ASSIGN_OR_RETURN(const Delivery start, first->Next());
   if (!start.epoch) return OutOfStep();
   std::unique_ptr<Reader> reader(
       new Reader(start.epoch->deal, start.epoch->schema, options));
+  reader->transport_ = start.transport;
 
   if (!options.run.empty() && options.recorded) {
     reader->leg_ = start.epoch->leg;
     reader->start_reporter_ = [connection, options, deal = reader->deal_,
-                               leg = reader->leg_] {
-      return std::make_unique<Reporter>(connection, options, deal, leg);
+                               leg = reader->leg_,
+                               transport = start.transport] {
+      return std::make_unique<Reporter>(connection, options, deal, leg,
+                                        transport);
     };
   }
 
   // The other workers start from the first one's cursor, so that an append
   // cannot come between them.
-  const int64_t streams = options.worker ? 1 : options.workers;
-  const int64_t depth = CeilDiv(options.prefetch, streams);
   reader->workers_.push_back(
       {std::make_unique<Prefetcher>(std::move(first), depth)});
   request.set_cursor(reader->deal_.start().Encode());
   request.clear_epoch();
   for (int64_t worker = 1; worker < streams; ++worker) {
     request.set_worker(worker);
-    auto stream =
-        std::make_unique<WorkerStream>(connection, request, options.epochs);
     reader->workers_.push_back(
-        {std::make_unique<Prefetcher>(std::move(stream), depth), true});
+        {std::make_unique<Prefetcher>(open(), depth), true});
   }
   return reader;
 }
@@ -105,7 +119,7 @@ absl::StatusOr<std::optional<Batch>> Reader::Next() {
   if (start_reporter_) reporter_ = std::exchange(start_reporter_, nullptr)();
   absl::StatusOr<std::optional<Batch>> batch = TryNext();
   failure_ = batch.status();
-  if (reporter_) reporter_->Set(deal_.After(steps_taken_), leg_);
+  if (reporter_) reporter_->Set(deal_.After(steps_taken_), leg_, transport_);
   return batch;
 }
 
@@ -124,6 +138,7 @@ absl::StatusOr<std::optional<Batch>> Reader::TryNext() {
   Worker& worker = workers_[batches_taken_ % workers_.size()];
   CROUPIER_RETURN_IF_ERROR(worker.Start(deal_));
   CROUPIER_ASSIGN_OR_RETURN(SampleSet samples, worker.Take());
+  transport_ = worker.transport;
   const int64_t step = merged_ ? batches_taken_ : deal_.StepOf(batches_taken_);
   steps_taken_ = step + 1;
   ++batches_taken_;

@@ -43,6 +43,10 @@ class Reader {
   int64_t samples() const { return deal_.start().length; }
   int64_t steps() const { return deal_.steps(); }
 
+  // Returns how the last batch came. Before the first, it returns how that one
+  // will come, or TRANSPORT_UNKNOWN if its server has yet to be chosen.
+  v1::StreamTransport transport() const { return transport_; }
+
   // Makes Next fail with CANCELLED, even if it is already waiting.
   void Cancel();
 
@@ -86,6 +90,7 @@ class Reader {
   // opened only to pin a length out of `croupier status`.
   std::function<std::unique_ptr<Reporter>()> start_reporter_;
   std::unique_ptr<Reporter> reporter_;
+  v1::StreamTransport transport_ = v1::TRANSPORT_UNKNOWN;
 };
 
 }  // namespace croupier

@@ -39,6 +39,7 @@ cc_unit(
 cc_unit(
     name = "gather",
     deps = [
+        ":scattered_copy",
         ":sink",
         "//order:epoch_order",
     ],
@@ -83,7 +84,10 @@ cc_unit(
 
 cc_unit(
     name = "sink",
-    deps = ["//samples:partition"],
+    deps = [
+        "//base:helpers",
+        "//samples:partition",
+    ],
 )
 
 cc_unit(
@@ -109,4 +113,14 @@ cc_unit(
 cc_unit(
     name = "window_usage",
     deps = [":partition_cache"],
+)
+
+cc_unit(
+    name = "scattered_copy",
+    deps = ["//order:epoch_order"],
+)
+
+cc_unit_test(
+    name = "scattered_copy_test",
+    deps = [":scattered_copy"],
 )

@@ -17,6 +17,10 @@ namespace {
 // several windows.
 constexpr int64_t kJobFrameBytes = 32 * kMiB;
 
+int64_t ShareOfJob(const Seat& seat) {
+  return kJobFrameBytes / (seat.world_size * seat.workers);
+}
+
 // Returns the position after the last that the plan needs, padding aside. Many
 // jobs read one epoch, but one that finishes a second is likely to want a
 // third.
@@ -29,6 +33,20 @@ int64_t EndOf(const StreamPlan& plan) {
 }
 
 }  // namespace
+
+FrameSize BestFrameSize(const StreamPlan& plan) {
+  const Seat& seat = plan.deal.seat();
+  const int64_t mean = MeanFrameBytes(*plan.source, *plan.columns);
+  const int64_t of_rank = CeilDiv(plan.deal.start().length, seat.world_size);
+  const int64_t batch =
+      std::min({seat.batch_size, of_rank, kMostUnitSamples}) * mean;
+  const int64_t several =
+      std::min({kMaxPieceBytes, ShareOfJob(seat),
+                std::min(of_rank, kMostFrameSamples) * mean});
+  const int64_t slack = plan.columns->variable() ? batch / 2 : 0;
+  return {std::max({batch + slack, several, kLeastFrameBytes}),
+          std::max<int64_t>(several / batch, 1)};
+}
 
 BatchReader::BatchReader(PartitionCache& cache, WindowUsage& usage,
                          StreamPlan plan)
@@ -44,9 +62,9 @@ absl::StatusOr<BatchFrame> BatchReader::Next(Sink& sink) {
   const bool read_ahead =
       batches_read_ > 0 && frame.step < plan_.deal.full_steps();
   CROUPIER_ASSIGN_OR_RETURN(
-      frame.filled,
-      framer_.Fill(locator_.Locate(NextPositions(hand), read_ahead), hand.size,
-                   sink));
+      frame.filled, framer_.Fill(locator_.Locate(NextPositions(hand, sink),
+                                                 read_ahead, sink.helpers()),
+                                 hand.size, sink));
   samples_read_ += frame.filled.finished;
   bytes_read_ += frame.filled.bytes;
   CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(bytes_read_));
@@ -58,17 +76,16 @@ absl::StatusOr<BatchFrame> BatchReader::Next(Sink& sink) {
   return frame;
 }
 
-std::vector<int64_t> BatchReader::NextPositions(const Hand& hand) const {
+std::vector<int64_t> BatchReader::NextPositions(const Hand& hand,
+                                                const Sink& sink) const {
   const Deal& deal = plan_.deal;
-  const int64_t capacity = framer_.Capacity();
+  const int64_t capacity = framer_.Capacity(sink, hand.size);
   const int64_t step = deal.StepOf(batches_read_);
   // The first batch has a frame to itself, so that the trainer starts sooner.
   // The epoch's tail has its own frame too.
   int64_t batches = 1;
   if (batches_read_ > 0 && bytes_read_ == 0 && step < deal.full_steps()) {
-    const int64_t share = kJobFrameBytes /
-                          (deal.seat().world_size * deal.seat().workers) /
-                          framer_.mean_bytes();
+    const int64_t share = ShareOfJob(deal.seat()) / framer_.mean_bytes();
     batches =
         std::min({std::max<int64_t>(std::min(capacity, share) / hand.size, 1),
                   CeilDiv(deal.full_steps() - step, deal.seat().workers),

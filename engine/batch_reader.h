@@ -23,6 +23,15 @@ struct BatchFrame {
   int64_t step = 0;
 };
 
+// Describes the frames that suit a plan, for a sink of a fixed size.
+struct FrameSize {
+  // The Sink::room() in which a batch seldom needs more than one frame.
+  int64_t room;
+  // About how many batches such a frame has.
+  int64_t batches;
+};
+FrameSize BestFrameSize(const StreamPlan& plan);
+
 // Reads one worker's batches of one epoch, a frame at a time. It holds no
 // partition between frames, so a reader that stalls delays nobody. Not
 // thread-safe.
@@ -43,7 +52,7 @@ class BatchReader {
 
  private:
   // Returns the positions to offer the framer: whole batches, or a part of one.
-  std::vector<int64_t> NextPositions(const Hand& hand) const;
+  std::vector<int64_t> NextPositions(const Hand& hand, const Sink& sink) const;
 
   const StreamPlan plan_;
   Framer framer_;

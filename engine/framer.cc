@@ -7,12 +7,10 @@
 #include "base/status.h"
 
 namespace croupier {
-namespace {
 
-constexpr int64_t kLeastFrameBytes = 16 * kKiB;
-constexpr int64_t kMostFrameSamples = 128 * kKiB;
-
-}  // namespace
+int64_t MeanFrameBytes(const Source& source, const ColumnSet& columns) {
+  return source.MeanSampleBytes(columns) + UnstoredBytes(columns);
+}
 
 void KeepWithin(int64_t budget, Located& located) {
   Located kept;
@@ -34,16 +32,20 @@ Framer::Framer(PartitionCache& cache, const Source& source,
                std::shared_ptr<const ColumnSet> columns)
     : cache_(cache),
       columns_(std::move(columns)),
-      mean_bytes_(source.MeanSampleBytes(*columns_)) {}
+      mean_bytes_(MeanFrameBytes(source, *columns_)) {}
 
-int64_t Framer::TargetBytes() const {
+int64_t Framer::TargetBytes(const Sink& sink) const {
+  if (sink.room() > 0) return sink.room();
   return std::clamp((cache_.frame_budget() - cache_.stats().frame_bytes) / 32,
                     kLeastFrameBytes, kMaxPieceBytes);
 }
 
-int64_t Framer::Capacity() const {
+int64_t Framer::Capacity(const Sink& sink, int64_t unit) const {
   if (piece_offset_ > 0) return 1;
-  return std::clamp<int64_t>(TargetBytes() / mean_bytes_, 1, kMostFrameSamples);
+  const int64_t most =
+      sink.room() > 0 ? std::clamp(unit, kMostFrameSamples, kMostUnitSamples)
+                      : kMostFrameSamples;
+  return std::clamp<int64_t>(TargetBytes(sink) / mean_bytes_, 1, most);
 }
 
 absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
@@ -69,11 +71,13 @@ absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
   }
   // A frame that borrows from partitions may outlive their stay in the cache,
   // so it is charged for the whole of them.
+  const bool charged = sink.room() == 0;
   const bool may_borrow =
+      charged &&
       cache_.stats().frame_bytes + pinned_bytes <= cache_.frame_budget() / 2;
 
   Rows rows = {*columns_, pinned.partitions, located.places, located.origins};
-  const int64_t target = TargetBytes();
+  const int64_t target = TargetBytes(sink);
   int64_t count = piece_offset_ > 0 ? 1 : CountFitting(rows, target);
   if (count >= unit) count -= count % unit;
   rows.places = rows.places.first(count);
@@ -82,9 +86,11 @@ absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
                 : GatherPiece(rows, piece_offset_, target, may_borrow, sink);
   Filled filled = {.started = piece_offset_ > 0 ? 0 : count,
                    .finished = gathered.more ? 0 : count,
-                   .bytes = gathered.bytes,
-                   .charge = cache_.ChargeFrame(
-                       gathered.borrowed ? pinned_bytes : gathered.bytes)};
+                   .bytes = gathered.bytes};
+  if (charged) {
+    filled.charge =
+        cache_.ChargeFrame(gathered.borrowed ? pinned_bytes : gathered.bytes);
+  }
   piece_offset_ = gathered.more ? piece_offset_ + target : 0;
   return filled;
 }

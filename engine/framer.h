@@ -33,6 +33,15 @@ struct Filled {
   PartitionCache::Hold charge;
 };
 
+// Locating a sample takes memory, so a frame has only so many samples. The
+// higher limit is for a frame that is one batch.
+inline constexpr int64_t kMostFrameSamples = int64_t{1} << 17;
+inline constexpr int64_t kMostUnitSamples = int64_t{1} << 20;
+inline constexpr int64_t kLeastFrameBytes = int64_t{16} * 1024;
+
+// Returns the mean number of bytes that a sample of `source` takes in a frame.
+int64_t MeanFrameBytes(const Source& source, const ColumnSet& columns);
+
 // Fills one call's frames. The frames shrink as the frames of all calls use up
 // their part of the cache's budget, so stalled readers cannot exhaust it. Not
 // thread-safe.
@@ -43,8 +52,10 @@ class Framer {
 
   int64_t mean_bytes() const { return mean_bytes_; }
 
-  // Returns about how many samples the next frame holds, but at least one.
-  int64_t Capacity() const;
+  // Returns about how many samples the next frame holds in `sink`, but at least
+  // one. A sink of a fixed size may take a whole `unit` of small samples where
+  // a frame would otherwise have fewer.
+  int64_t Capacity(const Sink& sink, int64_t unit = 1) const;
 
   // Puts leading samples of `located` into `sink`: a multiple of `unit`, if
   // that many fit. While the first sample is going out in pieces none finishes,
@@ -53,7 +64,7 @@ class Framer {
   absl::StatusOr<Filled> Fill(Located located, int64_t unit, Sink& sink);
 
  private:
-  int64_t TargetBytes() const;
+  int64_t TargetBytes(const Sink& sink) const;
 
   PartitionCache& cache_;
   const std::shared_ptr<const ColumnSet> columns_;

@@ -1,41 +1,20 @@
 #include "engine/gather.h"
 
 #include <algorithm>
-#include <cstring>
+#include <functional>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
+#include "engine/scattered_copy.h"
 
 namespace croupier {
 namespace {
 
-// Shuffled rows miss the processor's cache, so they are prefetched this many
-// rows ahead.
-constexpr size_t kPrefetchRows = 16;
-constexpr int64_t kLineBytes = 64;
-// Past this many bytes, the processor sees a sequential read by itself.
-constexpr int64_t kPrefetchBytes = 4 * kLineBytes;
-
-// kWidth is `width` where that is known at compile time, or else 0.
-template <int64_t kWidth>
-void CopyRows(std::span<const Chunk> chunks, std::span<const Place> places,
-              int64_t width, char* out) {
-  if (kWidth != 0) width = kWidth;
-  auto row = [&](Place place) {
-    return chunks[place.slot].values + place.row * width;
-  };
-  const int64_t reach = std::min(width, kPrefetchBytes) - 1;
-  for (size_t i = 0; i < places.size(); ++i, out += width) {
-    if (i + kPrefetchRows < places.size()) {
-      const char* ahead = row(places[i + kPrefetchRows]);
-      for (int64_t at = 0; at < reach; at += kLineBytes)
-        __builtin_prefetch(ahead + at);
-      __builtin_prefetch(ahead + reach);
-    }
-    std::memcpy(out, row(places[i]), width);
-  }
-}
+// A thread is handed as many samples as take about this long to copy, where
+// finding a sample costs as much as copying kSampleCost bytes.
+constexpr int64_t kGrainBytes = int64_t{128} * 1024;
+constexpr int64_t kSampleCost = 256;
 
 std::string_view ValueAt(const ColumnSpec& spec, const Chunk& chunk,
                          int64_t row) {
@@ -52,7 +31,9 @@ class Gatherer {
       : rows_(rows),
         places_(rows.places),
         may_borrow_(may_borrow),
-        sink_(sink) {}
+        sink_(sink),
+        use_(sink.room() > 0 ? Use::kLater : Use::kAtOnce),
+        helpers_(sink.helpers()) {}
 
   // Gathers the bytes [begin, end) of the fields' values, and with a `begin` of
   // 0 all the other buffers. Only a lone sample can be cut.
@@ -65,6 +46,7 @@ class Gatherer {
     for (int column = 0; column < std::ssize(specs); ++column) {
       const ColumnSpec& spec = specs[column];
       chunks_.clear();
+      chunks_.reserve(rows_.partitions.size());
       for (const auto& partition : rows_.partitions)
         chunks_.push_back(partition->chunks[column]);
       const int field = column - first_field;
@@ -73,7 +55,8 @@ class Gatherer {
         continue;
       }
       if (begin == 0 && spec.nullable) AddNulls(field);
-      if (whole && !spec.variable && spec.row_bytes < kBorrowBytes) {
+      if (whole && !spec.variable &&
+          (spec.row_bytes < kBorrowBytes || !may_borrow_)) {
         AddRows(Buffer::kValues, field, spec.row_bytes);
         continue;
       }
@@ -86,14 +69,37 @@ class Gatherer {
             from, std::clamp<int64_t>(end - passed, 0, size) - from);
         passed += size;
       }
-      AddValues(field, values);
+      if (whole && !may_borrow_) {
+        CopyValues(field, std::move(values));
+      } else {
+        AddValues(field, values);
+      }
     }
     if (begin == 0 && rows_.columns.schema().sources()) AddSources();
+    if (!copies_.empty()) FinishCopies();
     result_.more = end < passed;
     return result_;
   }
 
  private:
+  // Copies one column's values of the samples [begin, end).
+  using Copy = std::function<void(int64_t begin, int64_t end)>;
+
+  // With helpers, the copies are put off, so that one loop shares them all out.
+  void Start(Copy copy) {
+    if (helpers_.threads == 0) return copy(0, std::ssize(places_));
+    copies_.push_back(std::move(copy));
+  }
+
+  void FinishCopies() const {
+    const int64_t count = std::ssize(places_);
+    helpers_.ForEach(count,
+                     CeilDiv(kGrainBytes, result_.bytes / count + kSampleCost),
+                     [&](int64_t begin, int64_t end) {
+                       for (const Copy& copy : copies_) copy(begin, end);
+                     });
+  }
+
   char* Extend(Buffer buffer, int field, int64_t bytes) {
     result_.bytes += bytes;
     return sink_.Extend(buffer, field, bytes);
@@ -106,13 +112,15 @@ class Gatherer {
         Extend(buffer, field, std::ssize(places_) * int64_t{sizeof(T)}));
   }
 
-  char* AddRows(Buffer buffer, int field, int64_t width) {
+  void AddRows(Buffer buffer, int field, int64_t width) {
     char* out = Extend(buffer, field, std::ssize(places_) * width);
-    const auto copy = width == 8   ? CopyRows<8>
-                      : width == 4 ? CopyRows<4>
-                                   : CopyRows<0>;
-    copy(chunks_, places_, width, out);
-    return out;
+    std::vector<const char*> values;
+    values.reserve(chunks_.size());
+    for (const Chunk& chunk : chunks_) values.push_back(chunk.values);
+    Start([=, this, values = std::move(values)](int64_t begin, int64_t end) {
+      CopyRows(values, places_.subspan(begin, end - begin), width,
+               out + begin * width, use_);
+    });
   }
 
   void AddAttribute(const ColumnSpec& spec) {
@@ -134,26 +142,32 @@ class Gatherer {
       return;
     }
     auto* keys = ExtendByEach<int64_t>(Buffer::kKeys);
-    const Chunk* chunks = chunks_.data();
     if (std::ranges::any_of(chunks_, &Chunk::values)) {
-      for (Place place : places_) *keys++ = chunks[place.slot].Key(place.row);
-    } else {
-      for (Place place : places_)
-        *keys++ = chunks[place.slot].first_key + place.row;
+      for (Place place : places_) *keys++ = chunks_[place.slot].Key(place.row);
+      return;
     }
+    std::vector<int64_t> firsts;
+    firsts.reserve(chunks_.size());
+    for (const Chunk& chunk : chunks_) firsts.push_back(chunk.first_key);
+    Start([keys, places = places_, firsts = std::move(firsts)](int64_t begin,
+                                                               int64_t end) {
+      const int64_t* first = firsts.data();
+      int64_t* out = keys + begin;
+      for (Place place : places.subspan(begin, end - begin))
+        *out++ = first[place.slot] + place.row;
+    });
   }
 
   void AddLabels() {
-    auto* labels = reinterpret_cast<int64_t*>(
-        AddRows(Buffer::kLabels, 0, sizeof(int64_t)));
     if (std::ranges::all_of(rows_.origins, [](const Origin& origin) {
           return origin.labels.empty();
         }))
-      return;
-    for (size_t i = 0; i < places_.size(); ++i) {
-      const std::span<const int64_t> numbers =
-          rows_.origins[places_[i].slot].labels;
-      if (!numbers.empty()) labels[i] = numbers[labels[i]];
+      return AddRows(Buffer::kLabels, 0, sizeof(int64_t));
+    auto* labels = ExtendByEach<int64_t>(Buffer::kLabels);
+    for (Place place : places_) {
+      const std::span<const int64_t> numbers = rows_.origins[place.slot].labels;
+      const auto label = Load<int64_t>(chunks_[place.slot].values, place.row);
+      *labels++ = numbers.empty() ? label : numbers[label];
     }
   }
 
@@ -193,6 +207,20 @@ class Gatherer {
       *lengths++ = value.size() / spec.row_bytes;
   }
 
+  void CopyValues(int field, std::vector<std::string_view> values) {
+    std::vector<int64_t> starts = {0};
+    starts.reserve(values.size() + 1);
+    for (std::string_view value : values)
+      starts.push_back(starts.back() + std::ssize(value));
+    if (starts.back() == 0) return;
+    char* out = Extend(Buffer::kValues, field, starts.back());
+    Start([this, out, values = std::move(values), starts = std::move(starts)](
+              int64_t begin, int64_t end) {
+      CopyEach(std::span(values).subspan(begin, end - begin),
+               out + starts[begin], use_);
+    });
+  }
+
   // Copies each stretch of small values, and offers the large ones between
   // them to be borrowed.
   void AddValues(int field, std::span<const std::string_view> values) {
@@ -202,12 +230,10 @@ class Gatherer {
       while (end < values.size() &&
              !(may_borrow_ && std::ssize(values[end]) >= kBorrowBytes))
         bytes += std::ssize(values[end++]);
-      char* out = bytes > 0 ? Extend(Buffer::kValues, field, bytes) : nullptr;
-      for (; at < end; ++at) {
-        if (at + kPrefetchRows < values.size())
-          __builtin_prefetch(values[at + kPrefetchRows].data());
-        out = std::ranges::copy(values[at], out).out;
-      }
+      if (bytes > 0)
+        CopyEach(values.subspan(at, end - at),
+                 Extend(Buffer::kValues, field, bytes), use_);
+      at = end;
       if (at == values.size()) break;
       result_.bytes += std::ssize(values[at]);
       result_.borrowed |=
@@ -220,6 +246,10 @@ class Gatherer {
   const std::span<const Place> places_;
   const bool may_borrow_;
   Sink& sink_;
+  // A sink of a fixed size is one of several that wait for a reader.
+  const Use use_;
+  const Helpers helpers_;
+  std::vector<Copy> copies_;
   // The current column of each partition.
   std::vector<Chunk> chunks_;
   Gathered result_;
@@ -243,13 +273,13 @@ int64_t CountFitting(const Rows& rows, int64_t max_bytes) {
   for (size_t i = 0; i < columns.specs().size(); ++i) {
     if (columns.specs()[i].variable) variable.push_back(i);
   }
-  int64_t count =
-      std::min(std::ssize(rows.places), max_bytes / columns.fixed_bytes());
+  const int64_t fixed_bytes = columns.fixed_bytes() + UnstoredBytes(columns);
+  int64_t count = std::min(std::ssize(rows.places), max_bytes / fixed_bytes);
   int64_t bytes = 0;
   for (int64_t i = 0; i < count && !variable.empty(); ++i) {
     const Place place = rows.places[i];
     const Partition& partition = *rows.partitions[place.slot];
-    bytes += columns.fixed_bytes();
+    bytes += fixed_bytes;
     for (size_t column : variable) {
       bytes += std::ssize(ValueAt(columns.specs()[column],
                                   partition.chunks[column], place.row));

@@ -56,6 +56,12 @@ Gathered Gather(const Rows& rows, bool may_borrow, Sink& sink);
 Gathered GatherPiece(const Rows& rows, int64_t offset, int64_t max_bytes,
                      bool may_borrow, Sink& sink);
 
+// Returns the bytes that each sample gains in a sink, beyond its stored
+// columns.
+inline int64_t UnstoredBytes(const ColumnSet& columns) {
+  return columns.schema().sources() ? sizeof(int32_t) : 0;
+}
+
 // Returns how many leading samples fit in `max_bytes`, but at least one.
 int64_t CountFitting(const Rows& rows, int64_t max_bytes);
 

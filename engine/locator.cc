@@ -23,7 +23,9 @@ Locator::Locator(PartitionCache& cache, WindowUsage& usage,
       end_(end),
       lanes_(plan.views->size()) {}
 
-Located Locator::Locate(std::vector<int64_t> positions, bool read_ahead) {
+Located Locator::Locate(std::vector<int64_t> positions, bool read_ahead,
+                        const Helpers& helpers) {
+  helpers_ = helpers;
   Located located;
   if (positions.empty()) return located;
   auto locate = [&](int part, std::span<int64_t> numbers) {
@@ -142,7 +144,7 @@ void Locator::PickInPass(int part, std::span<int64_t> draws, Picks& picks) {
   if (first != 0) {
     for (int64_t& draw : draws) draw -= first;
   }
-  lane.walker.Pick(draws, picks);
+  lane.walker.Pick(draws, picks, helpers_);
 }
 
 }  // namespace croupier

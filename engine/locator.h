@@ -29,7 +29,8 @@ class Locator {
 
   // Returns where the samples at the leading `positions` are: all of them,
   // unless an excerpt ends among them. The result is valid until the next call.
-  Located Locate(std::vector<int64_t> positions, bool read_ahead);
+  Located Locate(std::vector<int64_t> positions, bool read_ahead,
+                 const Helpers& helpers = {});
 
  private:
   // What a stream needs to read windows that are not tiny.
@@ -66,6 +67,8 @@ class Locator {
   WindowUsage& usage_;
   const StreamPlan& plan_;
   const int64_t end_;
+  // The helpers of the present call of Locate.
+  Helpers helpers_;
   // There is a lane for each part.
   std::vector<std::optional<Lane>> lanes_;
 };

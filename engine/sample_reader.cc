@@ -29,7 +29,7 @@ SampleReader::SampleReader(PartitionCache& cache, SourceView view,
 absl::StatusOr<Filled> SampleReader::Next(Sink& sink) {
   const PartitionedSource& source = *view_.source;
   CROUPIER_RETURN_IF_ERROR(source.CheckExists());
-  const int64_t end = std::min(count_, read_ + framer_.Capacity());
+  const int64_t end = std::min(count_, read_ + framer_.Capacity(sink));
   Located located;
   absl::flat_hash_map<int64_t, uint32_t> slots;
   int64_t bytes = 0;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/helpers.h"
 #include "samples/partition.h"
 
 namespace croupier {
@@ -30,9 +31,21 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
+  // A sink whose memory has a fixed size, and a budget of its own, returns how
+  // many bytes of samples it takes. The first piece of a large sample has that
+  // many bytes of values, and the other buffers' entries besides. Any other
+  // sink returns 0, and its frames are sized by the cache's budget.
+  virtual int64_t room() const { return 0; }
+
+  // Returns the threads that may help to make this frame. A sink that has any
+  // must keep what Extend returns valid until the frame is complete.
+  virtual Helpers helpers() const { return {}; }
+
   // Returns uninitialised room for the next `bytes` of a buffer, aligned for
   // its type. It stays valid until the next call. `bytes` is above 0. `field`
   // indexes the fields that were asked for, and is 0 for the other buffers.
+  // The engine finishes one buffer before it starts the next. It never reads
+  // what it has written, so a client may share the memory.
   virtual char* Extend(Buffer buffer, int field, int64_t bytes) = 0;
 
   // Adds a large value to a field's kValues. The value lives as long as `owner`

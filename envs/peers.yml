@@ -16,3 +16,4 @@ dependencies:
       - grain==0.2.19
       - litdata==0.2.76
       - mosaicml-streaming==0.13.0
+      - zephon==0.2.0

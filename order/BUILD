@@ -96,5 +96,8 @@ cc_unit(
 
 cc_unit(
     name = "walker",
-    deps = [":epoch_order"],
+    deps = [
+        ":epoch_order",
+        "//base:helpers",
+    ],
 )

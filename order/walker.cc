@@ -1,7 +1,6 @@
 #include "order/walker.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 namespace croupier {
@@ -12,19 +11,24 @@ constexpr uint32_t kUnused = std::numeric_limits<uint32_t>::max();
 // first-level cache through every stage.
 constexpr size_t kStretch = 512;
 
-// Returns how many of the leading positions lie in the window, up to kStretch.
+// So many positions are worth handing to another thread.
+constexpr int64_t kGrain = 8 * kStretch;
+
+// Returns how many of the leading positions lie in the window.
 size_t Leading(const Window& window, std::span<const int64_t> positions) {
-  positions = positions.first(std::min(kStretch, positions.size()));
-  // Unlike the search below, this check has no branch, and so compiles to
-  // vector instructions.
   const int64_t first = window.begin();
   const int64_t last = window.end() - 1;
-  int64_t signs = 0;
-  for (int64_t at : positions) signs |= (at - first) | (last - at);
-  if (signs >= 0) return positions.size();
-  return std::ranges::find_if_not(
-             positions, [&](int64_t at) { return window.Contains(at); }) -
-         positions.begin();
+  size_t count = 0;
+  // Unlike the search below, this check has no branch for each position, and so
+  // compiles to vector instructions.
+  for (; count + kStretch <= positions.size(); count += kStretch) {
+    int64_t signs = 0;
+    for (int64_t at : positions.subspan(count, kStretch))
+      signs |= (at - first) | (last - at);
+    if (signs < 0) break;
+  }
+  while (count < positions.size() && window.Contains(positions[count])) ++count;
+  return count;
 }
 
 }  // namespace
@@ -37,31 +41,33 @@ const Window& Walker::WindowAt(int64_t position) {
   return *window_;
 }
 
-void Walker::Pick(std::span<int64_t> positions, Picks& picks) {
+void Walker::Pick(std::span<int64_t> positions, Picks& picks,
+                  const Helpers& helpers) {
   picks.partitions.clear();
-  picks.places.clear();
-  picks.places.reserve(positions.size());
-  std::array<Place, kStretch> places;
+  picks.places.resize(positions.size());
   std::vector<uint32_t> used;
-  while (!positions.empty()) {
+  for (std::span<Place> left = picks.places; !left.empty();) {
     const Window& window = WindowAt(positions.front());
-    while (const size_t count = Leading(window, positions)) {
-      window.Locate(positions.first(count), places.data());
-      for (Place& place : std::span(places).first(count)) {
-        uint32_t& slot = renumbered_[place.slot];
-        if (slot == kUnused) [[unlikely]] {
-          slot = picks.partitions.size();
-          picks.partitions.push_back(window.partitions()[place.slot]);
-          used.push_back(place.slot);
-        }
-        place.slot = slot;
+    const std::span<Place> places = left.first(Leading(window, positions));
+    helpers.ForEach(std::ssize(places), kGrain, [&](size_t at, size_t end) {
+      for (; at < end; at += kStretch)
+        window.Locate(positions.subspan(at, std::min(kStretch, end - at)),
+                      &places[at]);
+    });
+    uint32_t* const renumbered = renumbered_.data();
+    for (Place& place : places) {
+      uint32_t& slot = renumbered[place.slot];
+      if (slot == kUnused) [[unlikely]] {
+        slot = picks.partitions.size();
+        picks.partitions.push_back(window.partitions()[place.slot]);
+        used.push_back(place.slot);
       }
-      picks.places.insert(picks.places.end(), places.begin(),
-                          places.begin() + count);
-      positions = positions.subspan(count);
+      place.slot = slot;
     }
-    for (uint32_t slot : used) renumbered_[slot] = kUnused;
+    for (uint32_t slot : used) renumbered[slot] = kUnused;
     used.clear();
+    positions = positions.subspan(places.size());
+    left = left.subspan(places.size());
   }
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/helpers.h"
 #include "order/epoch_order.h"
 
 namespace croupier {
@@ -25,7 +26,8 @@ class Walker {
       : order_(std::move(order)) {}
 
   // Sets `picks` to the samples at the positions. Overwrites the positions.
-  void Pick(std::span<int64_t> positions, Picks& picks);
+  void Pick(std::span<int64_t> positions, Picks& picks,
+            const Helpers& helpers = {});
 
   // Replaces each position by its sample's number in order of ingest.
   void ToSamples(std::span<int64_t> positions);

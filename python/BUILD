@@ -27,7 +27,9 @@ filegroup(
         "//base:version",
         "//client",
         "//client:range_order",
+        "//client:transport_name",
         "//order:sample_seed",
+        "@python//:numpy",
         nanobind,
     ],
 ) for module, nanobind in MODULES.items()]

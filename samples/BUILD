@@ -93,3 +93,11 @@ cc_unit(
     testonly = True,
     deps = [":schema"],
 )
+
+cc_unit(
+    name = "shared_samples",
+    deps = [
+        ":block",
+        "//proto:messages",
+    ],
+)

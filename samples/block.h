@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -11,6 +12,32 @@
 #include "samples/buffer_pool.h"
 
 namespace croupier {
+
+// The columns of a Samples message, as views of plain memory. Each is aligned
+// for its type.
+struct SampleBuffers {
+  struct Field {
+    std::string_view values;
+    std::string_view lengths;
+    std::string_view nulls;
+  };
+
+  int64_t count = 0;
+  std::string_view keys;
+  std::string_view labels;
+  std::string_view timestamps;
+  std::string_view weights;
+  std::string_view sources;
+  std::vector<Field> fields;
+};
+
+// Memory that one block after another lies in, and that is therefore worth
+// registering with a device.
+struct ReusedMemory {
+  std::string_view bytes;
+  // Keeps the memory mapped, but does not keep it from being reused.
+  std::shared_ptr<const void> mapping;
+};
 
 // Batches of equal size that arrived together, laid out for typed views. A
 // block holds only plain views and their owner, so a transport may point it at
@@ -28,9 +55,13 @@ struct Block {
     std::vector<int64_t> offsets;
   };
 
-  // Copies the fields' values out of gRPC's buffers, which is the only copy
-  // that the client makes. Fails with DATA_LOSS unless the samples fit the
-  // schema and divide into `batches`.
+  // Makes a block that points at `buffers`, which `memory` keeps alive. Fails
+  // with DATA_LOSS unless the samples fit the schema and divide into `batches`.
+  static absl::StatusOr<std::shared_ptr<Block>> View(
+      std::shared_ptr<const v1::Schema> schema, const SampleBuffers& buffers,
+      int64_t batches, std::shared_ptr<const void> memory);
+
+  // Like View, but first copies the fields' values out of gRPC's buffers.
   static absl::StatusOr<std::shared_ptr<const Block>> Make(
       std::shared_ptr<const v1::Schema> schema, v1::Samples samples,
       int64_t batches, BufferPool& pool);
@@ -48,6 +79,8 @@ struct Block {
   std::vector<Field> fields;
   // Keeps alive all that the block points at.
   std::shared_ptr<const void> memory;
+  // This is set if the values lie in a slot of shared memory.
+  ReusedMemory slot;
 };
 
 }  // namespace croupier

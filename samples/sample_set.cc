@@ -46,6 +46,8 @@ absl::Status FieldView::CheckType(char kind, int64_t size) const {
 
 const v1::Schema& SampleSet::schema() const { return *block_->schema; }
 
+const ReusedMemory& SampleSet::slot() const { return block_->slot; }
+
 int64_t SampleSet::size() const { return block_->batch_size; }
 
 template <typename T>

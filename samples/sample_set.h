@@ -18,6 +18,7 @@
 namespace croupier {
 
 struct Block;
+struct ReusedMemory;
 
 // One field of some samples.
 class FieldView {
@@ -96,6 +97,10 @@ class SampleSet {
   // Returns the field with that name, or a NOT_FOUND that lists the fields that
   // there are.
   absl::StatusOr<FieldView> field(std::string_view name) const;
+
+  // Returns the slot of shared memory that the fields' values lie in. It is
+  // empty if they lie elsewhere.
+  const ReusedMemory& slot() const;
 
  private:
   template <typename T>

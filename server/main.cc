@@ -177,6 +177,11 @@ int main(int argc, char** argv) {
                  "Memory for partitions and queued frames, as in 512MiB [1GiB]")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
       ->type_name("SIZE");
+  app.add_option("--shared-memory", options.shared_memory_bytes,
+                 "Further memory for batches that readers on this host map; 0 "
+                 "leaves them gRPC [as much as --cache]")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+      ->type_name("SIZE");
   app.add_option("--max-streams", options.max_streams,
                  "The most streams open at once [4096]")
       ->type_name("N");

@@ -53,6 +53,10 @@ struct Metrics::Families {
   prometheus::Counter& bytes = Counters("croupier_served_bytes_total",
                                         "Their size, in the columns asked for.")
                                    .Add({});
+  prometheus::Counter& shared_bytes =
+      Counters("croupier_served_shared_bytes_total",
+               "The served bytes that went through shared memory.")
+          .Add({});
   prometheus::Family<prometheus::Counter>& calls =
       Counters("croupier_calls_total", "Calls that have ended.");
   prometheus::Family<prometheus::Counter>& errors =
@@ -94,7 +98,8 @@ absl::StatusOr<std::shared_ptr<void>> Metrics::Serve(
   }
 }
 
-void Metrics::Served(int64_t samples, int64_t bytes) {
+void Metrics::Served(int64_t samples, int64_t bytes, bool shared) {
+  if (shared) families_->shared_bytes.Increment(static_cast<double>(bytes));
   families_->samples.Increment(static_cast<double>(samples));
   families_->bytes.Increment(static_cast<double>(bytes));
 }

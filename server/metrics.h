@@ -34,7 +34,8 @@ class Metrics {
       const std::string& address, std::function<std::vector<Reading>()> read,
       int& port);
 
-  void Served(int64_t samples, int64_t bytes);
+  // `shared` says that the samples went through shared memory.
+  void Served(int64_t samples, int64_t bytes, bool shared);
   // Records a time in which a stream could have sent a frame, but had none
   // ready.
   void StreamWaited(absl::Duration time);

@@ -2,6 +2,7 @@
 #define CROUPIER_SERVER_OPTIONS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,9 @@ struct ServerOptions {
   // These two may be empty. `metrics` is HOST:PORT.
   std::string backup_dir;
   std::string metrics;
+  // The limit on all segments of shared memory. If left out, it equals
+  // `cache_bytes`.
+  std::optional<int64_t> shared_memory_bytes;
 };
 
 }  // namespace croupier

@@ -50,6 +50,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   }
   CROUPIER_RETURN_IF_ERROR(
       CheckRange("max streams", options.max_streams, 1, INT32_MAX));
+  CROUPIER_RETURN_IF_ERROR(CheckRange(
+      "shared memory", options.shared_memory_bytes.value_or(0), 0, INT64_MAX));
   if (!options.backup_dir.empty() && options.backup_dir == options.data) {
     return Invalid("--backup-dir must be another folder than --data");
   }

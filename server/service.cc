@@ -28,6 +28,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
   Service(Store& store, Metrics& metrics, const Access& access,
           const ServerOptions& options)
       : backend_(store, metrics, access, options),
+        segments_(options.shared_memory_bytes.value_or(options.cache_bytes)),
         planner_(store, cache_),
         admin_(store, cache_, options.backup_dir) {}
 
@@ -53,6 +54,12 @@ class Service final : public Services, v1::Croupier::CallbackService {
     add("window_demand_bytes", "What the windows in use would take whole.",
         usage_.Count().bytes);
     add("open_streams", "Open Stream and Get calls.", backend_.streams.used());
+    const SegmentHost::Stats shared = segments_.stats();
+    add("shared_streams", "The open streams that use shared memory.",
+        shared.streams);
+    add("shared_memory_bytes", "The size of all segments.", shared.bytes);
+    add("shared_memory_budget_bytes", "The --shared-memory setting.",
+        segments_.budget());
     add("open_appends", "Open Append and Select calls.",
         backend_.uploads.used());
     add("read_only", "1 on a replica.", store_.read_only());
@@ -111,16 +118,20 @@ class Service final : public Services, v1::Croupier::CallbackService {
 
   Unary* GetStats(Context* context, const v1::GetStatsRequest* /*request*/,
                   v1::Stats* response) override {
-    return backend_.Run(backend_.quick_pool, context, "GetStats",
-                        [this, response] {
-                          const PartitionCache::Stats stats = cache_.stats();
-                          response->set_cache_budget_bytes(cache_.budget());
-                          response->set_cache_bytes(stats.bytes);
-                          response->set_partition_loads(stats.loads);
-                          response->set_open_streams(backend_.streams.used());
-                          response->set_read_only(store_.read_only());
-                          return absl::OkStatus();
-                        });
+    return backend_.Run(
+        backend_.quick_pool, context, "GetStats", [this, response] {
+          const PartitionCache::Stats stats = cache_.stats();
+          response->set_cache_budget_bytes(cache_.budget());
+          response->set_cache_bytes(stats.bytes);
+          response->set_partition_loads(stats.loads);
+          response->set_open_streams(backend_.streams.used());
+          response->set_read_only(store_.read_only());
+          const SegmentHost::Stats shared = segments_.stats();
+          response->set_shared_streams(shared.streams);
+          response->set_shared_memory_bytes(shared.bytes);
+          response->set_shared_memory_budget_bytes(segments_.budget());
+          return absl::OkStatus();
+        });
   }
 
   grpc::ServerBidiReactor<v1::AppendRequest, v1::AppendResponse>* Append(
@@ -145,8 +156,11 @@ class Service final : public Services, v1::Croupier::CallbackService {
         [this, request]() -> absl::StatusOr<std::unique_ptr<StreamFrames>> {
           CROUPIER_ASSIGN_OR_RETURN(Planner::Opened opened,
                                     planner_.Open(*request));
-          return std::make_unique<StreamFrames>(
+          auto frames = std::make_unique<StreamFrames>(
               cache_, usage_, std::move(opened.plan), opened.leg);
+          if (request->has_segment())
+            frames->Share(segments_, request->segment(), backend_.frame_pool);
+          return frames;
         });
   }
 
@@ -162,6 +176,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
   Store& store_ = backend_.store;
   PartitionCache& cache_ = backend_.cache;
   mutable WindowUsage usage_;
+  SegmentHost segments_;
   Planner planner_;
   Admin admin_;
   const std::array<std::shared_ptr<grpc::Service>, 4> others_ = {

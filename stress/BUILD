@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "cc_program", "cc_unit", "cc_unit_test")
+load("//tools:cc.bzl", "cc_program", "cc_stream_test", "cc_unit", "cc_unit_test")
 
 package(default_testonly = True)
 
@@ -53,7 +53,7 @@ cc_unit(
     deps = ["//tests/support:fixture"],
 )
 
-cc_unit_test(
+cc_stream_test(
     name = "load_test",
     data = ["//server:croupier-server"],
     deps = [

@@ -118,6 +118,12 @@ def server(start_server):
     return start_server()
 
 
+@pytest.fixture(params=["auto", "grpc"])
+def each_transport(request, monkeypatch):
+    """Runs a test twice: its clients use shared memory, and then gRPC alone."""
+    monkeypatch.setenv("CROUPIER_TRANSPORT", request.param)
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(name, contents):

@@ -57,3 +57,21 @@ def cc_unit_test(name, deps, **kwargs):
         deps = deps + ["//base:testing"] + _pch_deps("test"),
         **kwargs
     )
+
+def cc_stream_test(name, deps, **kwargs):
+    """Like cc_unit_test, and a twin, NAME_grpc, whose clients use no shared memory."""
+    cc_sources(
+        name = name + "_cases",
+        testonly = True,
+        srcs = [name + ".cc"],
+        pch = "test",
+        alwayslink = True,
+        deps = deps + ["//base:testing"],
+    )
+    for suffix, transport in [("", "auto"), ("_grpc", "grpc")]:
+        cc_test(
+            name = name + suffix,
+            env = {"CROUPIER_TRANSPORT": transport},
+            deps = [name + "_cases"],
+            **kwargs
+        )

@@ -25,6 +25,7 @@ def main() -> None:
         f"-isystem{generated}",
         f"-isystem{tools}/include/python3.12",
         f"-isystem{tools}/lib/python3.12/site-packages/nanobind/include",
+        f"-isystem{tools}/../python311/lib/python3.11/site-packages/numpy/_core/include",
         f"-isystem{cuda}/include",
         f"-isystem{cuda}/targets/x86_64-linux/include",
         "-iquote.",

@@ -77,6 +77,7 @@ cc_unit(
     visibility = ["//visibility:public"],
     deps = [
         ":await",
+        ":registered_slots",
         "//client:reader",
     ],
 )
@@ -130,3 +131,11 @@ cc_sources(
 )
 
 exports_files(["kernels.h"])
+
+cc_unit(
+    name = "registered_slots",
+    deps = [
+        ":device",
+        "//samples:block",
+    ],
+)

@@ -52,6 +52,10 @@ class CpuDevice final : public Device {
     return std::make_unique<Event>();
   }
 
+  std::shared_ptr<void> Register(std::string_view memory) override {
+    return {const_cast<char*>(memory.data()), [](void*) {}};
+  }
+
   void Copy(Stream, void* to, const void* from, int64_t bytes) override {
     std::memcpy(to, from, bytes);
   }

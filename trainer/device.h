@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -85,6 +86,12 @@ class Device {
   // says that some ranks have the same GPU.
   virtual absl::StatusOr<std::unique_ptr<Collectives>> Connect(Group& group,
                                                                bool shared) = 0;
+
+  // Makes the host's memory count as pinned, until the result is destroyed.
+  // Returns null if the device cannot. Both ends may wait for the whole device.
+  virtual std::shared_ptr<void> Register(std::string_view /*memory*/) {
+    return nullptr;
+  }
 };
 
 template <typename T>

@@ -16,6 +16,8 @@ namespace {
 // What cudaMalloc aligns to, which cuBLAS's fastest kernels want.
 constexpr int64_t kAlignment = 256;
 constexpr int kFirstField = 2;
+// Packing a field of this size takes longer than starting a copy for it does.
+constexpr int64_t kLeastDirectBytes = 256 * kKiB;
 
 int64_t Elements(const v1::Field& field) {
   return RowBytes(field) / DTypeBytes(field.dtype());
@@ -208,13 +210,26 @@ absl::Status Feeder::Fill(Slot& slot, Batch batch) {
   std::fill_n(weights, size, 1.0F);
   std::ranges::copy(batch.weights(), weights);
   std::fill_n(weights + size - batch.padding(), batch.padding(), 0.0F);
-  for (int i = 0; i < std::ssize(slot.fields); ++i) {
-    std::ranges::copy(batch.field(i).bytes(),
-                      pinned + starts_[kFirstField + i]);
-  }
 
+  // The slot keeps the batch, and so its shared memory, until the next Fill has
+  // waited for these copies.
+  const bool direct =
+      options_.direct && !slot.fields.empty() && size > 0 &&
+      starts_.back() >= kLeastDirectBytes * std::ssize(slot.fields) &&
+      registered_.Add(batch.slot());
   device_.Wait(Stream::kCopy, *slot.used);
-  device_.Copy(Stream::kCopy, slot.stored.get(), pinned, starts_.back());
+  for (int i = 0; i < std::ssize(slot.fields); ++i) {
+    const std::string_view bytes = batch.field(i).bytes();
+    const int64_t start = starts_[kFirstField + i];
+    if (direct) {
+      device_.Copy(Stream::kCopy, &slot.stored[start], bytes.data(),
+                   std::ssize(bytes));
+    } else {
+      std::ranges::copy(bytes, pinned + start);
+    }
+  }
+  device_.Copy(Stream::kCopy, slot.stored.get(), pinned,
+               direct ? starts_[kFirstField] : starts_.back());
   int64_t column = 0;
   for (int i = 0; options_.convert && i < std::ssize(slot.fields); ++i) {
     const v1::Field& field = batch.schema().fields(i);

@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "client/reader.h"
 #include "trainer/device.h"
+#include "trainer/registered_slots.h"
 
 namespace croupier {
 
@@ -30,6 +31,9 @@ struct FeederOptions {
   // The number of batches in the ring. The device computes on one while the
   // others arrive.
   int depth = 3;
+  // Whether a large batch in shared memory is copied to the device from where
+  // it lies. Otherwise every batch is first packed into pinned memory.
+  bool direct = true;
 };
 
 // A batch in the device's memory. Each column has a row for each sample.
@@ -47,8 +51,9 @@ struct DeviceBatch {
 };
 
 // Carries a reader's batches to a device ahead of their use: a thread packs
-// each into pinned memory, and copies and converts it on the copy stream. All
-// memory is allocated up front. Not thread-safe.
+// each into pinned memory, unless the device can read it where it lies, and
+// copies and converts it on the copy stream. All memory is allocated up front.
+// Not thread-safe.
 class Feeder {
  public:
   // The reader's fields must all be tensors. The device must outlive the
@@ -89,6 +94,8 @@ class Feeder {
   // A slot's bytes hold the labels, the weights and each field. `starts_` has
   // the offset of each of those parts, followed by the total size.
   std::vector<int64_t> starts_;
+  // This is destroyed after the slots, whose freeing waits for the copies.
+  RegisteredSlots registered_{device_};
   std::vector<std::unique_ptr<Slot>> slots_;
 
   bool holding_ = false;

@@ -1,6 +1,7 @@
 """Croupier's Python loader. The address of its server is in the folder."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -15,9 +16,13 @@ def write(records: Array, folder: Path) -> None:
     client.append("d", records, labels=np.arange(len(records)), request_id="once")
 
 
-def read(folder: Path, work: Work, workers: int) -> Batches:
+def read(
+    folder: Path, work: Work, workers: int, transport: Literal["grpc"] | None = None
+) -> Batches:
     address = (folder / "address").read_text()
-    loader = croupier.Loader("d", work.batch_size, world_size=1, server=address)
+    loader = croupier.Loader(
+        "d", work.batch_size, world_size=1, server=address, transport=transport
+    )
     while True:
         for batch in loader:
             yield batch["data"], batch.labels

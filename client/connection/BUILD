@@ -34,6 +34,7 @@ cc_unit(
     pch = "grpc",
     deps = [
         ":addresses",
+        ":segment_pool",
         ":transport",
         "//base:secrets",
         "//client:options",
@@ -42,7 +43,10 @@ cc_unit(
 
 cc_unit(
     name = "exchange",
-    deps = [":retrier"],
+    deps = [
+        ":retrier",
+        "//base:random_id",
+    ],
 )
 
 cc_unit(
@@ -74,4 +78,20 @@ cc_unit(
         "//base:status",
         "//client:fork",
     ],
+)
+
+cc_unit(
+    name = "mapped_segment",
+    deps = [
+        ":call",
+        "//base:local_socket",
+        "//base:shared_file",
+        "//proto:messages",
+        "//samples:block",
+    ],
+)
+
+cc_unit(
+    name = "segment_pool",
+    deps = [":mapped_segment"],
 )

@@ -1,6 +1,7 @@
 #ifndef CROUPIER_CLIENT_CONNECTION_CALL_H_
 #define CROUPIER_CLIENT_CONNECTION_CALL_H_
 
+#include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -31,6 +32,11 @@ class Call {
   // These return false once the call has ended, and Finish then says why.
   virtual bool Write(const google::protobuf::MessageLite& request) = 0;
   virtual bool Read(google::protobuf::MessageLite& response) = 0;
+  // Starts a Read, unless an earlier poll has, and returns its result if that
+  // is known. After nullopt, the next call must be a Read or a poll of the same
+  // `response`, which must outlive this call.
+  virtual std::optional<bool> PollRead(
+      google::protobuf::MessageLite& response) = 0;
   // Writes a call's last request.
   virtual bool WriteLast(const google::protobuf::MessageLite& request) = 0;
   virtual absl::Status Finish() = 0;
@@ -43,6 +49,12 @@ class Call {
 // of the server's, and the same call may be made again in a moment.
 inline absl::Status PausedForFork() {
   return absl::UnavailableError("the client has paused for a fork");
+}
+
+// Returns the error of a stream whose shared memory could not be had. It is no
+// fault of the server's either, and the client goes on over gRPC if it recurs.
+inline absl::Status HandoverFailed() {
+  return absl::UnavailableError("shared memory could not be handed over");
 }
 
 }  // namespace croupier

@@ -86,6 +86,19 @@ Connection::Connection(const ClientOptions& options) : options_(options) {
   fault_ = addresses.status();
   if (addresses.ok()) addresses_ = *std::move(addresses);
   fault_.Update(ReadCredentials());
+  fault_.Update(ChooseTransport());
+}
+
+absl::Status Connection::ChooseTransport() {
+  std::string name;
+  if (!options_.transport) FillFrom("CROUPIER_TRANSPORT", name);
+  if (options_.transport == TransportChoice::kGrpc || name == "grpc")
+    return absl::OkStatus();
+  if (!name.empty() && name != "auto")
+    return Invalid("CROUPIER_TRANSPORT is ", Quote(name),
+                   ": give auto or grpc");
+  segments_ = std::make_unique<SegmentPool>();
+  return absl::OkStatus();
 }
 
 absl::Status Connection::ReadCredentials() {

@@ -9,6 +9,7 @@
 #include "client/connection/call.h"
 #include "client/connection/channels.h"
 #include "client/connection/peers.h"
+#include "client/connection/segment_pool.h"
 #include "client/options.h"
 #include "proto/croupier.pb.h"
 
@@ -28,6 +29,10 @@ class Connection {
   // Starts a Stream call for a job that has `streams` of them in all.
   std::unique_ptr<Call> StartStream(Route route, int64_t streams);
 
+  // Returns the segments for this connection's streams, or null if shared
+  // memory is turned off.
+  SegmentPool* segments() { return segments_.get(); }
+
   const std::string& server() const { return options_.server; }
   // Returns whether more than one address is listed.
   bool several() const { return addresses_.size() > 1; }
@@ -45,6 +50,7 @@ class Connection {
   std::unique_ptr<Call> Start(int lookahead, std::string_view method,
                               Route route, absl::Duration timeout);
   absl::Status ReadCredentials();
+  absl::Status ChooseTransport();
   Channels::Set Connect(int lookahead) const;
 
   ClientOptions options_;
@@ -57,6 +63,7 @@ class Connection {
   std::string key_;
   std::string token_;
   Peers answered_;
+  std::unique_ptr<SegmentPool> segments_;
   Channels channels_{[this](int lookahead) { return Connect(lookahead); }};
 };
 

@@ -4,25 +4,16 @@
 #define CROUPIER_CLIENT_CONNECTION_EXCHANGE_H_
 
 #include <memory>
-#include <random>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/str_format.h"
+#include "base/random_id.h"
 #include "base/status.h"
 #include "client/connection/retrier.h"
 
 namespace croupier {
-
-// Returns a random request id, which makes it safe to repeat a call that
-// changes something.
-inline std::string NewRequestId() {
-  std::random_device random;
-  return absl::StrFormat("%08x%08x%08x%08x", random(), random(), random(),
-                         random());
-}
 
 // Sends one request, and has `read` take the answers. It does both again if the
 // call breaks.

@@ -128,6 +128,13 @@ bool GrpcCall::Read(MessageLite& response) {
   return ok;
 }
 
+std::optional<bool> GrpcCall::PollRead(MessageLite& response) {
+  absl::MutexLock lock(mutex_);
+  if (!wire_) return false;
+  if (!wire_->busy) wire_->stream->Read(&response, wire_.get());
+  return wire_->Wait(absl::ZeroDuration());
+}
+
 absl::Status GrpcCall::Finish() {
   Do(&Wire::StartFinish);
   absl::MutexLock waiting(mutex_);

@@ -41,6 +41,8 @@ class GrpcCall : public Call {
 
   bool Write(const google::protobuf::MessageLite& request) override;
   bool Read(google::protobuf::MessageLite& response) override;
+  std::optional<bool> PollRead(
+      google::protobuf::MessageLite& response) override;
   bool WriteLast(const google::protobuf::MessageLite& request) override;
   absl::Status Finish() override;
   void Cancel() override;

@@ -49,14 +49,15 @@ absl::Status Retrier::After(const absl::Status& failure) {
     return failure;
   }
   CROUPIER_RETURN_IF_ERROR(InterruptScope::Check());
-  if (failure == PausedForFork()) return Sleep(kShortestPause);
+  if (failure == PausedForFork() || failure == HandoverFailed())
+    return Sleep(kShortestPause);
   if (!since_) since_ = absl::Now();
   const absl::Time now = absl::Now();
+  const absl::Time awaited_since = absl::FromUnixMicros(awaited_since_);
   const absl::Duration left =
       connection_.patience() -
-      (now - std::clamp(absl::FromUnixMicros(awaited_since_),
-                        std::min(*since_, now), now));
-  const bool awaited = absl::FromUnixMicros(awaited_since_) <= now;
+      (now - std::clamp(awaited_since, std::min(*since_, now), now));
+  const bool awaited = awaited_since <= now;
   if (awaited && left <= absl::ZeroDuration()) {
     CROUPIER_RETURN_IF_ERROR(Sleep(absl::ZeroDuration()));
     return GiveUp(failure);

@@ -18,7 +18,16 @@ cc_unit(
     name = "grpc_batch_stream",
     deps = [
         ":batch_stream",
+        ":shared_frames",
         "//client/connection",
+    ],
+)
+
+cc_unit(
+    name = "shared_frames",
+    deps = [
+        "//client/connection:segment_pool",
+        "//samples:shared_samples",
     ],
 )
 
@@ -44,7 +53,7 @@ cc_unit(
 cc_unit(
     name = "worker_stream",
     deps = [
-        ":grpc_batch_stream",
+        ":batch_stream",
         "//base:names",
         "//client/connection:retrier",
         "//order:request",

@@ -34,6 +34,13 @@ class BatchStream {
   virtual absl::StatusOr<Read> Next(
       const std::shared_ptr<const v1::Schema>& schema) = 0;
 
+  // Returns how the batches come. Call it after Open.
+  virtual v1::StreamTransport transport() const = 0;
+
+  // Returns whether the server puts the next batches in place by itself, so
+  // that calling Next early gains nothing.
+  virtual bool server_reads_ahead() const { return false; }
+
   // Makes Open and Next fail, also while they wait. It is the only method that
   // another thread may call.
   virtual void Cancel() = 0;

@@ -12,7 +12,10 @@
 
 namespace croupier {
 
-// Reads a WorkerStream ahead, on a thread of its own.
+// Reads a WorkerStream ahead, on a thread of its own. While the server reads
+// ahead by itself, that thread would only add a wake-up to each frame, so it
+// rests and the caller reads the stream. It takes over again near the end of
+// an epoch, so as to open the next one early.
 class Prefetcher {
  public:
   // The prefetcher reads on while fewer than `depth` batches are waiting. With
@@ -29,6 +32,7 @@ class Prefetcher {
 
  private:
   void Run();
+  absl::StatusOr<Delivery> ReadDirectly();
 
   const std::unique_ptr<WorkerStream> stream_;
   const int64_t depth_;
@@ -36,6 +40,9 @@ class Prefetcher {
   absl::Mutex mutex_;
   std::deque<absl::StatusOr<Delivery>> queue_ ABSL_GUARDED_BY(mutex_);
   int64_t waiting_ ABSL_GUARDED_BY(mutex_) = 0;
+  // Whether it is the caller's turn to read the stream, once the queue is
+  // empty.
+  bool direct_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
 
   std::jthread thread_;

@@ -14,8 +14,8 @@ constexpr absl::Duration kTimeout = absl::Milliseconds(500);
 
 Reporter::Reporter(std::shared_ptr<Connection> connection,
                    const ReaderOptions& options, const Deal& deal,
-                   std::optional<int64_t> leg)
-    : cursor_(deal.start()), leg_(leg) {
+                   std::optional<int64_t> leg, v1::StreamTransport transport)
+    : cursor_(deal.start()), leg_(leg), transport_(transport) {
   v1::Progress progress;
   progress.set_run(options.run);
   progress.set_source(options.source);
@@ -33,11 +33,13 @@ Reporter::~Reporter() {
   closed_ = true;
 }
 
-void Reporter::Set(const Cursor& cursor, std::optional<int64_t> leg) {
+void Reporter::Set(const Cursor& cursor, std::optional<int64_t> leg,
+                   v1::StreamTransport transport) {
   absl::MutexLock lock(mutex_);
   cursor_ = cursor;
   if (leg_ && leg_ != leg) finished_.push_back(*leg_);
   leg_ = leg;
+  transport_ = transport;
 }
 
 void Reporter::Run(Connection& connection, v1::Progress progress) {
@@ -47,6 +49,7 @@ void Reporter::Run(Connection& connection, v1::Progress progress) {
       progress.set_closed(
           mutex_.AwaitWithTimeout(absl::Condition(&closed_), pause));
       progress.set_cursor(cursor_.Encode());
+      progress.set_transport(transport_);
       progress.clear_leg();
       if (leg_) progress.set_leg(*leg_);
       for (const int64_t leg : std::exchange(finished_, {}))

@@ -20,12 +20,14 @@ namespace croupier {
 class Reporter {
  public:
   Reporter(std::shared_ptr<Connection> connection, const ReaderOptions& options,
-           const Deal& deal, std::optional<int64_t> leg);
+           const Deal& deal, std::optional<int64_t> leg,
+           v1::StreamTransport transport);
   ~Reporter();
 
   // Notes where the reader is. If `leg` has changed, the reader has finished
   // the one before. Thread-safe.
-  void Set(const Cursor& cursor, std::optional<int64_t> leg);
+  void Set(const Cursor& cursor, std::optional<int64_t> leg,
+           v1::StreamTransport transport);
 
  private:
   void Run(Connection& connection, v1::Progress progress);
@@ -33,6 +35,7 @@ class Reporter {
   absl::Mutex mutex_;
   Cursor cursor_ ABSL_GUARDED_BY(mutex_);
   std::optional<int64_t> leg_ ABSL_GUARDED_BY(mutex_);
+  v1::StreamTransport transport_ ABSL_GUARDED_BY(mutex_);
   // The finished legs that no report has taken yet.
   std::vector<int64_t> finished_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;

@@ -5,7 +5,6 @@
 #include "base/limits.h"
 #include "base/names.h"
 #include "base/status.h"
-#include "client/stream/grpc_batch_stream.h"
 #include "order/request.h"
 #include "samples/schema.h"
 
@@ -15,8 +14,7 @@ WorkerStream::WorkerStream(std::shared_ptr<Connection> connection,
                            v1::StreamRequest request, int64_t epochs,
                            BatchStreamMaker make_stream)
     : connection_(std::move(connection)),
-      make_stream_(make_stream ? std::move(make_stream)
-                               : GrpcBatchStreams(connection_)),
+      make_stream_(std::move(make_stream)),
       retrier_(*connection_, &cancelled_),
       request_(std::move(request)),
       epochs_left_(epochs == 0 ? INT64_MAX : epochs) {}
@@ -25,6 +23,11 @@ void WorkerStream::Cancel() {
   absl::MutexLock lock(stream_mutex_);
   if (!cancelled_.HasBeenNotified()) cancelled_.Notify();
   if (stream_) stream_->Cancel();
+}
+
+bool WorkerStream::ServerReadsAhead(int64_t batches) const {
+  return epoch_ && stream_ && stream_->server_reads_ahead() &&
+         epoch_->deal.Batches(request_.max_steps()) - received_ > batches;
 }
 
 void WorkerStream::SetStream(std::unique_ptr<BatchStream> stream) {
@@ -38,6 +41,7 @@ absl::StatusOr<Delivery> WorkerStream::Next() {
     absl::StatusOr<Delivery> delivery = TryNext();
     if (delivery.ok()) {
       retrier_.Reset();
+      if (stream_) delivery->transport = stream_->transport();
       return delivery;
     }
     SetStream(nullptr);

@@ -28,6 +28,8 @@ struct Delivery {
 
   std::optional<Epoch> epoch;
   std::shared_ptr<const Block> block;
+  // How the block came, or how the epoch's blocks will come if that is known.
+  v1::StreamTransport transport = v1::TRANSPORT_UNKNOWN;
 };
 
 // One worker's batches, across epochs and broken connections. Only Cancel and
@@ -35,14 +37,17 @@ struct Delivery {
 class WorkerStream {
  public:
   // `request` is that of the first epoch, and its `max_steps` holds for each
-  // epoch. If `epochs` is 0, the epochs never end. The batches come over gRPC,
-  // unless `make_stream` is given.
+  // epoch. If `epochs` is 0, the epochs never end.
   WorkerStream(std::shared_ptr<Connection> connection,
                v1::StreamRequest request, int64_t epochs,
-               BatchStreamMaker make_stream = nullptr);
+               BatchStreamMaker make_stream);
 
   // Blocks. Do not call it after an error.
   absl::StatusOr<Delivery> Next();
+
+  // Returns whether the epoch has more than `batches` to come, and the server
+  // puts them in place by itself.
+  bool ServerReadsAhead(int64_t batches) const;
 
   // Makes Next fail with CANCELLED.
   void Cancel();

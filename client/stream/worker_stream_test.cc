@@ -43,6 +43,7 @@ class BreakingStream final : public BatchStream {
                 at_.step++ + step_error_};
   }
 
+  v1::StreamTransport transport() const override { return v1::TRANSPORT_GRPC; }
   void Cancel() override {}
 
  private:

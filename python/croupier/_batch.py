@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,18 @@ _COLUMNS = ("keys", "labels", "timestamps", "weights", "sources")
 # Between processes, a smaller tensor is cheaper in the pipe than in shared memory, where it
 # would also hold a file descriptor for as long as it lives.
 _INLINE_BYTES = 1 << 17
+
+
+class Start(NamedTuple):
+    """What the batches of a pass need of its cursor, whose attributes each cost a call into C++."""
+
+    epoch: int
+    seed: int
+    length: int
+
+    @classmethod
+    def of(cls, cursor: _native.Cursor) -> Self:
+        return cls(cursor.epoch, cursor.seed, cursor.length)
 
 
 class Samples:
@@ -162,14 +174,20 @@ class Batch(Samples):
     def __init__(
         self,
         schema: list["_native.FieldRecord"],
-        start: _native.Cursor,
+        start: Start,
         record: "_native.BatchRecord",
     ) -> None:
-        super().__init__(schema, record[0])
-        self.epoch = start.epoch
-        self.step, self.global_step, self.position = record[1:4]
-        self.padding, self.global_real_samples, self.cursor = record[4:]
-        self._seed, self._length = start.seed, start.length
+        (
+            views,
+            self.step,
+            self.global_step,
+            self.position,
+            self.padding,
+            self.global_real_samples,
+            self.cursor,
+        ) = record
+        self.epoch, self._seed, self._length = start
+        super().__init__(schema, views)
 
     @functools.cached_property
     def mask(self) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from croupier import _native
-from croupier._batch import Batch
+from croupier._batch import Batch, Start
 from croupier._settings import SEED, SHUFFLE, Settings, Tail, field_names, text, whole
 
 
@@ -147,4 +147,5 @@ class History:
                 "but no rank has reported that",
                 stacklevel=2,
             )
-        return [Batch(schema[-1], _native.Cursor.decode(cursor), record) for record in records]
+        start = Start.of(_native.Cursor.decode(cursor))
+        return [Batch(schema[-1], start, record) for record in records]

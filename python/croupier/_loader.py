@@ -16,6 +16,7 @@ from croupier._settings import (
     SHUFFLE,
     Settings,
     Tail,
+    Transport,
     field_names,
 )
 
@@ -53,6 +54,7 @@ class Stream(Generic[Item]):
         connect_timeout: float = CONNECT_TIMEOUT,
         credentials: Credentials | None = None,
         group: Any = None,
+        transport: Transport | None = None,
     ) -> None:
         """
         Args:
@@ -70,6 +72,8 @@ class Stream(Generic[Item]):
             server: HOST:PORT or unix:PATH, or several with commas between and the primary first.
                 By default $CROUPIER_SERVER, or 127.0.0.1:7451.
             credentials: For TLS and tokens. By default from the environment.
+            transport: With "auto", a server on this host hands over the batches in shared memory.
+                "grpc" turns that off. By default $CROUPIER_TRANSPORT, or "auto".
             fields: The fields to read. By default all.
             transform: Takes each batch, and returns what is yielded in its place.
             transform_threads: How many batches are transformed at once. With 0, the transform runs
@@ -89,6 +93,7 @@ class Stream(Generic[Item]):
             *(source, batch_size, seed, shuffle, tail, rank, world_size, server),
             *(window, run, follow, field_names(fields), prefetch),
             *(float(retry_timeout), float(connect_timeout), credentials),
+            transport=transport,
         )
         settings.join(group)
         self._schedule = Schedule(settings)
@@ -114,6 +119,11 @@ class Stream(Generic[Item]):
     @property
     def world_size(self) -> int:
         return self._schedule.topology()[1]
+
+    @property
+    def transport(self) -> str | None:
+        """How this process got its last batch: "shared_memory", "grpc", or None if it has none."""
+        return self._schedule.transport
 
     @property
     def samples(self) -> int:

@@ -3,12 +3,12 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from croupier import _native
-from croupier._batch import Batch
+from croupier._batch import Batch, Start
 from croupier._schedule import Schedule
 from croupier._settings import whole
 from croupier.errors import CroupierError, FailedPreconditionError
@@ -23,18 +23,21 @@ class Transform:
         self.function = function
         self.threads = whole("transform_threads", threads, 0, 1024)
 
-    def apply(self, batches: Iterator[Batch]) -> Generator[Any]:
+    def apply(self, batches: Iterator[Batch]) -> Iterator[Any]:
         """Yields the results in the order of the batches, and raises an error in its turn."""
-        if self.function is None or self.threads == 0:
+        return batches if self.function is None else self._results(self.function, batches)
+
+    def _results(self, function: Callable[[Batch], Any], batches: Iterator[Batch]) -> Iterator[Any]:
+        if self.threads == 0:
             for batch in batches:
-                yield batch if self.function is None else self.function(batch)
+                yield function(batch)
             return
         pool = ThreadPoolExecutor(self.threads, "croupier-transform")
         pending: deque[Future[Any]] = deque()
         try:
             while True:
                 try:
-                    pending.append(pool.submit(self.function, next(batches)))
+                    pending.append(pool.submit(function, next(batches)))
                 except StopIteration:
                     break
                 except CroupierError as error:
@@ -77,7 +80,7 @@ class Pass:
         self._place: Place | None = None
         self._process = os.getpid()
         self._lock = threading.Lock()
-        self._results: Generator[Any] | None = None
+        self._results: Iterator[Any] | None = None
         # The step that `_results` yields next. A skip moves the place away from this step.
         self._step = 0
         # Whether the caller has been told that there are no more batches.
@@ -109,5 +112,7 @@ def _read(schedule: Schedule, place: Place) -> Iterator[Batch]:
     start = place.deal.after(place.step)
     reader = schedule.open(schedule.own_deal(start, place.deal.seat))
     *_, fields = reader.schema
+    of_pass = Start.of(start)
     while record := reader.next():
-        yield Batch(fields, start, record)
+        schedule.transport = reader.transport
+        yield Batch(fields, of_pass, record)

@@ -6,7 +6,7 @@ from typing import Any
 
 from croupier import _job, _native, _state
 from croupier._credentials import native
-from croupier._settings import TAILS, Settings, whole
+from croupier._settings import TAILS, TRANSPORTS, Settings, whole
 from croupier.errors import FailedPreconditionError
 
 BEGUN = "this pass has begun: call skip() after set_epoch() or load_state_dict(), before the next"
@@ -25,7 +25,10 @@ class Schedule:
         epoch: The epoch of the next pass.
         cursor: The next pass's start, or None until the length is pinned. The cursor may be in
             another epoch than `epoch` until `deal` is called.
+        transport: How the last batch came, or None before the first.
     """
+
+    transport: str | None = None
 
     # After a skip into a later epoch: the epoch that the skip left, and the cursor at which it
     # lands.
@@ -212,6 +215,7 @@ class Schedule:
                 settings.retry_timeout,
                 patience,
                 native(settings.credentials),
+                TRANSPORTS.index(settings.transport) if settings.transport else None,
             )
         return self._client
 

@@ -12,6 +12,9 @@ from croupier.errors import InvalidArgumentError
 Tail = Literal["pad", "drop", "exact", "whole"]
 # In the order of the C++ enum.
 TAILS: tuple[Tail, ...] = get_args(Tail)
+Transport = Literal["auto", "grpc"]
+# In the order of the C++ enum.
+TRANSPORTS: tuple[Transport, ...] = get_args(Transport)
 
 RETRY_TIMEOUT = 60.0
 CONNECT_TIMEOUT = 10.0
@@ -99,6 +102,7 @@ class Settings:
     credentials: Credentials | None = None
     # Whether other processes get the same batches, as those of one parallel model do.
     replicated: bool = False
+    transport: Transport | None = None
 
     def __post_init__(self) -> None:
         self.batch_size = whole("batch_size", self.batch_size)
@@ -114,6 +118,8 @@ class Settings:
         text("run", self.run or "")
         if self.tail not in TAILS:
             raise InvalidArgumentError(f"tail {self.tail!r} is none of {', '.join(TAILS)}")
+        if self.transport not in (None, *TRANSPORTS):
+            raise InvalidArgumentError(f"transport {self.transport!r} is neither auto nor grpc")
         if self.follow and not self.run:
             raise InvalidArgumentError("follow needs a run (run=), through which the ranks agree")
         if self.run and isinstance(self.source, int):

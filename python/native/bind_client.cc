@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "client/client.h"
 #include "client/fork.h"
+#include "client/transport_name.h"
 #include "python/native/bindings.h"
 #include "python/native/convert.h"
 
@@ -193,6 +194,10 @@ void BindClient(nb::module_& module) {
                    [](const OwnedReader& reader) {
                      return ToPython(reader.get().schema());
                    })
+      .def_prop_ro("transport",
+                   [](const OwnedReader& reader) {
+                     return TransportName(reader.get().transport());
+                   })
       .def("next", &OwnedReader::Next)
       .def("keys", &OwnedReader::Keys);
 
@@ -203,16 +208,23 @@ void BindClient(nb::module_& module) {
              "fields"_a.none(), "keys_only"_a, "prefetch"_a, "probe"_a);
 
   nb::class_<Client>(module, "Client")
-      .def("__init__",
-           [](Client* client, const std::string& server, double retry_timeout,
-              double connect_timeout,
-              const std::array<std::string, 5>& credentials) {
-             const auto& [ca, cert, key, name, token_file] = credentials;
-             new (client) Client({server,
-                                  absl::Seconds(retry_timeout),
-                                  absl::Seconds(connect_timeout),
-                                  {ca, cert, key, name, token_file}});
-           })
+      .def(
+          "__init__",
+          [](Client* client, const std::string& server, double retry_timeout,
+             double connect_timeout,
+             const std::array<std::string, 5>& credentials,
+             std::optional<int> transport) {
+            const auto& [ca, cert, key, name, token_file] = credentials;
+            ClientOptions options = {server,
+                                     absl::Seconds(retry_timeout),
+                                     absl::Seconds(connect_timeout),
+                                     {ca, cert, key, name, token_file}};
+            if (transport)
+              options.transport = static_cast<TransportChoice>(*transport);
+            new (client) Client(options);
+          },
+          "server"_a, "retry_timeout"_a, "connect_timeout"_a, "credentials"_a,
+          "transport"_a = nb::none())
       .def("read", &Read)
       .def("append", &Append)
       .def("get", &Get)

@@ -3,12 +3,15 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/ndarrayobject.h>
 
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/ascii.h"
 #include "google/protobuf/json/json.h"
 #include "samples/schema.h"
@@ -22,49 +25,72 @@ nb::capsule Own(T* value) {
 }
 
 // The view is writable, since no other batch shares any of its bytes, and torch
-// warns of read-only arrays.
-nb::object View(const void* data, std::span<const size_t> shape,
-                nb::dlpack::dtype dtype, nb::handle owner) {
+// warns of read-only arrays. It is made by NumPy's own call, which is several
+// times as fast as nanobind's way through the buffer protocol.
+nb::object View(const void* data, std::span<const npy_intp> shape, int type,
+                nb::handle owner) {
   static int64_t nothing = 0;
-  nb::object array =
-      nb::ndarray<nb::numpy>(data ? const_cast<void*>(data) : &nothing,
-                             shape.size(), shape.data(), owner, nullptr, dtype)
-          .cast(nb::rv_policy::reference);
-  // nanobind gives 64-bit integers as C's long long, whose scalars are not
-  // instances of numpy.int64.
-  if (dtype == nb::dtype<int64_t>()) return array.attr("view")("l");
-  if (dtype == nb::dtype<uint64_t>()) return array.attr("view")("L");
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  nb::object array = nb::steal(
+      PyArray_SimpleNewFromData(shape.size(), shape.data(), type,
+                                data ? const_cast<void*>(data) : &nothing));
+  if (!array.is_valid() ||
+      PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()),
+                            owner.inc_ref().ptr()) < 0)
+    throw nb::python_error();
   return array;
 }
 
 template <typename T>
-nb::object ViewIf(bool present, std::span<const T> values, nb::handle owner,
-                  nb::dlpack::dtype dtype = nb::dtype<T>()) {
-  const size_t size = values.size();
-  return present ? View(values.data(), {&size, 1}, dtype, owner) : nb::none();
+nb::object ViewIf(bool present, std::span<const T> values, nb::handle owner) {
+  constexpr int kType = std::is_same_v<T, int64_t>   ? NPY_INT64
+                        : std::is_same_v<T, int32_t> ? NPY_INT32
+                        : std::is_same_v<T, float>   ? NPY_FLOAT32
+                                                     : NPY_BOOL;
+  const npy_intp size = std::ssize(values);
+  return present ? View(values.data(), {&size, 1}, kType, owner) : nb::none();
 }
 
-// NumPy has no bfloat16, which therefore comes as uint16.
-nb::dlpack::dtype ElementType(v1::DType dtype) {
-  using Code = nb::dlpack::dtype_code;
-  if (dtype == v1::DTYPE_UNSPECIFIED) return nb::dtype<uint8_t>();
-  const std::string& name = v1::DType_Name(dtype);
-  const Code code = dtype == v1::DTYPE_BOOL           ? Code::Bool
-                    : name.starts_with("DTYPE_INT")   ? Code::Int
-                    : name.starts_with("DTYPE_FLOAT") ? Code::Float
-                                                      : Code::UInt;
-  return {static_cast<uint8_t>(code),
-          static_cast<uint8_t>(8 * DTypeBytes(dtype)), 1};
+int ElementType(v1::DType dtype) {
+  switch (dtype) {
+    case v1::DTYPE_BOOL:
+      return NPY_BOOL;
+    case v1::DTYPE_INT8:
+      return NPY_INT8;
+    case v1::DTYPE_INT16:
+      return NPY_INT16;
+    // NumPy has no bfloat16.
+    case v1::DTYPE_BFLOAT16:
+    case v1::DTYPE_UINT16:
+      return NPY_UINT16;
+    case v1::DTYPE_INT32:
+      return NPY_INT32;
+    case v1::DTYPE_UINT32:
+      return NPY_UINT32;
+    case v1::DTYPE_INT64:
+      return NPY_INT64;
+    case v1::DTYPE_UINT64:
+      return NPY_UINT64;
+    case v1::DTYPE_FLOAT16:
+      return NPY_FLOAT16;
+    case v1::DTYPE_FLOAT32:
+      return NPY_FLOAT32;
+    case v1::DTYPE_FLOAT64:
+      return NPY_FLOAT64;
+    default:
+      return NPY_UINT8;
+  }
 }
 
 nb::tuple FieldViews(const FieldView& view, nb::handle owner) {
   const v1::Field& field = view.field();
-  std::vector<size_t> shape = {view.bytes().size() / RowBytes(field)};
+  absl::InlinedVector<npy_intp, 4> shape = {std::ssize(view.bytes()) /
+                                            RowBytes(field)};
   shape.insert(shape.end(), field.shape().begin(), field.shape().end());
   return nb::make_tuple(
       View(view.bytes().data(), shape, ElementType(field.dtype()), owner),
       ViewIf(IsVariable(field), view.offsets(), owner),
-      ViewIf(field.nullable(), view.nulls(), owner, nb::dtype<bool>()));
+      ViewIf(field.nullable(), view.nulls(), owner));
 }
 
 // The span lives as long as the array does.

@@ -56,6 +56,8 @@ absl::Status RankProgress::Report(const v1::Progress& progress,
 void RankProgress::Note(const v1::Progress& progress, const Mark& mark,
                         Rank& rank) {
   rank.batch_size = progress.batch_size();
+  if (progress.transport() != v1::TRANSPORT_UNKNOWN)
+    rank.transport = progress.transport();
   std::erase_if(rank.readers, [&](const auto& reader) {
     return reader.first == progress.reader() ||
            mark.time - reader.second.time > kSilent;
@@ -89,6 +91,7 @@ void RankProgress::Describe(const Rank& rank, absl::Time now,
                             v1::RankInfo& info) {
   const Mark& first = rank.history.front();
   const Mark& last = rank.history.back();
+  info.set_transport(rank.transport);
   info.set_epoch(last.cursor.epoch);
   info.set_position(last.cursor.position);
   info.set_samples(last.cursor.length);

@@ -36,6 +36,7 @@ class RankProgress {
 
   struct Rank {
     int64_t batch_size = 0;
+    v1::StreamTransport transport = v1::TRANSPORT_UNKNOWN;
     // The readers that have not closed, by id.
     std::map<uint64_t, Mark> readers;
     // The recent marks of whichever reader is furthest on. It is never empty.

@@ -53,5 +53,7 @@ cc_unit(
         ":frame_source",
         ":message_sink",
         "//engine:batch_reader",
+        "//server/shared:segment_host",
+        "//server/shared:slot_sink",
     ],
 )

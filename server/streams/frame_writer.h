@@ -48,9 +48,9 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   void OnWriteDone(bool ok) override {
     std::optional<Frame<Message>> sent;
     Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      const Frame<Message>& frame = frames_.front();
       if (ok)
-        call_end_.metrics.Served(frames_.front().samples,
-                                 frames_.front().bytes);
+        call_end_.metrics.Served(frame.samples, frame.bytes, /*shared=*/false);
       written_ = absl::Now();
       frames_.front().charge.reset();
       sent = std::move(frames_.front());
@@ -78,10 +78,32 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
     return source_->Next();
   }
 
+  void ScheduleProduce() {
+    if (!source_) return open_queue_.Schedule([this] { Produce(); });
+    source_->WhenReady([this] { pool_.Schedule([this] { Produce(); }); });
+  }
+
+  // A stream that delivers its frames itself keeps its thread for as long as
+  // the client has room and no other task is waiting.
   void Produce() {
-    auto frame = NextFrame();
+    while (true) {
+      const absl::Time begun = absl::Now();
+      auto frame = NextFrame();
+      if (!frame.ok() || !frame->has_value() || !(*frame)->delivered)
+        return Queue(std::move(frame));
+      call_end_.metrics.Served((*frame)->samples, (*frame)->bytes,
+                               /*shared=*/true);
+      if ((*frame)->awaited)
+        call_end_.metrics.StreamWaited(absl::Now() - begun);
+      if (!source_->Ready() || pool_.spare() < 0) return ScheduleProduce();
+    }
+  }
+
+  // Takes a frame to send, or the end of the frames.
+  void Queue(absl::StatusOr<std::optional<Frame<Message>>> frame) {
     Update([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
       producing_ = false;
+      opened_ = source_.get();
       if (frame.ok() && frame->has_value()) {
         if (frames_.empty())
           call_end_.metrics.StreamWaited(absl::Now() - written_);
@@ -103,6 +125,7 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
     {
       absl::MutexLock lock(mutex_);
       change();
+      if (cancelled_ && opened_ != nullptr) opened_->StopWaiting();
       if (!cancelled_ && !writing_ && !frames_.empty()) {
         writing_ = true;
         write = &frames_.front().message;
@@ -117,10 +140,7 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
     }
     // The next frame is scheduled before the write starts, since gRPC copies a
     // frame to the socket on this thread.
-    if (produce)
-      (source_ ? TaskQueue(pool_) : open_queue_).Schedule([this] {
-        Produce();
-      });
+    if (produce) ScheduleProduce();
     if (write != nullptr) this->StartWrite(write);
     if (!finish) return;
     // The place is free again before the client learns of the end.
@@ -137,6 +157,8 @@ class FrameWriter final : public grpc::ServerWriteReactor<Message> {
   std::unique_ptr<FrameSource<Message>> source_;
 
   absl::Mutex mutex_;
+  // This is `source_`, once that is set.
+  FrameSource<Message>* opened_ ABSL_GUARDED_BY(mutex_) = nullptr;
   // While `writing_` is set, gRPC is using the first frame.
   std::deque<Frame<Message>> frames_ ABSL_GUARDED_BY(mutex_);
   // The call's outcome, which is set once there are no more frames to make.

@@ -1,44 +1,113 @@
 #include "server/streams/stream_frames.h"
 
+#include <algorithm>
+#include <string>
+#include <thread>
+
 #include "base/status.h"
+#include "server/shared/slot_sink.h"
 #include "server/streams/message_sink.h"
 
 namespace croupier {
+namespace {
+
+// With more threads than this, memory sets the pace.
+constexpr int64_t kMostHelpers = 3;
+
+// Returns the helpers that there are idle cores for.
+Helpers SpareHelpers(ThreadPool& pool) {
+  static const int64_t cores = std::thread::hardware_concurrency();
+  const int64_t busy = pool.threads() - pool.spare();
+  return {&pool, std::clamp<int64_t>(std::min(cores - busy, pool.spare()), 0,
+                                     kMostHelpers)};
+}
+
+}  // namespace
+
+void StreamFrames::Share(SegmentHost& host, const v1::SegmentRequest& request,
+                         ThreadPool& pool) {
+  if (reader_.done()) return;
+  const FrameSize size = BestFrameSize(reader_.plan());
+  frame_bytes_ = size.room + SlotSink::Overhead(schema());
+  lease_ = host.Offer(request, frame_bytes_, size.batches, segment_);
+  pool_ = &pool;
+}
+
+bool StreamFrames::Ready() {
+  return !lease_ || reader_.done() || lease_->Ready();
+}
+
+void StreamFrames::WhenReady(absl::AnyInvocable<void()> ready) {
+  lease_ ? lease_->WhenReady(std::move(ready)) : ready();
+}
+
+void StreamFrames::StopWaiting() {
+  if (lease_) lease_->End();
+}
 
 absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> StreamFrames::Next() {
-  const Deal& deal = reader_.plan().deal;
-  const Cursor& start = deal.start();
-  const v1::Schema& schema = reader_.plan().columns->schema();
   Frame<v1::StreamResponse> frame;
-  v1::StreamResponse& message = frame.message;
   if (!std::exchange(header_sent_, true)) {
-    v1::StreamHeader& header = *message.mutable_header();
-    *header.mutable_schema() = schema;
-    header.set_samples(start.length);
-    header.set_epoch(start.epoch);
+    const Deal& deal = reader_.plan().deal;
+    v1::StreamHeader& header = *frame.message.mutable_header();
+    *header.mutable_schema() = schema();
+    header.set_samples(deal.start().length);
+    header.set_epoch(deal.start().epoch);
     header.set_steps(deal.steps());
-    header.set_cursor(start.Encode());
+    header.set_cursor(deal.start().Encode());
     if (leg_) header.set_leg(*leg_);
+    if (lease_) *header.mutable_segment() = segment_;
     return frame;
   }
   if (reader_.done()) return std::nullopt;
+  CROUPIER_RETURN_IF_ERROR(lease_ ? FillSlot(frame) : FillMessage(frame));
+  return frame;
+}
 
-  v1::Samples& samples = *message.mutable_samples();
-  MessageSink sink(schema, samples);
+absl::Status StreamFrames::FillMessage(Frame<v1::StreamResponse>& frame) {
+  v1::Samples& samples = *frame.message.mutable_samples();
+  MessageSink sink(schema(), samples);
   CROUPIER_ASSIGN_OR_RETURN(BatchFrame read, reader_.Next(sink));
   sink.Finish(read.filled.started);
   samples.set_more(read.batches == 0);
+  Describe(std::move(read), frame);
+  return absl::OkStatus();
+}
+
+absl::Status StreamFrames::FillSlot(Frame<v1::StreamResponse>& frame) {
+  CROUPIER_ASSIGN_OR_RETURN(const Lease::Slot slot, lease_->Take());
+  // The client grants a slot for each frame that it takes, and has had no time
+  // yet to take the last one.
+  frame.awaited = slot.waiting >= segment_.ahead_slots() - 2;
+  v1::SharedSamples& samples = *frame.message.mutable_shared();
+  SlotSink sink(schema(), slot.memory.first(frame_bytes_), samples,
+                frame.awaited ? SpareHelpers(*pool_) : Helpers());
+  CROUPIER_ASSIGN_OR_RETURN(BatchFrame read, reader_.Next(sink));
+  samples.set_count(read.filled.started);
+  samples.set_more(read.batches == 0);
+  samples.set_last(reader_.done());
+  Describe(std::move(read), frame);
+  const std::string message = frame.message.SerializeAsString();
+  std::ranges::copy(message, slot.memory.last(message.size()).begin());
+  lease_->Deliver(message.size(), samples.last());
+  frame.delivered = true;
+  return absl::OkStatus();
+}
+
+void StreamFrames::Describe(BatchFrame read,
+                            Frame<v1::StreamResponse>& frame) const {
   frame.charge = std::move(read.filled.charge);
   frame.samples = read.filled.finished;
   frame.bytes = read.filled.bytes;
-  if (read.batches == 0) return frame;
+  if (read.batches == 0) return;
+  const Deal& deal = reader_.plan().deal;
+  v1::StreamResponse& message = frame.message;
   message.set_batches(read.batches);
-  message.set_step(start.step + read.step);
-  message.set_global_step(start.global_step + read.step);
+  message.set_step(deal.start().step + read.step);
+  message.set_global_step(deal.start().global_step + read.step);
   message.set_padding(deal.HandAt(read.step).padding);
   message.set_cursor(
       deal.After(deal.StepOf(reader_.batches_read() - 1) + 1).Encode());
-  return frame;
 }
 
 }  // namespace croupier

@@ -1,6 +1,6 @@
-load("//tools:cc.bzl", "cc_unit_test")
+load("//tools:cc.bzl", "cc_stream_test")
 
-cc_unit_test(
+cc_stream_test(
     name = "process_test",
     data = ["//server:croupier-server"],
     deps = [
@@ -11,7 +11,7 @@ cc_unit_test(
     ],
 )
 
-cc_unit_test(
+cc_stream_test(
     name = "replica_test",
     deps = ["//tests/support:fixture"],
 )

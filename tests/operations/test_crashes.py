@@ -7,6 +7,8 @@ import pytest
 
 from conftest import keys_of, wait_until
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 RECORD = 1000
 RECORDS = 300_000
 

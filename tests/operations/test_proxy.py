@@ -11,6 +11,8 @@ import pytest
 
 from conftest import ROOT, free_ports, listens, wait_until
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 
 class Nginx:
     """Serves the settings in the docs, but with timeouts of a second."""

@@ -11,6 +11,8 @@ import torch
 import croupier
 from croupier import Loader
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 
 @pytest.fixture
 def batch(client):

@@ -13,6 +13,8 @@ from croupier.torch import Dataset
 
 from .helpers import flat, keys, stored
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 
 def load(dataset, workers, loader=DataLoader, **options):
     return loader(dataset, batch_size=None, num_workers=workers, **options)

@@ -13,6 +13,8 @@ from croupier import Loader
 
 from .helpers import flat, keys, stored
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 
 def steps(ranks, batch_size, state=None, **options):
     """The batches of all ranks, step by step."""

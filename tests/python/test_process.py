@@ -53,6 +53,7 @@ def test_shares_a_process_with_grpcio_pyarrow_and_torch(client, order):
 
 
 @pytest.mark.parametrize("grpc_fork_support", ["0", "1"])
+@pytest.mark.usefixtures("each_transport")
 def test_a_fork_in_mid_stream_works_in_parent_and_child(client, grpc_fork_support):
     client.append("d", range(10_000_000))
     code = """
@@ -114,6 +115,7 @@ BLOCKED = {
 
 
 @pytest.mark.parametrize("call", BLOCKED)
+@pytest.mark.usefixtures("each_transport")
 def test_ctrl_c_ends_a_wait_in_which_other_threads_run(server, client, call):
     client.append("d", range(30_000_000))
     code = f"""
@@ -144,6 +146,7 @@ def test_ctrl_c_ends_a_wait_in_which_other_threads_run(server, client, call):
 
 
 @pytest.mark.parametrize("ranks", [1, 64])
+@pytest.mark.usefixtures("each_transport")
 def test_no_stream_is_opened_on_a_frozen_replica(server, fill, ranks):
     fill(1000)
     with socket.create_server(("127.0.0.1", 0)) as frozen:
@@ -161,6 +164,7 @@ def test_an_absent_server_is_a_connection_error():
             len(croupier.Loader("d", 1, server=address, connect_timeout=0.1))
 
 
+@pytest.mark.usefixtures("each_transport")
 def test_exits_cleanly_while_a_daemon_thread_reads(client):
     client.append("d", range(10**12))
     code = """

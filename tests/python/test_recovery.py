@@ -38,6 +38,7 @@ def test_writes_go_on_once_the_system_lets_them(server, client, limit):
     assert "sound" in server.run("verify")
 
 
+@pytest.mark.usefixtures("each_transport")
 def test_an_outage_that_nobody_waited_through_is_no_error(server, client):
     client.append("d", {"x": np.zeros((60_000, 1000), np.uint8)})
     batches = iter(croupier.Loader("d", 100, retry_timeout=2, prefetch=1000))
@@ -71,6 +72,7 @@ def test_a_first_call_waits_for_a_busy_dataset_as_long_as_any_other(client):
 
 
 @pytest.mark.parametrize("connected", [False, True])
+@pytest.mark.usefixtures("each_transport")
 def test_workers_start_while_a_slow_call_is_open(server, client, fill, connected):
     fill(100)
     loader = torch.utils.data.DataLoader(
@@ -87,6 +89,7 @@ def test_workers_start_while_a_slow_call_is_open(server, client, fill, connected
     assert client.scores("d", [1]).tolist() == [2]
 
 
+@pytest.mark.usefixtures("each_transport")
 def test_as_many_ranks_as_the_limit_on_streams_get_through_their_epochs(start_server):
     server = start_server("--max-streams", "8")
     croupier.Client(server.address).append("d", range(64))

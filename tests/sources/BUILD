@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "cc_unit_test")
+load("//tools:cc.bzl", "cc_stream_test", "cc_unit_test")
 
 cc_unit_test(
     name = "contract_test",
@@ -11,7 +11,7 @@ cc_unit_test(
     ],
 )
 
-cc_unit_test(
+cc_stream_test(
     name = "mixture_test",
     deps = [
         "//client:score_reporter",
@@ -19,7 +19,7 @@ cc_unit_test(
     ],
 )
 
-cc_unit_test(
+cc_stream_test(
     name = "selection_test",
     deps = ["//tests/support:fixture"],
 )

@@ -9,6 +9,8 @@ import pytest
 
 from conftest import keys_of
 
+pytestmark = pytest.mark.usefixtures("each_transport")
+
 
 @pytest.fixture
 def ten(server):

@@ -51,9 +51,46 @@ struct Arrived {
   float weights[kBatch];
 };
 
+void AwaitCompute(Device& device) {
+  const auto done = Must(device.MakeEvent());
+  device.Record(Stream::kCompute, *done);
+  Must(Await([&] { return device.Reached(*done); }, absl::Minutes(1),
+             "the copies"));
+}
+
+// These batches are large enough to be copied straight from shared memory, and
+// so many that its slots are used again.
+void CheckLargeBatches(const Client& client, Device& device) {
+  constexpr int64_t kRows = 40;
+  constexpr int64_t kRowBytes = 1'100'000;
+  AppendOptions options = {.dataset = "large", .request_id = "once"};
+  *options.schema.add_fields() = TensorField("x", v1::DTYPE_UINT8, {kRowBytes});
+  v1::Samples samples;
+  samples.set_count(kRows);
+  std::string values;
+  for (int64_t key = 0; key < kRows; ++key)
+    values.append(kRowBytes, static_cast<char>(key));
+  samples.add_fields()->set_values(values);
+  Must(client.Append(options, samples));
+
+  const auto arrived =
+      Must(Allocate<char>(device, kRows * kRowBytes, Memory::kPinned));
+  const auto feeder = Must(Feeder::Make(
+      device,
+      Must(client.Read({.source = "large", .batch_size = 1, .world_size = 1})),
+      {.batch_size = 1, .convert = false}));
+  while (const DeviceBatch* batch = Must(feeder->Next())) {
+    device.Copy(Stream::kCompute, &arrived[batch->host.keys()[0] * kRowBytes],
+                batch->fields[0], kRowBytes);
+  }
+  AwaitCompute(device);
+  EXPECT_TRUE(std::string_view(arrived.get(), values.size()) == values);
+}
+
 }  // namespace
 
 void CheckFeeder(const Client& client, Device& device) {
+  CheckLargeBatches(client, device);
   Ingest(client, "types");
   const auto arrived =
       Must(Allocate<Arrived>(device, kSamples, Memory::kPinned));
@@ -73,10 +110,7 @@ void CheckFeeder(const Client& client, Device& device) {
                 sizeof(to.weights));
     batches.push_back(batch->host);
   }
-  const auto done = Must(device.MakeEvent());
-  device.Record(Stream::kCompute, *done);
-  Must(Await([&] { return device.Reached(*done); }, absl::Minutes(1),
-             "the copies"));
+  AwaitCompute(device);
 
   ASSERT_EQ(batches.size(), 13U);
   EXPECT_EQ(batches.back().padding(), 1);

@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "cc_unit_test")
+load("//tools:cc.bzl", "cc_stream_test", "cc_unit_test")
 
 # ./dev test names this and gpu_test, having fetched CUDA.
 cc_unit_test(
@@ -12,7 +12,7 @@ cc_unit_test(
     ],
 )
 
-cc_unit_test(
+cc_stream_test(
     name = "feeder_test",
     deps = [
         "//tests/support:feeder_check",

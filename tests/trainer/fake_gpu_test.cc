@@ -30,7 +30,14 @@ TEST_F(FakeGpuTest, TheRingHoldsHoweverTheStreamsRace) {
   for (unsigned eager = 0; eager < 4; ++eager) {
     gpus_.eager = eager;
     CheckFeeder(client_, *Must(OpenFake(1)));
+    EXPECT_THAT(gpus_.registrations.exchange(0),
+                testing::AllOf(testing::Gt(0), testing::Lt(16)));
   }
+}
+
+TEST_F(FakeGpuTest, MemoryThatCannotBeRegisteredIsPacked) {
+  gpus_.can_register = false;
+  CheckFeeder(client_, *Must(OpenFake(1)));
 }
 
 TEST_F(FakeGpuTest, TrainingMatchesTheCpuHoweverTheStreamsRace) {

@@ -120,6 +120,17 @@ class CudaDevice final : public Device {
     return made;
   }
 
+  std::shared_ptr<void> Register(std::string_view memory) override {
+    Use(Stream::kCopy);
+    void* data = const_cast<char*>(memory.data());
+    if (cudaHostRegister(data, memory.size(), cudaHostRegisterDefault) ==
+        cudaSuccess)
+      return {data, cudaHostUnregister};
+    // The error would otherwise be taken for the next kernel's.
+    cudaGetLastError();
+    return nullptr;
+  }
+
   void Copy(Stream stream, void* to, const void* from, int64_t bytes) override {
     Note(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, Use(stream)));
   }

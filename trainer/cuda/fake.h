@@ -25,6 +25,9 @@ struct Gpus {
   std::atomic<int64_t> cut_off_at = INT64_MAX;
   // Whether NCCL reports an error once rank 1 is cut off, or stays silent.
   std::atomic<bool> nccl_notices = false;
+  // Whether the host's memory can be registered, and how often it has been.
+  std::atomic<bool> can_register = true;
+  std::atomic<int64_t> registrations = 0;
 
   // Counts the calls that allocate, free or wait for a stream.
   std::atomic<int64_t> blocking_calls = 0;

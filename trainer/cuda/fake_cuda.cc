@@ -130,6 +130,14 @@ cudaError_t cudaMallocHost(void** data, size_t size) {
 cudaError_t cudaFree(void* data) { return Free(data); }
 cudaError_t cudaFreeHost(void* data) { return Free(data); }
 
+cudaError_t cudaHostRegister(void*, size_t, unsigned) {
+  if (!fake::Machine().can_register) return cudaErrorNotSupported;
+  ++fake::Machine().registrations;
+  return cudaSuccess;
+}
+cudaError_t cudaHostUnregister(void*) { return Free(nullptr); }
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+
 cudaError_t cudaMemsetAsync(void* data, int value, size_t size,
                             cudaStream_t stream) {
   return Queue(stream, [=] { std::memset(data, value, size); });

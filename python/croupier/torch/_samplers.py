@@ -12,7 +12,7 @@ from croupier import _native, _state
 from croupier._credentials import Credentials
 from croupier._loader import Stream
 from croupier._schedule import BEGUN, Schedule, rewound
-from croupier._settings import SEED, SHUFFLE, Settings, Tail, whole
+from croupier._settings import SEED, SHUFFLE, Settings, Tail, Transport, whole
 from croupier.errors import FailedPreconditionError, InvalidArgumentError
 
 _KEYS_IN_CHUNK = 8192
@@ -172,7 +172,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
             source, whose keys the server deals.
         num_replicas, rank: By default from torch.distributed, and then from the launcher.
         shuffle, seed, drop_last: As in `DistributedSampler`. A shuffled order differs from torch's.
-        server, window, run, follow, credentials, group: As in `croupier.Loader`.
+        server, window, run, follow, credentials, group, transport: As in `croupier.Loader`.
     """
 
     def __init__(
@@ -190,6 +190,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
         follow: bool = False,
         credentials: Credentials | None = None,
         group: Any = None,
+        transport: Transport | None = None,
     ) -> None:
         tail: Tail = "drop" if drop_last else "pad"
         super().__init__(
@@ -198,6 +199,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
                 *(_source(dataset), 1, seed, shuffle, tail, rank, num_replicas, server),
                 *(window, run, follow),
                 credentials=credentials,
+                transport=transport,
             ),
             group,
         )
@@ -279,6 +281,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
         follow: bool = False,
         credentials: Credentials | None = None,
         group: Any = None,
+        transport: Transport | None = None,
     ) -> None:
         if drop_last and tail not in (None, "whole"):
             raise InvalidArgumentError(f"drop_last means the tail 'whole', and not {tail!r}")
@@ -289,6 +292,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
                 *(_source(dataset), batch_size, seed, shuffle, tail, rank, num_replicas, server),
                 *(window, run, follow),
                 credentials=credentials,
+                transport=transport,
             ),
             group,
         )
