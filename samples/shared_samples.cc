@@ -1,12 +1,15 @@
 #include "samples/shared_samples.h"
 
+#include <span>
+
 namespace croupier {
 namespace {
 
 template <typename T>
 void Copy(std::string_view bytes, google::protobuf::RepeatedField<T>* list) {
   const auto* first = reinterpret_cast<const T*>(bytes.data());
-  list->Add(first, first + bytes.size() / sizeof(T));
+  const std::span<const T> values(first, bytes.size() / sizeof(T));
+  list->Add(values.data(), values.data() + values.size());
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ absl::Status SharedFrames::Accept(const v1::StreamHeader& header, Check check) {
       segment_.reset();
       segment_ = MappedSegment::Reserve();
     }
-    const absl::Status claimed =
+    absl::Status claimed =
         segment_ ? segment_->Claim(header.segment(), check) : HandoverFailed();
     if (claimed == PausedForFork() || absl::IsCancelled(claimed))
       return claimed;

@@ -1,5 +1,6 @@
 """croupier.torch.Dataset behind DataLoader. N samples, R ranks, W workers, B samples a batch."""
 
+import os
 import pickle
 import traceback
 
@@ -61,7 +62,9 @@ def test_persistent_workers_see_new_epochs_and_states_after_len(fill, method):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RANK", "1")
         patch.setenv("WORLD_SIZE", "2")
-        dataset = Dataset("d", 10)
+        # A fork server keeps the variables of the test that started it.
+        given = {name: os.environ[f"CROUPIER_{name.upper()}"] for name in ("server", "transport")}
+        dataset = Dataset("d", 10, **given)
         assert len(dataset) == 5
         fill(50, first=100)
         loader = load(dataset, 2, persistent_workers=True, multiprocessing_context=method)
