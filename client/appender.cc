@@ -1,11 +1,14 @@
 #include "client/appender.h"
 
+#include <functional>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/connection/connection.h"
 #include "client/connection/exchange.h"
+#include "client/interrupt.h"
 #include "samples/pieces.h"
 #include "samples/schema.h"
 
@@ -16,11 +19,14 @@ namespace {
 // be fed for ever.
 constexpr int kMostUploads = 5;
 constexpr int kNamesInMessage = 4096;
+// A smaller append is over before fresh shared memory has paid for itself.
+constexpr int64_t kBytesBeforeSharing = 8 * kMiB;
 
 }  // namespace
 
-Appender::Appender(std::unique_ptr<Call> call, const AppendOptions& options)
-    : options_(options), call_(std::move(call)) {}
+Appender::Appender(std::unique_ptr<Call> call, const AppendOptions& options,
+                   SegmentPool* segments)
+    : options_(options), call_(std::move(call)), segments_(segments) {}
 
 Appender::~Appender() = default;
 
@@ -35,7 +41,11 @@ absl::StatusOr<v1::AppendReceipt> Appender::Run(Connection& connection,
   // Why the last upload that the server accepted has failed.
   absl::Status cause;
   for (int uploads = 0;;) {
-    Appender appender(connection.Start("Append", retrier.route()), options);
+    // Any fork ends a segment and so its upload. Only an upload that can be
+    // made again uses one, and the next does without.
+    Appender appender(
+        connection.Start("Append", retrier.route()), options,
+        options.repeatable && cause.ok() ? connection.segments() : nullptr);
     const bool last = uploads == (options.repeatable ? kMostUploads : 1);
     // The last try only asks whether the one before was committed.
     auto receipt = appender.Try(!last ? write : [&](Appender&) {
@@ -82,6 +92,7 @@ absl::StatusOr<v1::AppendReceipt> Appender::Try(const Writer& write) {
   if (response.has_receipt()) return response.receipt();
 
   accepted_ = true;
+  if (!response.takes_segment()) segments_ = nullptr;
   CROUPIER_RETURN_IF_ERROR(write(*this));
   request.mutable_commit();
   CROUPIER_ASSIGN_OR_RETURN(response, Ask(request));
@@ -91,11 +102,46 @@ absl::StatusOr<v1::AppendReceipt> Appender::Try(const Writer& write) {
 absl::Status Appender::Write(const v1::Samples& samples) {
   failure_.Update(CheckShape(options_.schema, samples));
   CROUPIER_RETURN_IF_ERROR(failure_);
-  return ForEachMessage(options_.schema, samples, [this](v1::Samples piece) {
-    v1::AppendRequest request;
-    *request.mutable_samples() = std::move(piece);
-    return Send(request);
-  });
+  return ForEachMessage(options_.schema, samples,
+                        std::bind_front(&Appender::SendSamples, this));
+}
+
+absl::Status Appender::AskForSegment() {
+  v1::AppendRequest request;
+  request.mutable_segment()->set_scope(
+      std::exchange(segments_, nullptr)->scope());
+  CROUPIER_ASSIGN_OR_RETURN(const v1::AppendResponse response, Ask(request));
+  if (response.has_segment()) segment_ = MappedSegment::Reserve();
+  if (!segment_) return absl::OkStatus();
+  const absl::Status claimed =
+      segment_->Claim(response.segment(), InterruptScope::Check);
+  if (!claimed.ok()) segment_.reset();
+  if (absl::IsCancelled(claimed)) failure_ = claimed;
+  return failure_;
+}
+
+absl::Status Appender::SendSamples(v1::Samples samples) {
+  int64_t bytes = 0;
+  for (const v1::Column& column : samples.fields())
+    bytes += std::ssize(column.values());
+  sent_bytes_ += bytes;
+  if (segments_ != nullptr && sent_bytes_ > kBytesBeforeSharing)
+    CROUPIER_RETURN_IF_ERROR(AskForSegment());
+  auto fill = [&](char* slot) {
+    for (const v1::Column& column : samples.fields()) {
+      for (const std::string_view chunk : column.values().Chunks())
+        slot += chunk.copy(slot, chunk.size());
+    }
+  };
+  v1::AppendRequest request;
+  if (segment_ && bytes > 0 && !samples.more() && segment_->Lend(bytes, fill)) {
+    for (v1::Column& column : *samples.mutable_fields()) {
+      request.add_shared_bytes(std::ssize(column.values()));
+      column.clear_values();
+    }
+  }
+  *request.mutable_samples() = std::move(samples);
+  return Send(request);
 }
 
 absl::Status Appender::NameLabels(std::span<const std::string> names) {

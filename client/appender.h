@@ -13,6 +13,8 @@ namespace croupier {
 
 class Call;
 class Connection;
+class MappedSegment;
+class SegmentPool;
 
 // Takes the samples of one Client::Append. Not thread-safe.
 class Appender {
@@ -36,9 +38,12 @@ class Appender {
   static absl::StatusOr<v1::AppendReceipt> Run(Connection& connection,
                                                AppendOptions options,
                                                const Writer& write);
-  Appender(std::unique_ptr<Call> call, const AppendOptions& options);
+  Appender(std::unique_ptr<Call> call, const AppendOptions& options,
+           SegmentPool* segments);
 
   absl::StatusOr<v1::AppendReceipt> Try(const Writer& write);
+  absl::Status AskForSegment();
+  absl::Status SendSamples(v1::Samples samples);
   absl::Status Send(const v1::AppendRequest& request);
   absl::StatusOr<v1::AppendResponse> Ask(const v1::AppendRequest& request);
   absl::Status Ended();
@@ -46,6 +51,10 @@ class Appender {
   const AppendOptions& options_;
   const std::unique_ptr<Call> call_;
   bool accepted_ = false;
+  // `segments_` is null if this upload is not to ask for shared memory again.
+  SegmentPool* segments_;
+  std::shared_ptr<MappedSegment> segment_;
+  int64_t sent_bytes_ = 0;
   // The first error is kept, so that a writer that overlooks it does not get a
   // commit.
   absl::Status failure_;

@@ -27,7 +27,10 @@ cc_unit(
 
 cc_unit(
     name = "append_call",
-    deps = ["//storage:store"],
+    deps = [
+        "//server/shared:segment_host",
+        "//storage:store",
+    ],
 )
 
 cc_unit(

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "proto/croupier.pb.h"
+#include "server/shared/segment_host.h"
 #include "storage/store.h"
 
 namespace croupier {
@@ -14,7 +15,13 @@ namespace croupier {
 // uncommitted append.
 class AppendCall {
  public:
-  explicit AppendCall(Store& store) : store_(store) {}
+  // With no `segments`, every message must hold its own values.
+  explicit AppendCall(Store& store, SegmentHost* segments = nullptr)
+      : store_(store), segments_(segments) {}
+
+  static bool HasAnswer(const v1::AppendRequest& request) {
+    return request.has_begin() || request.has_commit() || request.has_segment();
+  }
 
   // Blocks on the disk. Returns the answer, if one is due. An error or an
   // answer with a receipt ends the call.
@@ -24,8 +31,11 @@ class AppendCall {
  private:
   absl::StatusOr<v1::AppendResponse> Begin(
       const v1::AppendRequest::Begin& begin);
+  absl::Status AddShared(v1::AppendRequest request);
 
   Store& store_;
+  SegmentHost* const segments_;
+  std::unique_ptr<Lease> lease_;
   std::unique_ptr<Ingest> ingest_;
 };
 

@@ -21,11 +21,12 @@ namespace croupier {
 class AppendReactor final
     : public grpc::ServerBidiReactor<v1::AppendRequest, v1::AppendResponse> {
  public:
-  AppendReactor(ThreadPool& pool, Quota& quota, Store& store, CallEnd call_end)
+  AppendReactor(ThreadPool& pool, Quota& quota, Store& store,
+                SegmentHost& segments, CallEnd call_end)
       : call_end_(call_end),
         pool_(pool),
         ticket_(quota.Take()),
-        call_(std::make_unique<AppendCall>(store)) {
+        call_(std::make_unique<AppendCall>(store, &segments)) {
     if (ticket_) {
       Read(1);
     } else {
@@ -66,9 +67,8 @@ class AppendReactor final
       return Fail(
           Invalid("the append ended without `commit`, so nothing was stored"));
     v1::AppendRequest request = std::exchange(request_, {});
-    // Only `begin` and `commit` have an answer. After any other message, the
-    // next read can start at once.
-    if (!request.has_begin() && !request.has_commit()) Read(2);
+    // After a message with no answer, the next read can start at once.
+    if (!AppendCall::HasAnswer(request)) Read(2);
     auto answer = call_->Handle(std::move(request));
     if (!answer.ok()) return Fail(answer.status());
     if (!answer->has_value()) return Arrive();

@@ -137,7 +137,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
   grpc::ServerBidiReactor<v1::AppendRequest, v1::AppendResponse>* Append(
       Context* context) override {
     return new AppendReactor(backend_.write_pool, backend_.uploads, store_,
-                             backend_.EndOf(context, "Append"));
+                             segments_, backend_.EndOf(context, "Append"));
   }
 
   grpc::ServerWriteReactor<v1::GetResponse>* Get(

@@ -162,6 +162,34 @@ absl::StatusOr<MappedSegment::Held> MappedSegment::Hold(
                }}};
 }
 
+std::optional<int64_t> MappedSegment::TakeFree() {
+  const std::scoped_lock lock(Mutex());
+  while (!granted_.empty() && ReceivePacket(socket_).value_or(std::nullopt)) {
+    free_.push_back(granted_.front());
+    granted_.pop_front();
+  }
+  if (free_.empty()) return std::nullopt;
+  const int64_t slot = free_.back();
+  free_.pop_back();
+  held_.set(slot);
+  return slot;
+}
+
+bool MappedSegment::Lend(int64_t bytes, absl::FunctionRef<void(char*)> fill) {
+  if (bytes > slot_bytes_) return false;
+  std::optional<int64_t> slot = TakeFree();
+  if (!slot && Await()) slot = TakeFree();
+  if (!slot) return false;
+  fill(memory_.get() + *slot * slot_bytes_);
+  const std::scoped_lock lock(Mutex());
+  held_.reset(*slot);
+  if (retired_ ||
+      !SendPacket(socket_, std::string(1, static_cast<char>(*slot))).ok())
+    return false;
+  granted_.push_back(*slot);
+  return true;
+}
+
 void MappedSegment::Release(int64_t slot) {
   const std::scoped_lock lock(Mutex());
   held_.reset(slot);

@@ -69,8 +69,15 @@ class MappedSegment : public std::enable_shared_from_this<MappedSegment> {
   absl::StatusOr<std::optional<Held>> Take(
       absl::FunctionRef<absl::Status()> check);
 
+  // For an append: has `fill` write `bytes` to a free slot, and grants it for
+  // the server to read. Returns false if no slot is to be had soon.
+  bool Lend(int64_t bytes, absl::FunctionRef<void(char*)> fill);
+
  private:
   MappedSegment() = default;
+
+  // Holds a slot that is free, or that the server has finished reading.
+  std::optional<int64_t> TakeFree();
 
   static void RetireAllForFork();
   // Waits a short while for a message, and returns whether one may have come.

@@ -133,6 +133,12 @@ void Lease::Deliver(uint32_t message_bytes, bool last) {
   if (!SendPacket(segment_->socket_, packet).ok()) segment_->Close();
 }
 
+bool Lease::Connected() {
+  absl::MutexLock lock(segment_->mutex_);
+  segment_->ReadGrants();
+  return !segment_->closed_;
+}
+
 void Lease::End() {
   absl::MutexLock lock(segment_->mutex_);
   if (segment_->lease_ != this) return;

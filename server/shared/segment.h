@@ -19,7 +19,8 @@ class Lease;
 
 // The server's side of the memory that it shares with one reader, and of the
 // socket between them. The client decides when a slot is free, and grants it to
-// the server for one frame. The server only ever writes to the memory.
+// the server for one frame. A stream only ever writes to the memory. An append
+// is granted slots that the client has filled, and checks only its own copies.
 // Thread-safe.
 class Segment {
  public:
@@ -110,6 +111,10 @@ class Lease {
   // message of `message_bytes`. The `last` frame frees the segment for another
   // stream.
   void Deliver(uint32_t message_bytes, bool last);
+
+  // Returns whether the client is still connected. One that lets go of its
+  // segment may wipe the slots, but only after it has hung up.
+  bool Connected();
 
   void End();
 

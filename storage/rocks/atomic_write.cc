@@ -59,8 +59,11 @@ absl::Status AtomicWrite::Stage(std::string_view key, std::string_view value,
       });
     }
     section_ = section;
+    rocksdb::EnvOptions file_options(database_.options());
+    // A chunk that is larger than this buffer is written with no copy into it.
+    file_options.writable_file_max_buffer_size = 64 * kKiB;
     writer_ = std::make_unique<rocksdb::SstFileWriter>(
-        rocksdb::EnvOptions(database_.options()), database_.options(), nullptr,
+        file_options, database_.options(), nullptr,
         /*invalidate_page_cache=*/false);
     files_.push_back(database_.StagingPath());
     CROUPIER_RETURN_IF_ERROR(FromRocks(writer_->Open(files_.back())));

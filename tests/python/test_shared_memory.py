@@ -1,5 +1,6 @@
 """Shared memory is the default on one host, and is as safe as the socket."""
 
+import ctypes
 import json
 import os
 import pickle
@@ -221,3 +222,28 @@ def test_it_needs_the_streams_token_and_works_under_tls(secure_server, secrets):
     assert segments_of(secure_server.process.pid) == 0
     reader = croupier.Credentials(**tls, token_file=secrets / "read-token")
     assert transport_of(server=secure_server.address, credentials=reader) == "shared_memory"
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_a_large_append_goes_through_it_and_outlives_a_fork(
+    server, client, large, monkeypatch, fork
+):
+    seen = []
+
+    class Rows(list):
+        def __getitem__(self, index):
+            seen.append(status(server)["shared_memory_bytes"])
+            if fork and seen[-1] and sum(map(bool, seen)) == 1:
+                if (child := ctypes.PyDLL(None).fork()) == 0:
+                    os._exit(0)
+                os.waitpid(child, 0)
+            return super().__getitem__(index)
+
+    rows = Rows(client.get("d", range(ROWS))["x"])
+    client.append("shared", {"x": rows})
+    assert max(seen) == 10 << 20
+    wait_until(lambda: status(server)["shared_memory_bytes"] == 0)
+    seen.clear()
+    monkeypatch.setenv("CROUPIER_TRANSPORT", "grpc")
+    croupier.Client(server.address).append("plain", {"x": rows})
+    assert max(seen) == 0 and len({source.identity for source in client.list()}) == 1
