@@ -32,6 +32,11 @@ inline constexpr int64_t kMaxDecodedBytes = 4 * kGiB;
 // The most bytes held for samples of a tar archive whose other files are still
 // to come.
 inline constexpr int64_t kMaxWaitingBytes = kGiB;
+// The most names that the braces of one pattern may stand for.
+inline constexpr int64_t kMaxPatternNames = int64_t{1} << 20;
+// The largest manifest of a folder, and the most memory that xz may ask for.
+inline constexpr int64_t kMaxManifestBytes = 64 * kMiB;
+inline constexpr int64_t kMaxXzBytes = kGiB;
 // The deepest nesting of folders, and of the lists and structs in a column.
 inline constexpr int64_t kMaxDepth = 32;
 inline constexpr int64_t kMaxExportedSamples = int64_t{1} << 40;
@@ -80,7 +85,8 @@ inline constexpr int64_t kMaxReportingRanks = int64_t{1} << 16;
 inline constexpr int64_t kMaxEpoch = int64_t{1} << 40;
 inline constexpr int64_t kMaxGlobalStep = int64_t{1} << 62;
 
-// The most partitions in one window.
+// The partitions in a window by default, and at most.
+inline constexpr int64_t kDefaultWindow = 256;
 inline constexpr int64_t kMaxWindow = int64_t{1} << 20;
 
 // The most slots in a segment of shared memory. A grant names one in a byte.

@@ -14,6 +14,8 @@ cc_program(
         "//client:transport_name",
         "//formats:export",
         "//formats:key_file",
+        "//formats:label_mixing",
+        "//formats:label_names",
         "//formats:score_file",
     ],
 )

@@ -5,13 +5,17 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/progress.h"
+#include "formats/cells.h"
 #include "formats/export.h"
 #include "formats/find_input.h"
 #include "formats/formats.h"
+#include "formats/label_mixing.h"
+#include "formats/label_names.h"
 #include "samples/block.h"
 #include "samples/pieces.h"
 #include "samples/schema.h"
@@ -26,7 +30,7 @@ absl::StatusOr<ingest::Input> RangeInput(const IngestFlags& flags,
       settings.columns != ingest::ColumnSettings() ||
       settings.tokens != ingest::TokenSettings() ||
       settings.modyn != ingest::ModynSettings() ||
-      settings.csv != ingest::CsvSettings() ||
+      settings.csv != ingest::CsvSettings() || settings.text_unit ||
       settings.records != ingest::RecordSettings()) {
     return Invalid("--range takes no files, and none of their flags");
   }
@@ -59,9 +63,11 @@ void HintAtRoles(const IngestFlags& flags, const ingest::Input& input) {
 }
 
 // Copies the schema and label names of the dataset, if it exists, into the
-// settings. Returns its length, which is 0 for a new one. A dry run goes on
-// even if no server answers.
-absl::StatusOr<int64_t> AdoptDataset(const Client& client, IngestFlags& flags) {
+// settings, and its partition rule into `kept_rule`. Returns its length, which
+// is 0 for a new one. A dry run goes on even if no server answers.
+absl::StatusOr<int64_t> AdoptDataset(
+    const Client& client, IngestFlags& flags,
+    std::optional<v1::PartitionRule>& kept_rule) {
   ingest::Settings& settings = flags.settings;
   const absl::StatusOr<v1::SourceInfo> existing =
       client.Describe(flags.dataset);
@@ -74,6 +80,7 @@ absl::StatusOr<int64_t> AdoptDataset(const Client& client, IngestFlags& flags) {
   settings.existing = existing->schema();
   settings.existing_labels.assign(existing->label_names().begin(),
                                   existing->label_names().end());
+  kept_rule = existing->partition_rule();
   const int64_t kept = existing->partition_rule().max_samples();
   if (flags.partition_samples.value_or(kept) != kept) {
     settings.note(
@@ -81,6 +88,21 @@ absl::StatusOr<int64_t> AdoptDataset(const Client& client, IngestFlags& flags) {
         "--partition-samples has no effect");
   }
   return existing->samples();
+}
+
+// Leaves the settings with a label name for each class.
+absl::Status FindLabelNames(const ingest::Catalog& catalog,
+                            IngestFlags& flags) {
+  std::vector<std::string>& names = flags.settings.label_names;
+  if (!flags.labels_like.empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(names,
+                              ingest::LabelsLike(catalog, flags.labels_like));
+  } else if (names.size() == 1) {
+    const std::string list = std::exchange(names, {})[0];
+    for (const std::string_view name : absl::StrSplit(list, ','))
+      names.emplace_back(ingest::Trim(name));
+  }
+  return absl::OkStatus();
 }
 
 // Prints the schema and the first samples. Default keys start at `first_key`.
@@ -166,15 +188,27 @@ absl::Status Ingest(const Client& client, IngestFlags flags) {
     CROUPIER_RETURN_IF_ERROR(CheckRange(
         "--partition-samples", *flags.partition_samples, 1, kMaxSamples));
   }
-  CROUPIER_ASSIGN_OR_RETURN(const int64_t length, AdoptDataset(client, flags));
+  std::optional<v1::PartitionRule> kept_rule;
+  CROUPIER_ASSIGN_OR_RETURN(const int64_t length,
+                            AdoptDataset(client, flags, kept_rule));
+  const ingest::Catalog catalog = {
+      [&](const std::string& name) { return client.Describe(name); },
+      [&] { return client.List(); }};
+  CROUPIER_RETURN_IF_ERROR(FindLabelNames(catalog, flags));
   if (!flags.range)
     CROUPIER_RETURN_IF_ERROR(
         ingest::FindInput(flags.files, flags.labels_files, settings));
-  CROUPIER_ASSIGN_OR_RETURN(const ingest::Input input,
+  CROUPIER_ASSIGN_OR_RETURN(ingest::Input input,
                             flags.range ? RangeInput(flags, *flags.range)
                                         : ingest::OpenInput(settings));
   if (!settings.existing) HintAtRoles(flags, input);
-  if (flags.dry_run) return DryRun(flags, input, length, progress);
+  if (flags.dry_run) {
+    CROUPIER_ASSIGN_OR_RETURN(
+        input, ingest::WithLabelNames(settings, input, settings.label_names));
+    return DryRun(flags, input, length, progress);
+  }
+  CROUPIER_ASSIGN_OR_RETURN(input,
+                            ingest::NumberClasses(settings, input, catalog));
 
   AppendOptions options = {flags.dataset, input.schema, input.partition_rule,
                            flags.request_id};
@@ -182,6 +216,8 @@ absl::Status Ingest(const Client& client, IngestFlags flags) {
     options.partition_rule.Clear();
     options.partition_rule.set_max_samples(*flags.partition_samples);
   }
+  input = ingest::WatchMixing(settings, input,
+                              kept_rule.value_or(options.partition_rule));
   CROUPIER_ASSIGN_OR_RETURN(
       const v1::AppendReceipt receipt,
       client.Append(options, [&](Appender& appender) {

@@ -19,6 +19,7 @@ struct IngestFlags {
   std::vector<std::string> labels_files;
   std::optional<int64_t> range;
   std::optional<int64_t> partition_samples;
+  std::string labels_like;
   std::string request_id;
   bool dry_run = false;
   ingest::Settings settings;

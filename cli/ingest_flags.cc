@@ -19,7 +19,7 @@ void AddColumnFlags(CLI::App& app, ingest::ColumnSettings& columns) {
   AddText(app, "--timestamp-column", columns.timestamp_column, "C",
           "The timestamps: integers or dates");
   AddText(app, "--weight-column", columns.weight_column, "C", "The weights");
-  AddText(app, "--pack", columns.pack, "NAME",
+  AddText(app, "--vector,--pack", columns.vector, "NAME",
           "Join the other numeric columns into one float32 vector");
   app.add_flag("--keys-only", columns.keys_only, "Leave the other columns out");
   AddText(app, "--text-column", columns.text_columns, "C",
@@ -32,7 +32,7 @@ void AddColumnFlags(CLI::App& app, ingest::ColumnSettings& columns) {
           "Leave a column out; may be repeated")
       ->allow_extra_args(false);
   app.add_flag("--nullable", columns.nullable,
-               "Let the fields hold nulls; with --pack, store them as NaN");
+               "Let the fields hold nulls; with --vector, store them as NaN");
   AddText(app, "--timestamp-format", columns.timestamp_format, "F",
           "How dates are written, as in %d/%m/%Y");
   AddText(app, "--timestamp-unit", columns.timestamp_unit, "{s ms us ns}",
@@ -79,8 +79,8 @@ void AddIngest(CLI::App& app, const AddCommand& add) {
   AddText(ingest, "DATASET", flags->dataset, "", "Created, or appended to")
       ->required();
   AddText(ingest, "FILE", flags->files, "",
-          "Files, folders, s3://BUCKET/KEY, or - for standard input; read in "
-          "this order");
+          "Files, folders, patterns, s3://BUCKET/KEY, or - for standard input; "
+          "read in this order");
   AddNumber(ingest, "--range", flags->range,
             "In place of files: the keys 0 to N-1");
   ingest.add_flag("--dry-run", flags->dry_run,
@@ -92,12 +92,32 @@ void AddIngest(CLI::App& app, const AddCommand& add) {
   AddChoice<std::optional<ingest::Format>, ingest::Format>(
       ingest, "--format", settings.format, ingest::FormatNames(),
       "The files' format [found from the first]");
+  ingest.add_flag("--ignore-signature", settings.ignore_signature,
+                  "Read a file even if it starts like one of another format");
+
+  ingest.option_defaults()->group("Classes");
+  CLI::Option* names =
+      AddText(ingest, "--label-names", settings.label_names, "A,B,...",
+              "The classes, in the order of their numbers; or repeat it, once "
+              "for each")
+          ->allow_extra_args(false);
+  AddText(ingest, "--labels-like", flags->labels_like, "DATASET",
+          "Number the classes as this dataset does")
+      ->excludes(names);
   AddColumnFlags(ingest, settings.columns);
 
   ingest.option_defaults()->group("CSV and TSV");
   AddCsvLayoutFlags(ingest, settings.csv);
-  ingest.add_flag("--no-quotes", settings.csv.no_quotes,
-                  "Quotes are ordinary characters");
+  ingest.add_flag("--quotes,!--no-quotes", settings.csv.quotes,
+                  "Quotes enclose cells, or are ordinary characters");
+
+  ingest.option_defaults()->group("Plain text");
+  AddChoice<std::optional<ingest::TextUnit>, ingest::TextUnit>(
+      ingest, "--text-unit", settings.text_unit,
+      {{"line", ingest::TextUnit::kLine},
+       {"paragraph", ingest::TextUnit::kParagraph},
+       {"file", ingest::TextUnit::kFile}},
+      "What a sample is [line]");
 
   ingest.option_defaults()->group("IDX and NumPy");
   AddText(ingest, "--labels-file", flags->labels_files, "FILE",

@@ -76,6 +76,9 @@ Json Description(const v1::SourceInfo& source) {
       entry["dtype"] = DTypeName(field.dtype());
       entry["shape"] = std::vector(field.shape().begin(), field.shape().end());
     }
+    if (field.encoding() != v1::Field::PLAIN)
+      entry["encoding"] = ValueName(field);
+    if (!field.time_unit().empty()) entry["time_unit"] = field.time_unit();
     entry["nullable"] = field.nullable();
     object["fields"].push_back(entry);
   }

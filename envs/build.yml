@@ -13,6 +13,7 @@ dependencies:
   - libarrow=24.0.0
   - libgrpc=1.78.1
   - libjemalloc=5.3.0
+  - liblzma-devel=5.8.3
   - libparquet=24.0.0
   - libprotobuf=6.33.5
   - mold=2.40.4

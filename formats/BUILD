@@ -44,32 +44,34 @@ cc_unit(
 cc_unit(
     name = "find_input",
     deps = [
-        "//formats/raw:idx",
-        "//formats/raw:modyn",
-        "//formats/raw:npy_header",
-        "//formats/readers:images",
+        ":folder_input",
+        ":signatures",
+        "//formats/files:patterns",
     ],
 )
 
 cc_unit(
     name = "formats",
     deps = [
+        ":signatures",
         "//formats/csv",
-        "//formats/raw:idx",
         "//formats/raw:modyn",
-        "//formats/raw:tokens",
-        "//formats/readers:images",
         "//formats/readers:ipc",
         "//formats/readers:json_lines",
+        "//formats/readers:media",
+        "//formats/readers:megatron",
         "//formats/readers:npy",
         "//formats/readers:parquet",
+        "//formats/readers:text",
         "//formats/readers:webdataset",
+        "//formats/table:hive",
     ],
 )
 
 cc_unit(
     name = "input",
     deps = [
+        "//base:status",
         "//formats/files:file",
         "//proto:samples",
     ],
@@ -77,7 +79,7 @@ cc_unit(
 
 cc_unit(
     name = "key_file",
-    deps = ["//formats/csv"],
+    deps = [":formats"],
 )
 
 cc_unit(
@@ -94,5 +96,56 @@ cc_unit(
     deps = [
         ":cells",
         ":input",
+    ],
+)
+
+cc_unit(
+    name = "folder_input",
+    pch = "arrow",
+    deps = [
+        ":manifests",
+        "//formats/raw:megatron_index",
+        "//formats/raw:modyn",
+        "//formats/readers:media",
+    ],
+)
+
+cc_unit(
+    name = "label_mixing",
+    deps = [
+        ":input",
+        "//samples:partitioning",
+        "//samples:pieces",
+    ],
+)
+
+cc_unit_test(
+    name = "label_mixing_test",
+    deps = [":label_mixing"],
+)
+
+cc_unit(
+    name = "label_names",
+    deps = [
+        ":cells",
+        ":input",
+        "//proto:messages",
+    ],
+)
+
+cc_unit(
+    name = "manifests",
+    pch = "arrow",
+    deps = [
+        "//formats/files:folder",
+        "//formats/readers:parquet",
+    ],
+)
+
+cc_unit(
+    name = "signatures",
+    deps = [
+        "//formats/raw:idx",
+        "//formats/raw:tokens",
     ],
 )

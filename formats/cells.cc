@@ -39,7 +39,7 @@ std::optional<Number> ParsePlain(std::string_view text) {
   const std::string_view digits = absl::StripPrefix(text, "-");
   Number number = {.real = *real, .digits_only = AllDigits(digits)};
   number.zero_padded =
-      number.digits_only && digits.size() > 1 && digits[0] == '0';
+      digits.size() > 1 && digits[0] == '0' && absl::ascii_isdigit(digits[1]);
   const size_t point = std::min(text.find('.'), text.size());
   if (text.find_first_not_of(".0", point) == std::string_view::npos) {
     number.integer = ParseAll<int64_t>(text.substr(0, point));

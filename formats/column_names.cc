@@ -20,10 +20,11 @@ absl::Status NoSuchColumn(const Settings& settings, std::string_view flag,
                           std::span<const std::string> columns) {
   std::vector<std::string> shown(std::min<size_t>(columns.size(), 20));
   std::ranges::transform(columns.first(shown.size()), shown.begin(), Quote);
-  return Invalid(flag, " ", Quote(name), " is not among the columns of ",
-                 Quote(settings.files[0].name), ": ",
-                 absl::StrJoin(shown, ", "),
-                 shown.size() < columns.size() ? ", ..." : "");
+  return Invalid(
+      flag, " ", Quote(name), " is not among the columns of ",
+      settings.files.empty() ? "the input" : Quote(settings.files[0].name),
+      ": ", absl::StrJoin(shown, ", "),
+      shown.size() < columns.size() ? ", ..." : "");
 }
 
 }  // namespace croupier::ingest

@@ -16,7 +16,7 @@ namespace croupier::ingest {
 // case and outer spaces.
 std::string ColumnName(std::string_view cell);
 
-// Returns the error for a flag that names none of the first file's columns.
+// Returns the error for a flag that names none of the input's columns.
 absl::Status NoSuchColumn(const Settings& settings, std::string_view flag,
                           std::string_view name,
                           std::span<const std::string> columns);

@@ -1,167 +1,133 @@
 #include "formats/find_input.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "formats/files/folder.h"
 #include "formats/files/input_file.h"
+#include "formats/files/patterns.h"
+#include "formats/folder_input.h"
+#include "formats/manifests.h"
 #include "formats/raw/idx.h"
-#include "formats/raw/modyn.h"
-#include "formats/raw/npy_header.h"
-#include "formats/readers/images.h"
+#include "formats/raw/megatron_index.h"
+#include "formats/signatures.h"
 
 namespace croupier::ingest {
 namespace {
-
-constexpr std::pair<std::string_view, Format> kEndings[] = {
-    {".arrow", Format::kArrow},      {".arrows", Format::kArrow},
-    {".feather", Format::kArrow},    {".ipc", Format::kArrow},
-    {".csv", Format::kCsv},          {".tab", Format::kCsv},
-    {".tsv", Format::kCsv},          {".txt", Format::kCsv},
-    {".json", Format::kJsonLines},   {".jsonl", Format::kJsonLines},
-    {".ndjson", Format::kJsonLines}, {".npy", Format::kNumpy},
-    {".npz", Format::kNumpy},        {".parquet", Format::kParquet},
-    {".pq", Format::kParquet},       {".tar", Format::kWebDataset}};
-
-std::optional<Format> FormatByName(std::string_view name) {
-  if (IsImageName(name)) return Format::kImages;
-  const std::string ending = EndingOf(name);
-  for (const auto& [known, format] : kEndings) {
-    if (ending == known) return format;
-  }
-  return std::nullopt;
-}
-
-// Returns whether the name has an ending that a folder's notes and settings
-// files have too.
-bool MayBeNotes(std::string_view name) {
-  return EndingOf(name) == ".txt" || EndingOf(name) == ".json" ||
-         EndingOf(name) == ".md";
-}
-
-// Returns whether the file is named as Spark and Hugging Face name files that
-// are not part of the data.
-bool IsHidden(const File& file) {
-  const std::string_view name = file.base_name();
-  return name.starts_with('.') ||
-         (name.starts_with('_') && !absl::StrContains(name, '=')) ||
-         (name.starts_with("cache-") && name.ends_with(".arrow"));
-}
 
 absl::StatusOr<Format> FormatOfFile(const Settings& settings,
                                     const File& file) {
   if (const std::optional<Format> format = FormatByName(file.name))
     return *format;
-  CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
-  std::string start;
-  CROUPIER_RETURN_IF_ERROR(input.Read(262, start).status());
-  if (start.starts_with(kNpyMagic)) return Format::kNumpy;
-  if (!settings.labels_files.empty() || IsIdxMagic(start.substr(0, 4)))
-    return Format::kIdx;
-  if (start.starts_with("PAR1")) return Format::kParquet;
-  if (start.starts_with("ARROW1")) return Format::kArrow;
-  if (start.size() == 262 && start.ends_with("ustar"))
-    return Format::kWebDataset;
+  if (IndexBeside(file)) return Format::kMegatron;
+  CROUPIER_ASSIGN_OR_RETURN(const std::optional<Signature> signature,
+                            SignatureOf(file));
+  if (signature && !signature->format) return Refusal(*signature);
+  if (signature) return signature->format.value_or(Format::kIdx);
+  CROUPIER_ASSIGN_OR_RETURN(const std::string start, ReadStart(file, 4));
+  if (!settings.labels_files.empty() || IsIdxMagic(start)) return Format::kIdx;
   return Invalid(
       "its format is unknown: give --format, --record-size for binary records, "
       "or --sequence-length for tokens");
 }
 
-absl::StatusOr<Format> FormatOfFolder(const File& folder) {
-  // Each map holds the name of one example file for each format.
-  std::map<Format, std::string> data;
-  std::map<Format, std::string> notes;
-  CROUPIER_RETURN_IF_ERROR(WalkFolder(
-      folder,
-      [&](const File& file) {
-        const std::optional<Format> format = FormatByName(file.name);
-        if (format && !IsHidden(file))
-          (MayBeNotes(file.name) ? notes : data)
-              .try_emplace(*format, file.inner);
-        return absl::OkStatus();
-      },
-      std::not_fn(IsHidden)));
-  if (data.empty()) data = notes;
-  if (data.empty())
-    return Invalid("the folder has no file of a known format: give --format");
-  if (data.size() == 1) return data.begin()->first;
-  return Invalid("the folder has files of several formats, such as ",
-                 Quote(data.begin()->second), " and ",
-                 Quote(data.rbegin()->second), ": choose with --format");
-}
-
-// Adds the folder's files that have one of the format's endings, or all its
-// files if the format has no endings.
-absl::Status AddFolder(const File& folder, Settings& settings) {
-  const Format format = *settings.format;
-  const bool any_name = format == Format::kRecords ||
-                        format == Format::kTokens || format == Format::kIdx;
-  std::vector<File> data;
-  std::vector<File> notes;
-  LeftOut others;
-  auto shown = [&](const File& file) {
-    if (IsHidden(file)) others.Add(file.inner);
-    return !IsHidden(file);
-  };
-  CROUPIER_RETURN_IF_ERROR(WalkFolder(
-      folder,
-      [&](const File& file) {
-        if (!shown(file)) return absl::OkStatus();
-        if (any_name || FormatByName(file.name) == format) {
-          (MayBeNotes(file.name) ? notes : data).push_back(file);
-        } else {
-          others.Add(file.inner);
-        }
-        return absl::OkStatus();
-      },
-      shown));
-  if (data.empty() && !any_name) data.swap(notes);
-  if (data.empty())
-    return Invalid("the folder has no file with an ending of that format");
-  std::ranges::sort(data, {}, &File::inner);
-  std::vector<std::string> names(data.size());
-  std::ranges::transform(data, names.begin(), &File::inner);
-  if (any_name) {
-    const auto odd = std::ranges::find_if(names, [&](const std::string& name) {
-      return EndingOf(name) != EndingOf(names[0]);
-    });
-    if (odd != names.end()) {
-      return Invalid("the folder has files of several kinds, such as ",
-                     Quote(names[0]), " and ", Quote(*odd),
-                     ": name those to ingest");
+// Notes what a file's folder would have added or left out. The user may have
+// had the list of files from the table's own tools, so nothing is refused.
+class FolderNotes {
+ public:
+  void See(const File& file, const Settings& settings) {
+    if (settings.format != Format::kParquet &&
+        settings.format != Format::kArrow)
+      return;
+    if (folders_.insert(file.folder()).second) {
+      if (settings.format == Format::kArrow)
+        unlisted_.merge(UnlistedArrowFiles(file.folder()));
+      if (const absl::Status inside = CheckOutsideTables(file); !inside.ok())
+        settings.note(absl::StrCat(
+            Quote(file.name), " is read as it is, though ", inside.message()));
+      if (absl::StrContains(file.folder(), '=') && ++partitions_ == 2)
+        settings.note(
+            "folders named COLUMN=VALUE add no column to files that are named "
+            "one by one: name the folder above them");
     }
+    if (unlisted_.contains(file.name))
+      settings.note(Quote(file.name) +
+                    " is read as it is, though the state.json beside it does "
+                    "not list it: name the folder");
   }
-  for (const File& file : notes) others.Add(file.inner);
-  others.Note(settings, folder, "hidden and other files");
-  NoteMixedSplits(settings, folder, names);
-  if (format == Format::kCsv &&
-      absl::StrContains(names[0].substr(0, names[0].rfind('/') + 1), '='))
-    settings.note("folders named COLUMN=VALUE add no column to CSV files");
-  settings.files.insert(settings.files.end(), data.begin(), data.end());
-  return absl::OkStatus();
-}
 
-absl::Status Add(const std::string& name, Settings& settings) {
-  CROUPIER_ASSIGN_OR_RETURN(const File file, FindFile(name));
-  if (!settings.format) {
-    CROUPIER_ASSIGN_OR_RETURN(
-        settings.format,
-        file.is_folder ? FormatOfFolder(file) : FormatOfFile(settings, file));
+ private:
+  std::set<std::string> folders_;
+  std::set<std::string> unlisted_;
+  int64_t partitions_ = 0;
+};
+
+absl::Status Add(const File& file, Settings& settings, FolderNotes& notes) {
+  if (file.is_folder) {
+    CROUPIER_RETURN_IF_ERROR(AddFolder(file, settings));
+    return settings.format == Format::kParquet ? CheckOutsideTables(file)
+                                               : absl::OkStatus();
   }
-  if (IsModyn(*settings.format) && file.is_folder)
-    return AddModynFolder(file, settings);
-  if (settings.format != Format::kImages && file.is_folder)
-    return AddFolder(file, settings);
-  if (settings.format == Format::kImages && !file.is_folder)
+  if (!settings.format) {
+    CROUPIER_ASSIGN_OR_RETURN(settings.format, FormatOfFile(settings, file));
+  }
+  if (settings.format == Format::kImages)
     return Invalid(
         "for images, give the folder that has a subfolder for each class");
+  notes.See(file, settings);
   settings.files.push_back(file);
   return absl::OkStatus();
+}
+
+// Megatron's own tools name a pair of files by the start that they share.
+absl::StatusOr<std::vector<File>> Find(const std::string& name) {
+  auto files = FindFiles(name);
+  if (!absl::IsNotFound(files.status())) return files;
+  const absl::StatusOr<File> index = FindFile(name + ".idx");
+  return index.ok() && IsMegatronIndex(*index) ? std::vector{*index} : files;
+}
+
+// Leaves each of Megatron's pairs as its .bin file, whichever of the two were
+// named. An index among files of tokens makes them Megatron's.
+absl::Status PairIndexes(Settings& settings) {
+  std::set<std::string> named;
+  for (const File& file : settings.files) named.insert(file.name);
+  for (const File& file : std::exchange(settings.files, {})) {
+    if (!IsMegatronIndex(file)) {
+      settings.files.push_back(file);
+      continue;
+    }
+    settings.format = Format::kMegatron;
+    const std::string tokens =
+        absl::StrCat(absl::StripSuffix(file.name, ".idx"), ".bin");
+    if (named.contains(tokens)) continue;
+    CROUPIER_ASSIGN_OR_RETURN(
+        settings.files.emplace_back(),
+        Annotate(FindFile(tokens),
+                 absl::StrCat(Quote(file.name), " is the index of ",
+                              Quote(tokens))));
+  }
+  return absl::OkStatus();
+}
+
+// A pattern such as data/* takes in a folder's notes, which have no signature.
+absl::Status CheckNoNotes(const std::vector<File>& files) {
+  auto is_notes = [](const File& file) {
+    return MayBeNotes(file.name) || EndingOf(file.name) == ".yaml" ||
+           EndingOf(file.name) == ".py" || EndingOf(file.name) == ".csv" ||
+           EndingOf(file.name) == ".idx";
+  };
+  const auto notes = std::ranges::find_if(files, is_notes);
+  if (notes == files.end() || std::ranges::all_of(files, is_notes))
+    return absl::OkStatus();
+  return Invalid(Quote(notes->name),
+                 " is named like an index or a note among the binary files: "
+                 "leave it out or, if it is data, give --ignore-signature");
 }
 
 // Returns a name as messages show it. An address may hold a password, which no
@@ -185,14 +151,30 @@ absl::Status FindInput(std::span<const std::string> names,
     settings.format = Format::kRecords;
   if (!settings.format && settings.tokens != TokenSettings())
     settings.format = Format::kTokens;
+  if (!settings.format && settings.text_unit) settings.format = Format::kText;
+  settings.format_guessed = !settings.format;
   for (const std::string& name : labels_names) {
     CROUPIER_ASSIGN_OR_RETURN(
-        settings.labels_files.emplace_back(),
-        Annotate(FindFile(name), "labels file " + Shown(name)));
+        const std::vector<File> files,
+        Annotate(FindFiles(name), "labels file " + Shown(name)));
+    settings.labels_files.insert(settings.labels_files.end(), files.begin(),
+                                 files.end());
   }
-  for (const std::string& name : names)
-    CROUPIER_RETURN_IF_ERROR(Annotate(Add(name, settings), Shown(name)));
-  return absl::OkStatus();
+  FolderNotes notes;
+  for (const std::string& name : names) {
+    CROUPIER_ASSIGN_OR_RETURN(const std::vector<File> files,
+                              Annotate(Find(name), Shown(name)));
+    for (const File& file : files)
+      CROUPIER_RETURN_IF_ERROR(Annotate(Add(file, settings, notes),
+                                        Shown(name == "-" ? name : file.name)));
+  }
+  if (settings.format == Format::kMegatron ||
+      (settings.format == Format::kTokens && !settings.ignore_signature))
+    CROUPIER_RETURN_IF_ERROR(PairIndexes(settings));
+  const bool binary =
+      settings.format == Format::kTokens || settings.format == Format::kRecords;
+  return binary && !settings.ignore_signature ? CheckNoNotes(settings.files)
+                                              : absl::OkStatus();
 }
 
 }  // namespace croupier::ingest

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/status.h"
 #include "formats/files/file.h"
 #include "proto/samples.pb.h"
 
@@ -29,7 +30,7 @@ struct ColumnSettings {
   std::vector<std::string> text_columns;
   std::vector<std::string> tensor_columns;
   std::vector<std::string> drop_columns;
-  std::string pack;
+  std::string vector;
   bool keys_only = false;
   bool nullable = false;
   std::string timestamp_format;
@@ -40,7 +41,8 @@ struct ColumnSettings {
 };
 
 struct CsvSettings {
-  bool no_quotes = false;
+  // Whether quotes enclose cells. By default they do, unless that is in doubt.
+  std::optional<bool> quotes;
   std::optional<char> delimiter;
   std::optional<char> decimal_mark;
   // Counted from 1; 0 means that there is no header.
@@ -48,6 +50,9 @@ struct CsvSettings {
 
   friend bool operator==(const CsvSettings&, const CsvSettings&) = default;
 };
+
+// What a sample of a plain text file is.
+enum class TextUnit : uint8_t { kLine, kParagraph, kFile };
 
 struct TokenSettings {
   std::optional<int64_t> sequence_length;
@@ -83,12 +88,14 @@ enum class Format : uint8_t {
   kIdx,
   kImages,
   kJsonLines,
+  kMegatron,
   kModynBinary,
   kModynCsv,
   kModynFiles,
   kNumpy,
   kParquet,
   kRecords,
+  kText,
   kTokens,
   kWebDataset,
 };
@@ -98,9 +105,22 @@ inline bool IsModyn(Format format) {
          format == Format::kModynFiles;
 }
 
+// The images, sounds or videos that a folder's metadata tables name.
+struct Media {
+  // The name of their field: "image", "audio" or "video".
+  std::string field;
+  int64_t files = 0;
+};
+
 struct Settings {
   std::vector<File> files;
   std::optional<Format> format;
+  // Whether the format was found from the files, and not given.
+  bool format_guessed = false;
+  bool ignore_signature = false;
+  std::optional<TextUnit> text_unit;
+  // If this is set, `files` are metadata tables.
+  std::optional<Media> media;
   ColumnSettings columns;
   CsvSettings csv;
   RecordSettings records;
@@ -108,6 +128,18 @@ struct Settings {
   ModynSettings modyn;
   // For IDX and NumPy: a labels file for each of `files`, or none at all.
   std::vector<File> labels_files;
+  // The classes, in the order of the numbers that they are to have.
+  std::vector<std::string> label_names;
+
+  // Whether the tables are a program's own, and come from no file. Their labels
+  // are then taken as they are spelled, and their types may differ as much
+  // between tables as between rows.
+  bool in_memory = false;
+  // The types that the program has given to some of the fields.
+  std::vector<v1::Field> declared;
+  // Whether `label_names` say what integer labels stand for even where a table
+  // has other names for them. Otherwise a table's classes go by their names.
+  bool renames_classes = false;
 
   // The schema of the dataset, if it exists. Loosely typed formats adopt it.
   std::optional<v1::Schema> existing;
@@ -118,6 +150,13 @@ struct Settings {
   // Called with anything that the user should know and that is not an error.
   std::function<void(std::string_view)> note = [](std::string_view) {};
 };
+
+// Returns the error for values that do not fit a field's type.
+template <typename... Parts>
+absl::Status Mismatch(const Settings& settings, const Parts&... parts) {
+  return settings.in_memory ? Invalid("schema mismatch: ", parts...)
+                            : Conflict("schema mismatch: ", parts...);
+}
 
 // Receives an input's samples, and the names of their labels.
 struct Sink {

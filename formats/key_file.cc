@@ -8,8 +8,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/cells.h"
-#include "formats/csv/csv.h"
 #include "formats/csv/csv_table.h"
+#include "formats/formats.h"
 
 namespace croupier::ingest {
 namespace {
@@ -109,7 +109,8 @@ absl::Status ReadKeyFile(
   }
   CROUPIER_RETURN_IF_ERROR(
       Annotate(ChooseColumns(names, weighted, given), Quote(file.name)));
-  CROUPIER_ASSIGN_OR_RETURN(const Input input, OpenCsv(given));
+  given.format = Format::kCsv;
+  CROUPIER_ASSIGN_OR_RETURN(const Input input, OpenInput(given));
   return input.read({take});
 }
 

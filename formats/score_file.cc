@@ -39,7 +39,7 @@ absl::StatusOr<Input> OpenScoreFile(const std::string& name, std::string column,
     return Invalid(Quote(settings.files[0].name), ": column ", Quote(*found),
                    " must have a number in every row");
   }
-  flags.pack = *found;
+  flags.vector = *found;
   names.erase(found);
   flags.drop_columns = names;
   return OpenInput(settings);

@@ -22,18 +22,22 @@ bool IsNumber(std::string_view label) {
 }  // namespace
 
 Vocabulary::Vocabulary(const Settings& settings, bool careful)
-    : careful_(careful) {
-  for (const std::string& name : settings.existing_labels) {
-    spellings_.try_emplace(Likeness(name), name);
-    Know(name);
+    : careful_(careful), exact_(settings.in_memory) {
+  if (exact_) return;
+  for (const auto* names : {&settings.existing_labels, &settings.label_names}) {
+    for (const std::string& name : *names) {
+      spellings_.try_emplace(Likeness(name), name);
+      Know(name);
+    }
   }
 }
 
 absl::StatusOr<int64_t> Vocabulary::Number(std::string_view label) {
   if (auto found = numbers_.find(label); found != numbers_.end())
     return found->second;
+  if (exact_) return Add(label);
   label = Trim(label);
-  if (!careful_ || label.empty()) return Add(label);
+  if (!careful_ || label.empty() || known_.contains(label)) return Add(label);
   constexpr std::string_view kAdvice =
       "; if this is a class of its own, name the column in --text-column too";
   if (IsMissing(label) || Likeness(label) == "nan")
@@ -54,6 +58,7 @@ absl::StatusOr<int64_t> Vocabulary::Declare(std::string_view label) {
 }
 
 void Vocabulary::Know(std::string_view label) {
+  known_.emplace(label);
   knows_number_ |= IsNumber(label);
   if (known_word_.empty()) known_word_ = label;
 }

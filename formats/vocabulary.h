@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "formats/input.h"
 
@@ -34,8 +35,10 @@ class Vocabulary {
   absl::StatusOr<int64_t> Add(std::string_view label);
 
   const bool careful_;
-  // An example name among the classes that the dataset has or the input lists,
-  // and whether any of those names is a number.
+  const bool exact_;
+  // The classes that the dataset has or that were listed, an example among
+  // them, and whether any of their names is a number.
+  absl::flat_hash_set<std::string> known_;
   std::string known_word_;
   bool knows_number_ = false;
   absl::flat_hash_map<std::string, int64_t> numbers_;

@@ -91,7 +91,10 @@ cc_unit(
 
 cc_unit(
     name = "shuffle",
-    deps = ["@conda//:abseil"],
+    deps = [
+        "//base:limits",
+        "@conda//:abseil",
+    ],
 )
 
 cc_unit(

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "base/limits.h"
 
 namespace croupier {
 
@@ -14,7 +15,7 @@ struct Shuffle {
   uint64_t seed = 0;
   bool enabled = true;
   // The most partitions whose samples are shuffled together.
-  int64_t window = 256;
+  int64_t window = kDefaultWindow;
 
   friend bool operator==(const Shuffle&, const Shuffle&) = default;
 

@@ -31,6 +31,11 @@ absl::Status TooLarge() {
 }
 
 absl::Status CheckField(const v1::Field& field) {
+  // A later release's encoding passes, and reads as plain text or bytes.
+  if (field.encoding() != v1::Field::PLAIN &&
+      v1::Field::Encoding_IsValid(field.encoding()) &&
+      field.kind() != EncodedField("", field.encoding()).kind())
+    return Invalid("the encoding does not go with the kind");
   if (field.kind() == v1::Field::BYTES || field.kind() == v1::Field::TEXT) {
     if (field.dtype() != v1::DTYPE_UNSPECIFIED || !field.shape().empty()) {
       return Invalid("bytes and text take no dtype or shape");
@@ -103,6 +108,13 @@ v1::Field BytesField(std::string_view name) {
 
 v1::Field TextField(std::string_view name) {
   return MakeField(name, v1::Field::TEXT);
+}
+
+v1::Field EncodedField(std::string_view name, v1::Field::Encoding encoding) {
+  v1::Field field =
+      encoding == v1::Field::JSON ? TextField(name) : BytesField(name);
+  field.set_encoding(encoding);
+  return field;
 }
 
 int64_t DTypeBytes(v1::DType dtype) {
@@ -198,14 +210,19 @@ absl::StatusOr<int> FindField(const v1::Schema& schema, std::string_view name) {
                ": the samples have ", FieldNames(schema));
 }
 
+std::string ValueName(const v1::Field& field) {
+  if (field.encoding() != v1::Field::PLAIN &&
+      v1::Field::Encoding_IsValid(field.encoding()))
+    return absl::AsciiStrToLower(v1::Field::Encoding_Name(field.encoding()));
+  if (field.kind() == v1::Field::BYTES) return "bytes";
+  return field.kind() == v1::Field::TEXT ? "text" : DTypeName(field.dtype());
+}
+
 std::string DescribeType(const v1::Field& field) {
-  std::string type = field.nullable() ? "nullable " : "";
-  if (field.kind() == v1::Field::BYTES) return type + "bytes";
-  if (field.kind() == v1::Field::TEXT) return type + "text";
+  std::string type = (field.nullable() ? "nullable " : "") + ValueName(field);
   std::vector<std::string> extents;
   if (field.kind() == v1::Field::ROWS) extents.emplace_back("*");
   for (int64_t extent : field.shape()) extents.push_back(absl::StrCat(extent));
-  type += DTypeName(field.dtype());
   if (extents.empty()) return type;
   return absl::StrCat(type, "[", absl::StrJoin(extents, ", "), "]");
 }

@@ -19,6 +19,8 @@ v1::Field RowsField(std::string_view name, v1::DType dtype,
                     std::initializer_list<int64_t> shape = {});
 v1::Field BytesField(std::string_view name);
 v1::Field TextField(std::string_view name);
+// Returns a text or bytes field, whichever kind the encoding needs.
+v1::Field EncodedField(std::string_view name, v1::Field::Encoding encoding);
 
 // Returns the size of one element, or 0 for an unknown type.
 int64_t DTypeBytes(v1::DType dtype);
@@ -51,6 +53,9 @@ absl::Status CheckSameSchema(const v1::Schema& stored, const v1::Schema& given);
 
 // Returns a field's index. Fails with NOT_FOUND, listing the schema's fields.
 absl::StatusOr<int> FindField(const v1::Schema& schema, std::string_view name);
+
+// Returns the name of a field's dtype or encoding, or else "text" or "bytes".
+std::string ValueName(const v1::Field& field);
 
 // Describes a field's type, as in "uint8[28, 28]", "int32[*]" or "nullable
 // text".

@@ -17,6 +17,7 @@ cc_unit(
     name = "fuzz_targets",
     pch = "test",
     deps = [
+        ":fuzz_files",
         "//base:testing",
         "//client:batch",
         "//samples:testing",
@@ -68,3 +69,17 @@ cc_unit(
     name = "scale",
     deps = ["@conda//:abseil"],
 )
+
+cc_unit(
+    name = "fuzz_files",
+    pch = "test",
+    deps = [
+        ":fuzz_target",
+        "//base:fingerprint",
+        "//formats",
+        "//formats:find_input",
+        "//samples:pieces",
+    ],
+)
+
+cc_unit(name = "fuzz_target")

@@ -23,6 +23,7 @@
 #include "server/streams/stream_frames.h"
 #include "storage/deletion.h"
 #include "storage/selections/row_list.h"
+#include "stress/fuzz_files.h"
 
 namespace croupier {
 namespace {
@@ -336,6 +337,7 @@ std::map<std::string, FuzzTarget> MakeFuzzTargets(const std::string& folder) {
   const auto requests = std::make_shared<Requests>(folder);
   return {
       {"cursors", {TryCursor, {RecordOf(SomeCursor()), SomeCursor().Encode()}}},
+      {"files", FileTarget(folder + "/files")},
       {"frames", {TryFrame, {FrameSeed()}}},
       {"partitions", {TryChunk, ChunkSeeds()}},
       {"requests",

@@ -128,6 +128,7 @@ def each_transport(request, monkeypatch):
 def write(tmp_path):
     def write(name, contents):
         path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return path
 

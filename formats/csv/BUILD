@@ -4,30 +4,23 @@ package(default_visibility = ["//tools/layers:formats"])
 
 cc_unit(
     name = "csv",
-    deps = [":csv_convert"],
+    pch = "arrow",
+    deps = [
+        ":csv_arrays",
+        ":csv_scan",
+        "//formats/table",
+    ],
 )
 
 cc_unit(
-    name = "csv_convert",
-    deps = [
-        ":csv_plan",
-        ":csv_table",
-        "//formats:vocabulary",
-    ],
+    name = "csv_arrays",
+    pch = "arrow",
+    deps = [":csv_types"],
 )
 
 cc_unit(
     name = "csv_header",
     deps = ["//formats:column_names"],
-)
-
-cc_unit(
-    name = "csv_plan",
-    deps = [
-        ":csv_profile",
-        "//formats:column_names",
-        "//samples:schema",
-    ],
 )
 
 cc_unit(
@@ -39,10 +32,32 @@ cc_unit(
 )
 
 cc_unit(
+    name = "csv_quotes",
+    deps = [":csv_header"],
+)
+
+cc_unit(
+    name = "csv_scan",
+    deps = [
+        ":csv_table",
+        ":csv_types",
+    ],
+)
+
+cc_unit(
     name = "csv_table",
     pch = "arrow",
     deps = [
-        ":csv_header",
+        ":csv_quotes",
         "//formats/files:input_file",
+    ],
+)
+
+cc_unit(
+    name = "csv_types",
+    pch = "arrow",
+    deps = [
+        ":csv_profile",
+        "//formats/table:types",
     ],
 )

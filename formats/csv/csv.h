@@ -2,13 +2,13 @@
 #define CROUPIER_FORMATS_CSV_CSV_H_
 
 #include "absl/status/statusor.h"
-#include "formats/input.h"
+#include "formats/table/table.h"
 
 namespace croupier::ingest {
 
 // Opens CSV and TSV files. Opening reads every row once, so that no later row
-// can change a column's type. The settings must outlive the input.
-absl::StatusOr<Input> OpenCsv(const Settings& settings);
+// can change a column's type. The settings must outlive the tables.
+absl::StatusOr<TableOpener> OpenCsv(const Settings& settings);
 
 }  // namespace croupier::ingest
 

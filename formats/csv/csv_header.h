@@ -26,6 +26,8 @@ struct CsvLine {
 struct CsvHeader {
   char delimiter = ',';
   bool quoting = true;
+  // Whether the header itself has quotes.
+  bool quoted = false;
   // Whether the space after a delimiter is part of the delimiter.
   bool spaced = false;
   // The header's row, counted from 1, or 0 if there is no header.

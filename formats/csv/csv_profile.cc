@@ -11,6 +11,13 @@ std::string Locate(const CellPlace& cell) {
   return absl::StrCat(Quote(*cell.file), ": ", cell.Describe());
 }
 
+bool ChangesAsFloat(const Number& number) {
+  if (number.zero_padded) return true;
+  if (!number.digits_only) return false;
+  return !number.integer ||
+         static_cast<long double>(*number.integer) != number.real;
+}
+
 }  // namespace
 
 std::string CellPlace::Describe() const {
@@ -44,6 +51,8 @@ void ColumnProfile::Add(const CellPlace& cell, char delimiter,
     reading.code |=
         number->zero_padded || (number->digits_only && !number->integer);
     reading.fraction |= !number->integer;
+    if (reading.changed.empty() && ChangesAsFloat(*number))
+      reading.changed = Locate(cell);
   }
 
   // Only a semicolon as the delimiter suggests a decimal comma. In such a file

@@ -3,6 +3,7 @@
 #ifndef CROUPIER_FORMATS_CSV_CSV_PROFILE_H_
 #define CROUPIER_FORMATS_CSV_CSV_PROFILE_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -50,6 +51,16 @@ class ColumnProfile {
     return !readings_[decimal_mark == ','].fraction;
   }
 
+  // Describes the first number that a float64 would not give back, for its
+  // leading zeros or its many digits. Empty if there is none.
+  const std::string& changed(char decimal_mark) const {
+    return readings_[decimal_mark == ','].changed;
+  }
+  // Whether most of the cells are numbers.
+  bool numeric() const {
+    return 2 * std::max(readings_[0].numbers, readings_[1].numbers) > cells_;
+  }
+
   // Returns the decimal mark if the column's own cells prove which it is.
   std::optional<char> ProvenMark() const;
 
@@ -70,6 +81,7 @@ class ColumnProfile {
     bool fraction = false;
     // Describes the first cell that is not a number.
     std::string stray;
+    std::string changed;
   };
 
   int64_t cells_ = 0;

@@ -71,29 +71,6 @@ std::vector<CsvLine> FirstLines(std::string_view text, char delimiter,
   return lines;
 }
 
-// Refuses text after a closing quote, which Arrow allows. Such text is the sign
-// of a file whose quotes are plain text, or of rows that have been run
-// together.
-absl::Status CheckQuotes(std::string_view text, char delimiter, int64_t row) {
-  if (!absl::StrContains(text, '"')) return absl::OkStatus();
-  const std::string breaks = {delimiter, '\n', '\r'};
-  for (size_t at = 0; at < text.size(); ++at) {
-    size_t end = at;
-    while (end < text.size() && text[end] == '"')
-      end = std::min(text.find('"', end + 1), text.size() - 1) + 1;
-    const bool quoted = end > at;
-    at = std::min(text.find_first_of(breaks, end), text.size());
-    if (quoted && !Trim(text.substr(end, at - end)).empty()) {
-      return Invalid("row ", row,
-                     " has text after a closing quote; if quotes are part of "
-                     "the text, give --no-quotes");
-    }
-    if (text.substr(at).starts_with("\r\n")) ++at;
-    if (at < text.size() && text[at] != delimiter) ++row;
-  }
-  return absl::OkStatus();
-}
-
 // Parses the whole rows at the start of `text`, visits them, and removes them.
 absl::Status TakeRows(const CsvHeader& header, std::string& text,
                       int64_t& next_row,
@@ -124,11 +101,11 @@ absl::Status TakeRows(const CsvHeader& header, std::string& text,
   const arrow::Status status = parser.Parse(Parsable(text), &parsed);
   CROUPIER_RETURN_IF_ERROR(ragged);
   CROUPIER_RETURN_IF_ERROR(FromArrow(status));
-  if (header.quoting)
-    CROUPIER_RETURN_IF_ERROR(CheckQuotes(
-        std::string_view(text).substr(0, parsed), header.delimiter, next_row));
-
   CsvRows rows = {.columns = std::vector<std::vector<std::string_view>>(width)};
+  if (header.quoting)
+    CROUPIER_RETURN_IF_ERROR(
+        CheckQuotes(std::string_view(text).substr(0, parsed), header, next_row,
+                    rows.doubts));
   for (int32_t column = 0; column < width; ++column) {
     CROUPIER_RETURN_IF_ERROR(FromArrow(parser.VisitColumn(
         column, [&](const uint8_t* data, uint32_t size, bool) {
@@ -170,14 +147,16 @@ absl::StatusOr<CsvHeader> ReadCsvHeader(InputFile& file,
   for (char delimiter : settings.delimiter ? std::string(1, *settings.delimiter)
                                            : std::string(",;\t|")) {
     readings[delimiter] =
-        FirstLines(Parsable(rest), delimiter, !settings.no_quotes,
+        FirstLines(Parsable(rest), delimiter, settings.quotes.value_or(true),
                    kRowsToJudgeBy + settings.header_row.value_or(0));
   }
   CROUPIER_ASSIGN_OR_RETURN(CsvHeader header,
                             FindHeader(readings, settings.header_row));
-  header.quoting = !settings.no_quotes;
-  if (header.row > 0)
-    rest.erase(0, readings[header.delimiter][header.row - 1].end);
+  header.quoting = settings.quotes.value_or(true);
+  const size_t end =
+      header.row > 0 ? readings[header.delimiter][header.row - 1].end : 0;
+  header.quoted = rest.find('"') < end;
+  rest.erase(0, end);
   return header;
 }
 
@@ -201,7 +180,8 @@ absl::Status ReadCsvRows(
   }
   if (rest.empty()) return absl::OkStatus();
   return Invalid("row ", next_row,
-                 " opens a quote that is never closed: is the file truncated?");
+                 " opens a quote that is never closed: the file is truncated, "
+                 "or needs --no-quotes");
 }
 
 }  // namespace croupier::ingest

@@ -11,7 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "formats/csv/csv_header.h"
+#include "formats/csv/csv_quotes.h"
 #include "formats/files/input_file.h"
 
 namespace croupier::ingest {
@@ -21,6 +21,7 @@ struct CsvRows {
   // Each row's number, counted from 1 as a spreadsheet does.
   std::vector<int64_t> numbers;
   std::vector<std::vector<std::string_view>> columns;
+  QuoteDoubts doubts;
 };
 
 // Reads the file's start to find its header, and leaves what follows in `rest`.

@@ -20,5 +20,27 @@ cc_unit(
 cc_unit(
     name = "input_file",
     pch = "arrow",
-    deps = ["//formats:input"],
+    deps = [
+        ":xz",
+        "//formats:input",
+    ],
+)
+
+cc_unit(
+    name = "lines",
+    deps = [":input_file"],
+)
+
+cc_unit(
+    name = "patterns",
+    deps = [":folder"],
+)
+
+cc_unit(
+    name = "xz",
+    pch = "arrow",
+    deps = [
+        "//formats:arrow_status",
+        "@conda//:lzma",
+    ],
 )

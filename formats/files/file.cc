@@ -69,11 +69,14 @@ absl::StatusOr<File> FindLocal(const std::string& path, bool may_be_pipe) {
   return file;
 }
 
-absl::StatusOr<std::vector<File>> ListLocal(const std::string& path) {
+absl::StatusOr<std::vector<File>> ListLocal(
+    const std::string& path,
+    absl::FunctionRef<bool(const std::string&)> wanted) {
   std::vector<File> files;
   std::error_code error;
   for (fs::directory_iterator entry(path, error), end; !error && entry != end;
        entry.increment(error)) {
+    if (!wanted(entry->path().filename())) continue;
     const std::string name = entry->path();
     CROUPIER_ASSIGN_OR_RETURN(
         files.emplace_back(),
@@ -90,6 +93,8 @@ std::string_view File::base_name() const {
   return std::string_view(name).substr(name.rfind('/') + 1);
 }
 
+std::string File::folder() const { return name.substr(0, name.rfind('/') + 1); }
+
 absl::StatusOr<File> FindFile(const std::string& name) {
   if (name.starts_with(Bucket::kScheme)) return Bucket::Find(name);
   if (name != "-") return FindLocal(name, true);
@@ -98,10 +103,15 @@ absl::StatusOr<File> FindFile(const std::string& name) {
   return file;
 }
 
-absl::StatusOr<std::vector<File>> ListFolder(const File& folder) {
-  CROUPIER_ASSIGN_OR_RETURN(
-      std::vector<File> files,
-      folder.bucket ? folder.bucket->List(folder) : ListLocal(folder.name));
+absl::StatusOr<std::vector<File>> ListFolder(
+    const File& folder, absl::FunctionRef<bool(const std::string&)> wanted) {
+  CROUPIER_ASSIGN_OR_RETURN(std::vector<File> files,
+                            folder.bucket ? folder.bucket->List(folder)
+                                          : ListLocal(folder.name, wanted));
+  if (folder.bucket)
+    std::erase_if(files, [&](const File& file) {
+      return !wanted(std::string(file.base_name()));
+    });
   for (File& file : files) {
     file.inner = absl::StrCat(folder.inner, folder.inner.empty() ? "" : "/",
                               file.base_name());

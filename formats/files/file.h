@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace arrow::io {
@@ -37,6 +38,8 @@ struct File {
   std::shared_ptr<arrow::io::RandomAccessFile> copy;
 
   std::string_view base_name() const;
+  // Returns the start of `name`, up to and with its last slash.
+  std::string folder() const;
 };
 
 // Looks up a path, an s3:// address, or "-" for standard input. A pipe is
@@ -44,8 +47,10 @@ struct File {
 absl::StatusOr<File> FindFile(const std::string& name);
 
 // Returns a folder's direct entries, sorted by the bytes of their names. Links
-// are followed.
-absl::StatusOr<std::vector<File>> ListFolder(const File& folder);
+// are followed. Only the entries whose base name is `wanted` are looked at.
+absl::StatusOr<std::vector<File>> ListFolder(
+    const File& folder, absl::FunctionRef<bool(const std::string&)> wanted =
+                            [](const std::string&) { return true; });
 
 // Opens a file. Use only ReadAt on the result, since all readers of a pipe's
 // copy share one position.

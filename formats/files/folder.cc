@@ -15,7 +15,7 @@ namespace croupier::ingest {
 
 absl::Status WalkFolder(const File& folder,
                         absl::FunctionRef<absl::Status(const File&)> visit,
-                        absl::FunctionRef<bool(const File&)> enter) {
+                        Sift sift) {
   // The map keeps the folders in order of their paths. A stack would put "a/b"
   // before "a-b".
   std::map<std::string, File> waiting = {{folder.inner, folder}};
@@ -26,18 +26,43 @@ absl::Status WalkFolder(const File& folder,
                        " deep; does a link lead in a circle? ",
                        Quote(next.inner));
     }
-    const auto files = ListFolder(next);
-    CROUPIER_RETURN_IF_ERROR(next.inner.empty()
-                                 ? files.status()
-                                 : Annotate(files.status(), Quote(next.inner)));
+    auto files = ListFolder(next);
+    const absl::Status status =
+        files.ok() ? sift(next, *files) : files.status();
+    CROUPIER_RETURN_IF_ERROR(
+        next.inner.empty() ? status : Annotate(status, Quote(next.inner)));
     for (const File& file : *files) {
       if (!file.is_folder) {
         CROUPIER_RETURN_IF_ERROR(visit(file));
-      } else if (enter(file)) {
+      } else {
         waiting.emplace(file.inner, file);
       }
     }
   }
+  return absl::OkStatus();
+}
+
+bool IsDropping(std::string_view name) {
+  return name == ".ipynb_checkpoints" || name == "__MACOSX" ||
+         name == "@eaDir" || name == ".AppleDouble" || name == ".git" ||
+         name.starts_with(".Trash") || name.starts_with("._") ||
+         name.starts_with("~$");
+}
+
+void LeftOut::Remove(std::vector<File>& entries,
+                     absl::FunctionRef<bool(const File&)> unwanted) {
+  std::erase_if(entries, [&](const File& entry) {
+    if (!unwanted(entry)) return false;
+    Add(entry.inner);
+    return true;
+  });
+}
+
+absl::Status LeftOut::RemoveHidden(const File& /*folder*/,
+                                   std::vector<File>& entries) {
+  Remove(entries, [](const File& entry) {
+    return entry.base_name().starts_with('.') || IsDropping(entry.base_name());
+  });
   return absl::OkStatus();
 }
 

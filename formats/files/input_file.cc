@@ -9,13 +9,10 @@
 
 #include "absl/strings/ascii.h"
 #include "formats/arrow_status.h"
+#include "formats/files/xz.h"
 
 namespace croupier::ingest {
 namespace {
-
-// Reads from S3 are buffered in blocks of this size, since each read is a
-// request.
-constexpr int64_t kRequestBytes = 8 * kMiB;
 
 std::string LastEnding(std::string_view name) {
   return absl::AsciiStrToLower(
@@ -25,19 +22,34 @@ std::string LastEnding(std::string_view name) {
 arrow::Compression::type CompressionOf(std::string_view ending) {
   if (ending == ".gz" || ending == ".tgz") return arrow::Compression::GZIP;
   if (ending == ".zst" || ending == ".zstd") return arrow::Compression::ZSTD;
+  if (ending == ".bz2" || ending == ".tbz2") return arrow::Compression::BZ2;
+  if (ending == ".lz4") return arrow::Compression::LZ4_FRAME;
   return arrow::Compression::UNCOMPRESSED;
+}
+
+bool IsXz(std::string_view ending) {
+  return ending == ".xz" || ending == ".txz";
 }
 
 }  // namespace
 
 std::string EndingOf(std::string_view name) {
   std::string last = LastEnding(name);
-  if (last == ".tgz") return ".tar";
-  if (CompressionOf(last) == arrow::Compression::UNCOMPRESSED) return last;
+  if (last == ".tgz" || last == ".tbz2" || last == ".txz") return ".tar";
+  if (CompressionOf(last) == arrow::Compression::UNCOMPRESSED && !IsXz(last))
+    return last;
   return LastEnding(name.substr(0, name.size() - last.size()));
 }
 
-absl::StatusOr<InputFile> InputFile::Open(const File& file) {
+absl::StatusOr<std::string> ReadStart(const File& file, int64_t size) {
+  CROUPIER_ASSIGN_OR_RETURN(InputFile input,
+                            InputFile::Open(file, /*ahead=*/size));
+  std::string start;
+  CROUPIER_RETURN_IF_ERROR(input.Read(size, start).status());
+  return start;
+}
+
+absl::StatusOr<InputFile> InputFile::Open(const File& file, int64_t ahead) {
   InputFile input;
   input.file_ = file;
   CROUPIER_ASSIGN_OR_RETURN(input.opened_, OpenFile(file));
@@ -48,7 +60,7 @@ absl::StatusOr<InputFile> InputFile::Open(const File& file) {
   if (file.bucket) {
     CROUPIER_ASSIGN_OR_RETURN(
         input.contents_, Unwrap(arrow::io::BufferedInputStream::Create(
-                             std::clamp<int64_t>(file.size, 1, kRequestBytes),
+                             std::clamp<int64_t>(file.size, 1, ahead),
                              arrow::default_memory_pool(), input.contents_)));
   }
   CROUPIER_ASSIGN_OR_RETURN(
@@ -59,6 +71,9 @@ absl::StatusOr<InputFile> InputFile::Open(const File& file) {
                               Unwrap(arrow::io::CompressedInputStream::Make(
                                   input.codec_.get(), input.contents_)));
   }
+  const bool xz = IsXz(LastEnding(file.name));
+  if (xz) input.contents_ = ThroughXz(input.contents_);
+  input.compressed_ = xz || input.codec_;
   return input;
 }
 
@@ -68,8 +83,8 @@ absl::StatusOr<int64_t> InputFile::Read(int64_t size, std::string& out) {
   const arrow::Result<int64_t> read = contents_->Read(size, &out[before]);
   out.resize(before + read.ValueOr(0));
   on_progress(position());
-  return Annotate(Unwrap(read), codec_ ? "the file is damaged or truncated"
-                                       : "cannot read it");
+  return Annotate(Unwrap(read), compressed_ ? "the file is damaged or truncated"
+                                            : "cannot read it");
 }
 
 int64_t InputFile::Skip(int64_t size) {
@@ -82,7 +97,7 @@ int64_t InputFile::Skip(int64_t size) {
 }
 
 std::optional<int64_t> InputFile::size() const {
-  return codec_ ? std::nullopt : std::optional(file_.size);
+  return compressed_ ? std::nullopt : std::optional(file_.size);
 }
 
 int64_t InputFile::position() const {

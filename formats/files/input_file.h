@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/limits.h"
 #include "formats/input.h"
 
 namespace arrow {
@@ -25,11 +26,16 @@ namespace croupier::ingest {
 // compression: ".csv" for "a.CSV.gz", and ".tar" for "a.tgz".
 std::string EndingOf(std::string_view name);
 
-// A file that is read once from its start, through gzip or zstd if its name
+// Returns up to `size` bytes from the start of the file's contents.
+absl::StatusOr<std::string> ReadStart(const File& file, int64_t size);
+
+// A file that is read once from its start, and decompressed if its name
 // says so. Errors do not name the file.
 class InputFile {
  public:
-  static absl::StatusOr<InputFile> Open(const File& file);
+  // Reads from S3 are made in blocks of `ahead` bytes, since each is a request.
+  static absl::StatusOr<InputFile> Open(const File& file,
+                                        int64_t ahead = 8 * kMiB);
 
   // Appends `size` bytes to `out`, or fewer at the end of the file. Returns the
   // number of bytes appended.
@@ -54,6 +60,7 @@ class InputFile {
 
  private:
   File file_;
+  bool compressed_ = false;
   std::shared_ptr<arrow::util::Codec> codec_;
   std::shared_ptr<arrow::io::RandomAccessFile> opened_;
   std::shared_ptr<arrow::io::InputStream> stored_;

@@ -23,8 +23,8 @@ cc_unit(
 cc_unit(
     name = "tokens",
     deps = [
+        ":megatron_index",
         ":npy_header",
-        "//base:bytes",
     ],
 )
 
@@ -34,5 +34,16 @@ cc_unit(
         ":records",
         "//formats:cells",
         "//formats/files:folder",
+        "//formats/files:lines",
+    ],
+)
+
+cc_unit(
+    name = "megatron_index",
+    pch = "arrow",
+    deps = [
+        "//base:bytes",
+        "//formats/files:input_file",
+        "//samples:schema",
     ],
 )

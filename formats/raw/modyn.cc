@@ -18,13 +18,12 @@
 #include "formats/cells.h"
 #include "formats/files/folder.h"
 #include "formats/files/input_file.h"
+#include "formats/files/lines.h"
 #include "formats/raw/records.h"
 #include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // Gathers samples, and writes them about a mebibyte at a time.
 class Batcher {
@@ -140,37 +139,22 @@ absl::Status AddLine(const Settings& settings, const File& file,
 absl::Status ReadLines(const Settings& settings, const File& file,
                        Batcher& batcher) {
   CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
-  std::string text;
-  int64_t number = 0;
   const std::string blank = {' ', '\t', settings.csv.delimiter.value_or(',')};
-  for (bool more = true; more;) {
-    CROUPIER_ASSIGN_OR_RETURN(
-        const int64_t read, input.Read(std::max(kMiB, std::ssize(text)), text));
-    more = read > 0;
-    // The last line waits for its end, unless the file has ended.
-    const size_t whole = more ? text.rfind('\n') : text.size();
-    if (whole == std::string::npos) {
-      if (std::ssize(text) > kMaxSampleBytes)
-        return TooLarge(absl::StrCat("line ", number + 1));
-      continue;
-    }
-    for (std::string_view line :
-         absl::StrSplit(std::string_view(text).substr(0, whole), '\n')) {
-      if (++number == 1) absl::ConsumePrefix(&line, kByteOrderMark);
-      absl::ConsumeSuffix(&line, "\r");
-      if (number <= settings.csv.header_row.value_or(0) ||
-          line.find_first_not_of(blank) == line.npos)
-        continue;
-      const absl::Status status = absl::StrContains(line, '\r')
-                                      ? Invalid(
-                                            "it has a carriage return within "
-                                            "it: lines must end in LF or CRLF")
-                                      : AddLine(settings, file, line, batcher);
-      if (!status.ok()) return Annotate(status, absl::StrCat("line ", number));
-    }
-    text.erase(0, whole + 1);
-  }
-  return absl::OkStatus();
+  return ForEachLine(
+      input,
+      [&](std::string_view line, int64_t number) -> absl::StatusOr<bool> {
+        if (number <= settings.csv.header_row.value_or(0) ||
+            line.find_first_not_of(blank) == line.npos)
+          return true;
+        const absl::Status status =
+            absl::StrContains(line, '\r')
+                ? Invalid(
+                      "it has a carriage return within it: lines must end in "
+                      "LF or CRLF")
+                : AddLine(settings, file, line, batcher);
+        if (status.ok()) return true;
+        return Annotate(status, absl::StrCat("line ", number));
+      });
 }
 
 }  // namespace
@@ -187,15 +171,14 @@ absl::Status AddModynFolder(const File& folder, Settings& settings) {
   CROUPIER_RETURN_IF_ERROR(WalkFolder(
       folder,
       [&](const File& file) {
-        if (absl::EndsWithIgnoreCase(file.name, ending) &&
-            !file.base_name().starts_with('.')) {
+        if (absl::EndsWithIgnoreCase(file.name, ending)) {
           settings.files.push_back(file);
         } else if (!file.name.ends_with(WithDot(settings.modyn.label_ending))) {
           others.Add(file.inner);
         }
         return absl::OkStatus();
       },
-      [](const File&) { return true; }));
+      std::bind_front(&LeftOut::RemoveHidden, &others)));
   if (settings.files.size() == before)
     return Invalid("the folder has no file whose name ends in ", Quote(ending));
   others.Note(settings, folder, "hidden and other files");

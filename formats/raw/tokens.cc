@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/files/input_file.h"
+#include "formats/raw/megatron_index.h"
 #include "formats/raw/npy_header.h"
 #include "formats/raw/records.h"
 #include "samples/schema.h"
@@ -26,32 +27,73 @@ bool LooksLike32Bits(std::string_view start) {
   return any_large;
 }
 
+// A shard of llm.c starts with 256 int32: a mark, a version and the count.
+constexpr int64_t kShardHeaderBytes = 1024;
+constexpr int32_t kNarrowShard = 20240520;
+constexpr int32_t kWideShard = 20240801;
+
+absl::StatusOr<NpyHeader> ReadShardHeader(InputFile& file) {
+  std::string header;
+  CROUPIER_ASSIGN_OR_RETURN(const int64_t read,
+                            file.Read(kShardHeaderBytes, header));
+  if (read < kShardHeaderBytes)
+    return Invalid("the shard is truncated within its header");
+  const bool wide = Load<int32_t>(header.data()) == kWideShard;
+  const auto version = Load<int32_t>(header.data(), 1);
+  if (version != (wide ? 7 : 1))
+    return Invalid("it is a shard of llm.c in the unknown version ", version);
+  return NpyHeader{.dtype = wide ? v1::DTYPE_UINT32 : v1::DTYPE_UINT16,
+                   .shape = {Load<uint32_t>(header.data(), 2)}};
+}
+
+// Returns what the file's own header says of its tokens.
+absl::StatusOr<std::optional<NpyHeader>> ReadStated(const Settings& settings,
+                                                    std::string_view start,
+                                                    InputFile& file) {
+  if (settings.ignore_signature) return std::nullopt;
+  if (HasShardHeader(start)) return ReadShardHeader(file);
+  if (start.starts_with(kNpyMagic)) {
+    CROUPIER_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(file));
+    if (header.shape.size() == 1 && header.dtype != v1::DTYPE_UNSPECIFIED &&
+        !header.swapped)
+      return header;
+    return Invalid(
+        "--sequence-length needs an array of little-endian numbers with one "
+        "dimension");
+  }
+  return std::nullopt;
+}
+
 // Leaves the file at its first token.
 absl::StatusOr<NpyHeader> ReadHeader(const Settings& settings, size_t index,
                                      InputFile& file) {
   const std::optional<v1::DType> given = settings.tokens.type;
-  CROUPIER_ASSIGN_OR_RETURN(InputFile again,
-                            InputFile::Open(settings.files[index]));
-  std::string start;
-  CROUPIER_RETURN_IF_ERROR(again.Read(4096, start).status());
-  if (start.starts_with(kNpyMagic)) {
-    CROUPIER_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(file));
-    if (header.shape.size() != 1 || header.dtype == v1::DTYPE_UNSPECIFIED ||
-        header.swapped)
-      return Invalid(
-          "--sequence-length needs an array of little-endian numbers with one "
-          "dimension");
-    if (given.value_or(header.dtype) != header.dtype)
-      return Invalid("its tokens are ", DTypeName(header.dtype),
-                     ", against --token-type");
-    return header;
-  }
-  if (given) return NpyHeader{.dtype = *given};
-  if (settings.existing) {
+  CROUPIER_ASSIGN_OR_RETURN(const std::string start,
+                            ReadStart(settings.files[index], 4096));
+  CROUPIER_ASSIGN_OR_RETURN(const std::optional<NpyHeader> stated,
+                            ReadStated(settings, start, file));
+  if (stated && given.value_or(stated->dtype) != stated->dtype)
+    return Invalid("its tokens are ", DTypeName(stated->dtype),
+                   ", against --token-type");
+  if (stated) return *stated;
+  std::optional<v1::DType> chosen = given;
+  if (!chosen && settings.existing) {
     if (const auto field = FindField(*settings.existing, "tokens");
         field.ok() && !IsVariable(settings.existing->fields(*field)))
-      return NpyHeader{.dtype = settings.existing->fields(*field).dtype()};
+      chosen = settings.existing->fields(*field).dtype();
   }
+  // Tokens are never negative, so only the width must agree with an index.
+  const std::optional<File> beside = settings.ignore_signature
+                                         ? std::nullopt
+                                         : IndexBeside(settings.files[index]);
+  const v1::DType indexed =
+      beside ? TypeInIndex(*beside) : v1::DTYPE_UNSPECIFIED;
+  if (indexed != v1::DTYPE_UNSPECIFIED &&
+      DTypeBytes(chosen.emplace(chosen.value_or(indexed))) !=
+          DTypeBytes(indexed))
+    return Invalid("the index beside it says that its tokens are ",
+                   DTypeName(indexed), ", against --token-type or the dataset");
+  if (chosen) return NpyHeader{.dtype = *chosen};
   if (LooksLike32Bits(start))
     return Invalid(
         "its tokens seem to be wider than 16 bits: give --token-type");
@@ -64,6 +106,7 @@ absl::StatusOr<NpyHeader> ReadHeader(const Settings& settings, size_t index,
 absl::Status ReadTokens(const Settings& settings, size_t index, InputFile& file,
                         const v1::Field& field, const Sink& sink) {
   const Settings quiet = {.files = {settings.files[index]},
+                          .ignore_signature = settings.ignore_signature,
                           .tokens = {.type = field.dtype()}};
   CROUPIER_ASSIGN_OR_RETURN(const NpyHeader header, ReadHeader(quiet, 0, file));
   const int64_t size = RowBytes(field);
@@ -94,6 +137,11 @@ absl::Status ReadTokens(const Settings& settings, size_t index, InputFile& file,
 }
 
 }  // namespace
+
+bool HasShardHeader(std::string_view start) {
+  return start.size() >= 12 && (Load<int32_t>(start.data()) == kNarrowShard ||
+                                Load<int32_t>(start.data()) == kWideShard);
+}
 
 absl::StatusOr<Input> OpenTokens(const Settings& settings) {
   const std::optional<int64_t> length = settings.tokens.sequence_length;

@@ -15,7 +15,10 @@ cc_unit(
 cc_unit(
     name = "ipc",
     pch = "arrow",
-    deps = ["//formats/table:tables"],
+    deps = [
+        "//formats/files:input_file",
+        "//formats/table",
+    ],
 )
 
 cc_unit(
@@ -25,15 +28,14 @@ cc_unit(
         ":json_rows",
         ":json_type",
         "//formats/table:row_builder",
-        "//formats/table:tables",
+        "//samples:schema",
     ],
 )
 
 cc_unit(
     name = "json_rows",
     deps = [
-        "//formats:cells",
-        "//formats/files:input_file",
+        ":json_array",
         "@conda//:simdjson",
     ],
 )
@@ -54,7 +56,8 @@ cc_unit(
     pch = "arrow",
     deps = [
         "//formats/raw:npy_header",
-        "//formats/table:tables",
+        "//formats/table",
+        "//formats/table:types",
     ],
 )
 
@@ -62,7 +65,8 @@ cc_unit(
     name = "parquet",
     pch = "arrow",
     deps = [
-        "//formats/table:tables",
+        "//base:bytes",
+        "//formats/table",
         "@conda//:parquet",
     ],
 )
@@ -83,6 +87,50 @@ cc_unit(
         "//base:fingerprint",
         "//formats/files:folder",
         "//formats/table:row_builder",
+    ],
+)
+
+cc_unit(
+    name = "c_streams",
+    pch = "arrow",
+    deps = [
         "//formats/table:tables",
+        "//samples:pieces",
+    ],
+)
+
+cc_unit(
+    name = "json_array",
+    deps = [
+        "//formats:cells",
+        "//formats/files:lines",
+    ],
+)
+
+cc_unit(
+    name = "media",
+    pch = "arrow",
+    deps = [
+        ":images",
+        "//base:fingerprint",
+    ],
+)
+
+cc_unit(
+    name = "megatron",
+    pch = "arrow",
+    deps = [
+        "//formats/raw:megatron_index",
+        "//formats/table",
+        "//formats/table:types",
+    ],
+)
+
+cc_unit(
+    name = "text",
+    pch = "arrow",
+    deps = [
+        "//formats/files:lines",
+        "//formats/table:row_builder",
     ],
 )

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -22,14 +23,10 @@ struct Classes {
   int64_t bytes = 0;
 };
 
-// macOS leaves a "._" file beside each file that it copies to another system.
-bool IsImage(const File& file) {
-  return IsImageName(file.name) && !file.base_name().starts_with("._");
-}
-
-absl::Status WalkAll(const File& folder,
-                     absl::FunctionRef<absl::Status(const File&)> visit) {
-  return WalkFolder(folder, visit, [](const File&) { return true; });
+absl::Status WalkShown(const File& folder, LeftOut& hidden,
+                       absl::FunctionRef<absl::Status(const File&)> visit) {
+  return WalkFolder(folder, visit,
+                    std::bind_front(&LeftOut::RemoveHidden, &hidden));
 }
 
 absl::StatusOr<Classes> FindClasses(const Settings& settings,
@@ -45,10 +42,12 @@ absl::StatusOr<Classes> FindClasses(const Settings& settings,
                      FormatBytes(kMaxSampleBytes), " for a sample");
   };
   std::vector<std::string> names;
-  CROUPIER_ASSIGN_OR_RETURN(const std::vector<File> entries, ListFolder(root));
+  CROUPIER_ASSIGN_OR_RETURN(std::vector<File> entries, ListFolder(root));
+  LeftOut hidden;
+  CROUPIER_RETURN_IF_ERROR(hidden.RemoveHidden(root, entries));
   for (const File& entry : entries) {
     if (!entry.is_folder) {
-      if (IsImage(entry)) {
+      if (IsImageName(entry.name)) {
         classes.unlabelled.push_back(entry);
       } else {
         others.Add(entry.inner);
@@ -56,25 +55,22 @@ absl::StatusOr<Classes> FindClasses(const Settings& settings,
       continue;
     }
     const int64_t before = labelled;
-    CROUPIER_RETURN_IF_ERROR(WalkAll(entry, [&](const File& file) {
-      if (!IsImage(file)) {
+    CROUPIER_RETURN_IF_ERROR(WalkShown(entry, hidden, [&](const File& file) {
+      if (!IsImageName(file.name)) {
         others.Add(file.inner);
         return absl::OkStatus();
       }
       ++labelled;
       return check(file);
     }));
-    const bool hidden =
-        entry.inner.starts_with('.') || entry.inner == "__MACOSX";
-    if (hidden && labelled == before) continue;
-    if (hidden || labelled == before) {
-      settings.note(absl::StrCat(
-          Quote(entry.name), hidden ? " is hidden" : " has no images",
-          ", and counts as a class, as it does for torchvision"));
-    }
+    if (labelled == before)
+      settings.note(
+          Quote(entry.name) +
+          " has no images, and counts as a class, as it does for torchvision");
     classes.folders.push_back(entry);
     names.push_back(entry.inner);
   }
+  hidden.Note(settings, root, "hidden files and folders");
   others.Note(settings, root, "files that are no images");
   if (labelled == 0) {
     if (classes.unlabelled.empty()) return Invalid("the folder has no images");
@@ -99,7 +95,7 @@ absl::Status Read(const Classes& classes, RowBuilder rows, bool with_bytes) {
   int64_t done = 0;
   auto add = [&](const File& file,
                  std::optional<int64_t> label) -> absl::Status {
-    if (!more || !IsImage(file)) return absl::OkStatus();
+    if (!more || !IsImageName(file.name)) return absl::OkStatus();
     if (with_bytes) {
       CROUPIER_ASSIGN_OR_RETURN(
           const std::string bytes,
@@ -117,10 +113,11 @@ absl::Status Read(const Classes& classes, RowBuilder rows, bool with_bytes) {
   };
   for (const File& file : classes.unlabelled)
     CROUPIER_RETURN_IF_ERROR(add(file, std::nullopt));
+  LeftOut hidden;
   for (int64_t label = 0; label < std::ssize(classes.folders); ++label)
     CROUPIER_RETURN_IF_ERROR(
-        WalkAll(classes.folders[label],
-                [&](const File& file) { return add(file, label); }));
+        WalkShown(classes.folders[label], hidden,
+                  [&](const File& file) { return add(file, label); }));
   return rows.Flush().status();
 }
 
@@ -163,8 +160,9 @@ absl::StatusOr<Input> OpenImages(const Settings& settings) {
         Annotate(FindClasses(settings, root), Quote(root.name)));
     root.size = all->back().bytes;
   }
-  return OpenTables(
-      *sized, [sized, all](size_t index) { return TableOf((*all)[index]); });
+  return OpenTables(*sized, TablesOfFiles(*sized, [sized, all](size_t index) {
+    return TableOf((*all)[index]);
+  }));
 }
 
 }  // namespace croupier::ingest

@@ -8,7 +8,6 @@
 
 #include "formats/arrow_status.h"
 #include "formats/files/input_file.h"
-#include "formats/table/tables.h"
 
 namespace croupier::ingest {
 namespace {
@@ -84,10 +83,8 @@ absl::StatusOr<Table> Open(const File& file) {
 
 }  // namespace
 
-absl::StatusOr<Input> OpenIpc(const Settings& settings) {
-  return OpenTables(settings, [&settings](size_t index) {
-    return Open(settings.files[index]);
-  });
+absl::StatusOr<TableOpener> OpenIpc(const Settings& settings) {
+  return [&settings](size_t index) { return Open(settings.files[index]); };
 }
 
 }  // namespace croupier::ingest

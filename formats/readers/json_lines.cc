@@ -10,7 +10,7 @@
 #include "formats/readers/json_rows.h"
 #include "formats/readers/json_type.h"
 #include "formats/table/row_builder.h"
-#include "formats/table/tables.h"
+#include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
@@ -39,9 +39,9 @@ class Keys {
  public:
   explicit Keys(const ColumnSettings& flags) : flags_(flags) {}
 
-  absl::Status Scan(object row, int64_t line) {
+  absl::Status Scan(object row, const std::string& place) {
     ++rows_;
-    return Scan(row, root_, line, 1);
+    return Scan(row, root_, place, 1);
   }
 
   // Must be called after every line has been scanned.
@@ -60,19 +60,10 @@ class Keys {
       if (key.is_object && !key.inner.empty()) continue;
       key.column = static_cast<int>(fields.size());
       fields.push_back(arrow::field(key.name, key.type.type()));
-      if (key.type.falls_back() && !flags_.keys_only)
-        settings.note(absl::StrCat(
-            "column ", Quote(key.name),
-            " holds more than rows of numbers, and is stored as JSON text"));
-    }
-    // In an append, a nullable field that the files happen to lack is filled
-    // with nulls.
-    for (int i = 0; settings.existing && i < settings.existing->fields_size();
-         ++i) {
-      const v1::Field& field = settings.existing->fields(i);
-      const auto found = by_name_.find(ColumnName(field.name()));
-      if (field.nullable() && found == by_name_.end())
-        fields.push_back(arrow::field(field.name(), arrow::null()));
+      if (!key.type.falls_back()) continue;
+      v1::ExportedColumn hint;
+      *hint.mutable_field() = EncodedField("", v1::Field::JSON);
+      fields.back() = WithHint(fields.back(), hint);
     }
     schema_ = arrow::schema(fields);
     return absl::OkStatus();
@@ -114,22 +105,22 @@ class Keys {
     return outer.inner[spelling] = key;
   }
 
-  absl::Status Scan(object values, Key& outer, int64_t line, int depth) {
+  absl::Status Scan(object values, Key& outer, const std::string& place,
+                    int depth) {
     if (depth > kMaxDepth)
-      return OverLimit("line ", line, " has objects more than ", kMaxDepth,
-                       " deep");
+      return OverLimit(place, " has objects more than ", kMaxDepth, " deep");
     for (const auto [spelling, value] : values) {
       CROUPIER_ASSIGN_OR_RETURN(Key * key, Find(outer, spelling));
       if (key->dropped) continue;
       if (std::exchange(key->last_row, rows_) == rows_)
-        return Invalid("line ", line, " has the key ", Quote(key->name),
+        return Invalid(place, " has the key ", Quote(key->name),
                        " twice, in some letter case");
       if (value.is_null()) continue;
       absl::Status status;
       if (value.is_object() && !key->as_text && key->type.unseen()) {
         key->is_object = true;
         CROUPIER_RETURN_IF_ERROR(
-            Scan(value.get_object().value_unsafe(), *key, line, depth + 1));
+            Scan(value.get_object().value_unsafe(), *key, place, depth + 1));
       } else {
         status = key->is_object ? Invalid("earlier lines have objects")
                                 : key->type.Add(value);
@@ -137,7 +128,7 @@ class Keys {
       }
       if (status.ok()) continue;
       return Invalid(
-          "line ", line, ", column ", Quote(key->name), " has ",
+          place, ", column ", Quote(key->name), " has ",
           Quote(simdjson::minify(value).substr(0, 60)), ", but ",
           status.message(),
           ": correct it, or keep the column as text with --text-column");
@@ -176,31 +167,31 @@ absl::Status Read(const File& file, const Keys& keys, const RowVisitor& visit) {
   CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
   CROUPIER_ASSIGN_OR_RETURN(RowBuilder rows,
                             RowBuilder::Make(keys.schema(), visit));
-  CROUPIER_RETURN_IF_ERROR(ForEachObject(
-      input,
-      [&](object row, int64_t line, int64_t bytes) -> absl::StatusOr<bool> {
-        CROUPIER_RETURN_IF_ERROR(keys.Append(row, rows));
-        return rows.EndRow(absl::StrCat("line ", line), bytes,
-                           input.position());
-      }));
+  CROUPIER_RETURN_IF_ERROR(
+      ForEachObject(input,
+                    [&](object row, const std::string& place,
+                        int64_t bytes) -> absl::StatusOr<bool> {
+                      CROUPIER_RETURN_IF_ERROR(keys.Append(row, rows));
+                      return rows.EndRow(place, bytes, input.position());
+                    }));
   return rows.Flush().status();
 }
 
 }  // namespace
 
-absl::StatusOr<Input> OpenJsonLines(const Settings& settings) {
+absl::StatusOr<TableOpener> OpenJsonLines(const Settings& settings) {
   auto keys = std::make_shared<Keys>(settings.columns);
   CROUPIER_RETURN_IF_ERROR(
       ForEachFile(settings, "scanning", [&](size_t, InputFile& file) {
-        return ForEachObject(
-            file,
-            [&](object row, int64_t line, int64_t) -> absl::StatusOr<bool> {
-              CROUPIER_RETURN_IF_ERROR(keys->Scan(row, line));
-              return true;
-            });
+        return ForEachObject(file,
+                             [&](object row, const std::string& place,
+                                 int64_t) -> absl::StatusOr<bool> {
+                               CROUPIER_RETURN_IF_ERROR(keys->Scan(row, place));
+                               return true;
+                             });
       }));
   CROUPIER_RETURN_IF_ERROR(keys->MakeSchema(settings));
-  return OpenTables(settings, [&settings, keys](size_t index) {
+  return [&settings, keys](size_t index) {
     return Table{
         keys->schema(),
         [&settings, keys, index](const std::set<std::string>&,
@@ -208,7 +199,7 @@ absl::StatusOr<Input> OpenJsonLines(const Settings& settings) {
           return Read(settings.files[index], *keys, visit);
         },
         [keys](const Column& column) { return keys->HasNulls(column); }};
-  });
+  };
 }
 
 }  // namespace croupier::ingest

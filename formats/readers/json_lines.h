@@ -2,14 +2,14 @@
 #define CROUPIER_FORMATS_READERS_JSON_LINES_H_
 
 #include "absl/status/statusor.h"
-#include "formats/input.h"
+#include "formats/table/table.h"
 
 namespace croupier::ingest {
 
 // Opens files that have a JSON object on each line. Opening reads every line
 // once, so that no later line can change a column's type. The settings must
-// outlive the input.
-absl::StatusOr<Input> OpenJsonLines(const Settings& settings);
+// outlive the tables.
+absl::StatusOr<TableOpener> OpenJsonLines(const Settings& settings);
 
 }  // namespace croupier::ingest
 

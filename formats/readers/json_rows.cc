@@ -1,26 +1,31 @@
 #include "formats/readers/json_rows.h"
 
-#include <algorithm>
 #include <string>
+#include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/cells.h"
+#include "formats/files/lines.h"
+#include "formats/readers/json_array.h"
 
 namespace croupier::ingest {
 namespace {
 
-absl::Status NotAnObject(std::string_view text, int64_t line,
+absl::Status NotAnObject(std::string_view text, const std::string& place,
                          simdjson::error_code error) {
   std::string cause = "its syntax is wrong";
   if (absl::StrContains(text, '\0') || !IsUtf8(text)) {
     cause = "it is not UTF-8";
-  } else if (text.starts_with('[') || text == "{") {
+  } else if (text.starts_with('[')) {
+    cause = "it is an array, which can only be the whole file";
+  } else if (text == "{" || text.ends_with('[')) {
     cause =
-        "for one array, or objects over several lines, convert the file with "
-        "jq -c";
+        "an object spans several lines: put each on one with jq -c . or, for "
+        "the items under a key, with jq -c '.KEY[]'";
   } else if (!text.starts_with('{')) {
     cause = "it is another kind of value, or other text";
   } else if (absl::StrContains(text, "}\r{")) {
@@ -34,46 +39,32 @@ absl::Status NotAnObject(std::string_view text, int64_t line,
   } else if (!text.ends_with('}') && !text.ends_with("},")) {
     cause = "it is truncated";
   }
-  return Invalid("line ", line, " is not one JSON object: ", cause, ": ",
+  return Invalid(place, " is not one JSON object: ", cause, ": ",
                  Quote(text.substr(0, 60)));
 }
 
 }  // namespace
 
 absl::Status ForEachObject(InputFile& file, ObjectVisitor visit) {
+  static_assert(kLinePadding >= simdjson::SIMDJSON_PADDING);
+  std::string start;
+  CROUPIER_RETURN_IF_ERROR(file.Read(64 * kKiB, start).status());
+  const bool array =
+      Trim(absl::StripPrefix(start, kByteOrderMark)).starts_with('[');
   simdjson::dom::parser parser;
-  std::string text;
-  int64_t line = 0;
-  for (bool ended = false; !ended;) {
-    // Doubling keeps the time for a very long line linear.
-    const int64_t size = std::max(kMiB, std::ssize(text));
-    CROUPIER_ASSIGN_OR_RETURN(const int64_t read, file.Read(size, text));
-    ended = read < size;
-    if (ended) text += '\n';
-    text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
-    size_t at = line == 0 && text.starts_with("\ufeff") ? 3 : 0;
-    for (size_t end = text.find('\n'); end != std::string::npos;
-         end = text.find('\n', at)) {
-      const std::string_view row =
-          Trim(std::string_view(text).substr(at, end - at));
-      at = end + 1;
-      ++line;
-      if (row.empty()) continue;
-      simdjson::dom::object object;
-      const simdjson::error_code error =
-          parser.parse(row.data(), row.size(), /*realloc_if_needed=*/false)
-              .get(object);
-      if (error != simdjson::SUCCESS) return NotAnObject(row, line, error);
-      CROUPIER_ASSIGN_OR_RETURN(const bool more,
-                                visit(object, line, std::ssize(row)));
-      if (!more) return absl::OkStatus();
-    }
-    text.erase(0, at);
-    if (std::ssize(text) >= kMaxSampleBytes)
-      return OverLimit("line ", line + 1, " is longer than the limit of ",
-                       FormatBytes(kMaxSampleBytes));
-  }
-  return absl::OkStatus();
+  auto parse = [&](std::string_view text,
+                   int64_t number) -> absl::StatusOr<bool> {
+    text = Trim(text);
+    if (text.empty()) return true;
+    const std::string place = absl::StrCat(array ? "item " : "line ", number);
+    simdjson::dom::object object;
+    const simdjson::error_code error =
+        parser.parse(text.data(), text.size(), /*realloc_if_needed=*/false)
+            .get(object);
+    if (error != simdjson::SUCCESS) return NotAnObject(text, place, error);
+    return visit(object, place, std::ssize(text));
+  };
+  return (array ? ForEachItem : ForEachLine)(file, parse, std::move(start));
 }
 
 }  // namespace croupier::ingest

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include <cstdint>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -11,10 +12,11 @@
 
 namespace croupier::ingest {
 
-// Visits the object on each line that is not blank, while `visit` returns true.
-// The object lasts only for the visit. An error names the line.
+// Visits the object on each line that is not blank or, if the file is one
+// array, each of the array's items. It goes on while `visit` returns true. The
+// object lasts only for the visit. `place` is as in "line 7" or "item 7".
 using ObjectVisitor = absl::FunctionRef<absl::StatusOr<bool>(
-    simdjson::dom::object, int64_t line, int64_t bytes)>;
+    simdjson::dom::object, const std::string& place, int64_t bytes)>;
 absl::Status ForEachObject(InputFile& file, ObjectVisitor visit);
 
 }  // namespace croupier::ingest

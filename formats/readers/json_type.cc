@@ -57,14 +57,15 @@ bool JsonType::AddNested(element value, size_t depth) {
   }
   if (depth == 0) return true;
   inner_lengths_.resize(depth_);
-  if (inner_lengths_[depth] == 0) inner_lengths_[depth] = length;
-  return length > 0 && inner_lengths_[depth] == length;
+  if (inner_lengths_[depth] == 0) inner_lengths_[depth] = length + 1;
+  return inner_lengths_[depth] == length + 1;
 }
 
 absl::Status JsonType::Add(element value) {
   if (value.is_null() || kind_ == Kind::kAnything) return absl::OkStatus();
   const bool arrays = depth_ > 0 || kind_ == Kind::kJson;
   if (value.is_array() && (arrays || kind_ == Kind::kUnseen)) {
+    inner_lengths_.clear();
     if (kind_ != Kind::kJson && !AddNested(value, 0)) kind_ = Kind::kJson;
   } else if (arrays || value.is_array() || value.is_object() ||
              !AddScalar(value)) {

@@ -16,12 +16,12 @@ namespace croupier::ingest {
 class JsonType {
  public:
   // Widens the type to hold `value`. Fails if the value is of another kind than
-  // the earlier ones. Arrays that are not tensors are kept as JSON.
+  // the earlier ones. Arrays that are no block of numbers are kept as JSON.
   absl::Status Add(simdjson::dom::element value);
   // Makes the type accept any value, and store it as text.
   void KeepAsText() { kind_ = Kind::kAnything; }
 
-  // Returns whether the type is text because its arrays are not tensors.
+  // Returns whether the type is text because of such arrays.
   bool falls_back() const { return kind_ == Kind::kJson; }
   bool unseen() const { return kind_ == Kind::kUnseen && depth_ == 0; }
   std::shared_ptr<arrow::DataType> type() const;
@@ -46,8 +46,8 @@ class JsonType {
   bool AddScalar(simdjson::dom::element value);
 
   Kind kind_ = Kind::kUnseen;
-  // How deeply the arrays nest, and the length of the inner arrays at each
-  // depth.
+  // How deeply the arrays nest, and for each depth, one more than the length of
+  // the current value's inner arrays.
   size_t depth_ = 0;
   std::vector<size_t> inner_lengths_;
   bool real_ = false;

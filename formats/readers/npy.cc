@@ -15,7 +15,6 @@
 #include "formats/arrow_status.h"
 #include "formats/raw/npy_header.h"
 #include "formats/raw/records.h"
-#include "formats/table/tables.h"
 #include "formats/table/types.h"
 
 namespace croupier::ingest {
@@ -97,12 +96,7 @@ class Items {
         count * elements_,
         {nullptr, arrow::Buffer::FromString(std::move(values))}, 0));
     CROUPIER_ASSIGN_OR_RETURN(array, Cast(array, type));
-    for (size_t axis = header_.shape.size() - 1; axis > 0; --axis) {
-      CROUPIER_ASSIGN_OR_RETURN(
-          array, Unwrap(arrow::FixedSizeListArray::FromArrays(
-                     array, static_cast<int32_t>(header_.shape[axis]))));
-    }
-    return array;
+    return Nest(array, count, std::span(header_.shape).subspan(1));
   }
 
   // Reading past the last item also verifies a compressed file's checksum.
@@ -218,9 +212,8 @@ absl::StatusOr<Table> Open(const Settings& settings, size_t index) {
 
 }  // namespace
 
-absl::StatusOr<Input> OpenNpy(const Settings& settings) {
-  return OpenTables(
-      settings, [&settings](size_t index) { return Open(settings, index); });
+absl::StatusOr<TableOpener> OpenNpy(const Settings& settings) {
+  return [&settings](size_t index) { return Open(settings, index); };
 }
 
 }  // namespace croupier::ingest

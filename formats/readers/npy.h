@@ -2,13 +2,13 @@
 #define CROUPIER_FORMATS_READERS_NPY_H_
 
 #include "absl/status/statusor.h"
-#include "formats/input.h"
+#include "formats/table/table.h"
 
 namespace croupier::ingest {
 
 // Opens NumPy's .npy files. Each item becomes the field "data". The settings
-// must outlive the input.
-absl::StatusOr<Input> OpenNpy(const Settings& settings);
+// must outlive the tables.
+absl::StatusOr<TableOpener> OpenNpy(const Settings& settings);
 
 }  // namespace croupier::ingest
 

@@ -6,6 +6,7 @@
 #include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 #include <parquet/exception.h>
+#include <parquet/file_reader.h>
 #include <parquet/statistics.h>
 
 #include <algorithm>
@@ -14,7 +15,6 @@
 
 #include "base/bytes.h"
 #include "formats/arrow_status.h"
-#include "formats/table/tables.h"
 
 namespace croupier::ingest {
 namespace {
@@ -150,12 +150,19 @@ absl::Status Read(const File& file, Reader& reader, const arrow::Schema& schema,
       reader.set_batch_size(rows);
     }
   }
-  if (done == metadata->num_rows()) return absl::OkStatus();
-  return Invalid("the file is damaged: it holds ", done, " of the ",
-                 metadata->num_rows(), " rows that it announces");
+  // Old writers left the footer's count at 0.
+  int64_t announced = 0;
+  for (int group = 0; group < metadata->num_row_groups(); ++group)
+    announced += metadata->RowGroup(group)->num_rows();
+  if (metadata->num_rows() != 0 && done == announced)
+    announced = metadata->num_rows();
+  if (done == announced) return absl::OkStatus();
+  return Invalid("the file is damaged: it holds ", done, " of the ", announced,
+                 " rows that it announces");
 }
 
-absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags) {
+absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags,
+                           bool& has_int96) {
   CROUPIER_ASSIGN_OR_RETURN(const auto opened, OpenFile(file));
   parquet::ReaderProperties pages(Pool());
   pages.set_page_checksum_verification(true);
@@ -174,6 +181,10 @@ absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags) {
   CROUPIER_ASSIGN_OR_RETURN(
       const std::shared_ptr<Reader> reader,
       Unwrap(builder.memory_pool(Pool())->properties(columns)->Build()));
+  const parquet::SchemaDescriptor& leaves =
+      *reader->parquet_reader()->metadata()->schema();
+  for (int i = 0; i < leaves.num_columns(); ++i)
+    has_int96 |= leaves.Column(i)->physical_type() == parquet::Type::INT96;
   Table table;
   CROUPIER_RETURN_IF_ERROR(FromArrow(reader->GetSchema(&table.schema)));
   table.has_nulls = [reader](const Column& column) {
@@ -193,11 +204,30 @@ absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags) {
 
 }  // namespace
 
-absl::StatusOr<Input> OpenParquet(const Settings& settings) {
-  return OpenTables(settings, [&settings](size_t index) {
-    return Catching(
-        [&] { return Open(settings.files[index], settings.columns); });
+absl::StatusOr<std::set<std::string>> FilesInSummary(const File& summary) {
+  return Catching([&]() -> absl::StatusOr<std::set<std::string>> {
+    CROUPIER_ASSIGN_OR_RETURN(const auto opened, OpenFile(summary));
+    const auto metadata = parquet::ReadMetaData(opened);
+    std::set<std::string> paths;
+    for (int group = 0; group < metadata->num_row_groups(); ++group)
+      paths.insert(metadata->RowGroup(group)->ColumnChunk(0)->file_path());
+    paths.erase("");
+    return paths;
   });
+}
+
+absl::StatusOr<TableOpener> OpenParquet(const Settings& settings) {
+  return [&settings, has_int96 = std::make_shared<bool>()](size_t index) {
+    const bool noted = *has_int96;
+    auto table = Catching([&] {
+      return Open(settings.files[index], settings.columns, *has_int96);
+    });
+    if (*has_int96 && !noted && settings.columns.timestamp_unit != "ns")
+      settings.note(
+          "INT96 timestamps are read to the microsecond; --timestamp-unit ns "
+          "keeps any finer part");
+    return table;
+  };
 }
 
 }  // namespace croupier::ingest

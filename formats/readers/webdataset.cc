@@ -8,13 +8,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/fingerprint.h"
 #include "formats/arrow_status.h"
 #include "formats/files/folder.h"
 #include "formats/readers/tar.h"
 #include "formats/table/row_builder.h"
-#include "formats/table/tables.h"
 
 namespace croupier::ingest {
 namespace {
@@ -38,6 +38,9 @@ std::optional<Member> MemberOf(std::string_view name) {
   if (dot == std::string_view::npos || dot == base || dot + 1 == name.size() ||
       (top.starts_with("__") && top.ends_with("__")))
     return std::nullopt;
+  for (const std::string_view part : absl::StrSplit(name, '/')) {
+    if (IsDropping(part)) return std::nullopt;
+  }
   return Member{std::string(name.substr(0, dot)),
                 absl::AsciiStrToLower(name.substr(dot + 1))};
 }
@@ -141,15 +144,6 @@ absl::Status MakeSchema(const Settings& settings, Shards& shards) {
                                  shards.samples, " samples have no ",
                                  Quote("." + ending), " file, and get a null"));
   }
-  // In an append, a nullable field that the shards happen to lack is filled
-  // with nulls.
-  for (int i = 0; settings.existing && i < settings.existing->fields_size();
-       ++i) {
-    const v1::Field& field = settings.existing->fields(i);
-    if (field.nullable() && field.name() != kNameColumn &&
-        !shards.endings.contains(field.name()))
-      fields.push_back(arrow::field(field.name(), arrow::null()));
-  }
   shards.schema = arrow::schema(fields);
   return absl::OkStatus();
 }
@@ -250,14 +244,14 @@ absl::Status Read(const File& file, const Shards& shards, size_t index,
 
 }  // namespace
 
-absl::StatusOr<Input> OpenWebDataset(const Settings& settings) {
+absl::StatusOr<TableOpener> OpenWebDataset(const Settings& settings) {
   auto shards = std::make_shared<Shards>();
   CROUPIER_RETURN_IF_ERROR(
       ForEachFile(settings, "scanning", [&](size_t index, InputFile& file) {
         return Scan(settings, index, file, *shards);
       }));
   CROUPIER_RETURN_IF_ERROR(MakeSchema(settings, *shards));
-  return OpenTables(settings, [&settings, shards](size_t index) {
+  return [&settings, shards](size_t index) {
     return Table{shards->schema,
                  [&settings, shards, index](const std::set<std::string>&,
                                             const RowVisitor& visit) {
@@ -268,7 +262,7 @@ absl::StatusOr<Input> OpenWebDataset(const Settings& settings) {
                    return found != shards->endings.end() &&
                           found->second < shards->samples;
                  }};
-  });
+  };
 }
 
 }  // namespace croupier::ingest

@@ -45,9 +45,8 @@ cc_unit(
     name = "survey",
     pch = "arrow",
     deps = [
+        ":numbers",
         ":table",
-        ":types",
-        "//formats/files:input_file",
     ],
 )
 
@@ -60,10 +59,8 @@ cc_unit(
     name = "tables",
     pch = "arrow",
     deps = [
-        ":hive",
-        ":plan",
-        ":values",
-        "//formats:vocabulary",
+        ":converter",
+        "//formats/files:input_file",
     ],
 )
 
@@ -79,8 +76,33 @@ cc_unit(
 cc_unit(
     name = "values",
     pch = "arrow",
+    deps = [":encodings"],
+)
+
+cc_unit(
+    name = "converter",
+    pch = "arrow",
+    deps = [
+        ":plan",
+        ":values",
+        "//formats:vocabulary",
+    ],
+)
+
+cc_unit(
+    name = "encodings",
+    pch = "arrow",
     deps = [
         ":as_text",
+        ":numbers",
+    ],
+)
+
+cc_unit(
+    name = "numbers",
+    pch = "arrow",
+    deps = [
+        ":types",
         "//base:bytes",
     ],
 )

@@ -21,20 +21,6 @@ void AddQuoted(std::string_view text, std::string& out) {
                                    nlohmann::json::error_handler_t::replace);
 }
 
-// Calls `write` for each value that is not null, to add its text to a string.
-template <typename Write>
-absl::StatusOr<ArrayPtr> Build(const arrow::Array& array, Write write) {
-  arrow::LargeStringBuilder texts(Pool());
-  std::string text;
-  for (int64_t i = 0; i < array.length(); ++i) {
-    text.clear();
-    if (!array.IsNull(i)) write(i, text);
-    CROUPIER_RETURN_IF_ERROR(
-        FromArrow(array.IsNull(i) ? texts.AppendNull() : texts.Append(text)));
-  }
-  return Unwrap(texts.Finish());
-}
-
 std::string_view JsonAt(const ArrayPtr& json, int64_t i) {
   return json->IsNull(i) ? "null" : static_cast<const Texts&>(*json).GetView(i);
 }
@@ -53,7 +39,7 @@ absl::StatusOr<ArrayPtr> Scalars(const ArrayPtr& array) {
                             Unwrap(array->View(arrow::timestamp(type.unit()))));
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr texts,
                             Cast(utc, arrow::large_utf8()));
-  return Build(*texts, [&](int64_t row, std::string& out) {
+  return BuildStrings(*texts, [&](int64_t row, std::string& out) {
     absl::StrAppend(&out, JsonAt(texts, row),
                     type.timezone().empty() ? "" : "Z");
   });
@@ -66,7 +52,7 @@ absl::StatusOr<ArrayPtr> Objects(const arrow::StructArray& structs) {
   for (const ArrayPtr& part : structs.fields()) {
     CROUPIER_ASSIGN_OR_RETURN(parts.emplace_back(), AsJson(part));
   }
-  return Build(structs, [&](int64_t row, std::string& out) {
+  return BuildStrings(structs, [&](int64_t row, std::string& out) {
     out += '{';
     for (int i = 0; i < structs.num_fields(); ++i) {
       if (i > 0) out += ',';
@@ -91,7 +77,7 @@ absl::StatusOr<ArrayPtr> Arrays(const Lists& lists) {
   begin = std::min(begin, end);
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr items,
                             AsJson(lists.values()->Slice(begin, end - begin)));
-  return Build(lists, [&](int64_t row, std::string& out) {
+  return BuildStrings(lists, [&](int64_t row, std::string& out) {
     out += '[';
     for (int64_t i = 0; i < lists.value_length(row); ++i)
       absl::StrAppend(&out, i > 0 ? "," : "",
@@ -109,14 +95,13 @@ absl::StatusOr<ArrayPtr> AsJson(ArrayPtr array) {
     return VisitList(*array, [](const auto& lists) { return Arrays(lists); });
   if (IsBytes(type) && array->null_count() < array->length())
     return Invalid(
-        "it has bytes inside a list or a struct, which no field can hold; "
-        "--drop-column leaves it out");
+        "it has bytes inside a list or a struct, which JSON cannot hold");
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr texts, Scalars(array));
   CROUPIER_RETURN_IF_ERROR(FromArrow(texts->ValidateFull()));
   const bool plain = arrow::is_numeric(type.id()) ||
                      arrow::is_decimal(type.id()) ||
                      type.id() == arrow::Type::BOOL;
-  return Build(*texts, [&](int64_t row, std::string& out) {
+  return BuildStrings(*texts, [&](int64_t row, std::string& out) {
     const std::string_view text = JsonAt(texts, row);
     // JSON has no NaN or infinity, so those values are quoted.
     if (plain && !text.ends_with("nan") && !text.ends_with("inf")) {
@@ -128,6 +113,20 @@ absl::StatusOr<ArrayPtr> AsJson(ArrayPtr array) {
 }
 
 }  // namespace
+
+absl::StatusOr<ArrayPtr> BuildStrings(
+    const arrow::Array& array,
+    absl::FunctionRef<void(int64_t, std::string&)> write) {
+  arrow::LargeStringBuilder texts(Pool());
+  std::string text;
+  for (int64_t i = 0; i < array.length(); ++i) {
+    text.clear();
+    if (!array.IsNull(i)) write(i, text);
+    CROUPIER_RETURN_IF_ERROR(
+        FromArrow(array.IsNull(i) ? texts.AppendNull() : texts.Append(text)));
+  }
+  return Unwrap(texts.Finish());
+}
 
 absl::StatusOr<ArrayPtr> AsText(const ArrayPtr& array) {
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr bare, Bare(array));

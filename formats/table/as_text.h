@@ -1,6 +1,9 @@
 #ifndef CROUPIER_FORMATS_TABLE_AS_TEXT_H_
 #define CROUPIER_FORMATS_TABLE_AS_TEXT_H_
 
+#include <string>
+
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "formats/table/columns.h"
 
@@ -10,6 +13,12 @@ namespace croupier::ingest {
 // lists, structs and maps become JSON. Bytes pass unchanged, so the result may
 // not be valid UTF-8.
 absl::StatusOr<ArrayPtr> AsText(const ArrayPtr& array);
+
+// Returns a large_utf8 array with the nulls of `array`. For each other row,
+// `write` adds the value to an empty string.
+absl::StatusOr<ArrayPtr> BuildStrings(
+    const arrow::Array& array,
+    absl::FunctionRef<void(int64_t row, std::string&)> write);
 
 }  // namespace croupier::ingest
 

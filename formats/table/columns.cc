@@ -4,11 +4,15 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
+#include <arrow/extension/fixed_shape_tensor.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/bitmap_ops.h>
 #include <arrow/util/key_value_metadata.h>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "absl/base/no_destructor.h"
@@ -77,7 +81,7 @@ void AddNotes(const arrow::Schema& schema, std::vector<Column>& columns) {
              .list_value()
              .values())
       column.hint.add_label_names(name.string_value());
-    column.is_index = column.name.starts_with("__index_level_");
+    column.is_index |= column.name.starts_with("__index_level_");
     for (const Json& index :
          Inside(pandas, {"index_columns"}).list_value().values())
       column.is_index |= index.string_value() == column.top;
@@ -92,11 +96,79 @@ bool IsFixedArray(const arrow::Field& field) {
               .starts_with("[[null");
 }
 
+// Returns whether a flag leaves the column out. A column with a role is no
+// field in any case, and stays.
+bool IsDropped(const ColumnSettings& settings, const std::string& name) {
+  return IsListed(settings.drop_columns, name) &&
+         !IsListed({settings.key_column, settings.label_column,
+                    settings.timestamp_column, settings.weight_column},
+                   name);
+}
+
+using TensorType = arrow::extension::FixedShapeTensorType;
+
+std::vector<int64_t> LogicalShape(const TensorType& type) {
+  std::vector<int64_t> shape = type.shape();
+  for (size_t i = 0; i < type.permutation().size(); ++i)
+    shape[i] = type.shape()[type.permutation()[i]];
+  return shape;
+}
+
+int64_t Product(std::span<const int64_t> shape) {
+  return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+// Moves the elements of `count` permuted tensors into their logical order.
+absl::StatusOr<ArrayPtr> Transpose(const ArrayPtr& elements, int64_t count,
+                                   const TensorType& type) {
+  std::vector<int64_t> places(count);
+  for (int64_t i = 0; i < count; ++i) places[i] = i * Product(type.shape());
+  for (const int64_t axis : type.permutation()) {
+    const int64_t stride = Product(std::span(type.shape()).subspan(axis + 1));
+    for (const int64_t outer : std::exchange(places, {})) {
+      for (int64_t i = 0; i < type.shape()[axis]; ++i)
+        places.push_back(outer + i * stride);
+    }
+  }
+  arrow::compute::ExecContext context(Pool());
+  return Unwrap(arrow::compute::Take(
+      *elements,
+      arrow::Int64Array(std::ssize(places), arrow::Buffer::Wrap(places)),
+      arrow::compute::TakeOptions::Defaults(), &context));
+}
+
+absl::StatusOr<ArrayPtr> NestTensors(const arrow::FixedSizeListArray& flat,
+                                     const TensorType& type) {
+  ArrayPtr elements = flat.values()->Slice(flat.value_offset(0),
+                                           flat.length() * flat.value_length());
+  if (!std::ranges::is_sorted(type.permutation())) {
+    CROUPIER_ASSIGN_OR_RETURN(elements,
+                              Transpose(elements, flat.length(), type));
+  }
+  const auto nested =
+      Nest(elements, flat.length(), LogicalShape(type))->data()->Copy();
+  if (flat.null_count() > 0) {
+    CROUPIER_ASSIGN_OR_RETURN(
+        nested->buffers[0],
+        Unwrap(arrow::internal::CopyBitmap(Pool(), flat.null_bitmap_data(),
+                                           flat.offset(), flat.length())));
+    nested->null_count = flat.null_count();
+  }
+  return arrow::MakeArray(nested);
+}
+
+// Returns the type if it is Arrow's tensor, with at least one dimension.
+const TensorType* AsTensor(const arrow::DataType& type) {
+  const auto* tensor = dynamic_cast<const TensorType*>(&type);
+  return tensor != nullptr && tensor->ndim() > 0 ? tensor : nullptr;
+}
+
 // Adds the field to `columns`, or its parts if it is a struct. The name, top,
 // path and leaf of `column` must already be set.
 absl::Status Add(const arrow::Field& field, Column column,
                  const ColumnSettings& settings, std::vector<Column>& columns) {
-  const arrow::DataType& type = *Bare(field.type());
+  const auto bare = Bare(field.type());
+  const arrow::DataType& type = *bare;
   column.as_text = IsListed(settings.text_columns, column.name);
   if (type.id() != arrow::Type::STRUCT || type.num_fields() == 0 ||
       column.as_text) {
@@ -104,14 +176,16 @@ absl::Status Add(const arrow::Field& field, Column column,
     column.as_tensor =
         IsFixedArray(field) || IsListed(settings.tensor_columns, column.name);
     CROUPIER_ASSIGN_OR_RETURN(column.hint, HintOf(field));
-    if (!IsListed(settings.drop_columns, column.name))
-      columns.push_back(std::move(column));
+    column.is_index = !Metadata(field.metadata(), kIndexKey).empty();
+    column.is_period =
+        Metadata(field.metadata(), "ARROW:extension:name") == "pandas.period";
+    column.never_null = !Metadata(field.metadata(), kNeverNullKey).empty();
+    if (!IsDropped(settings, column.name)) columns.push_back(std::move(column));
     return absl::OkStatus();
   }
   if (IsListed(settings.drop_columns, column.name)) return absl::OkStatus();
   const auto& parts = static_cast<const arrow::StructType&>(type);
-  const bool file = parts.num_fields() == 2 && parts.GetFieldByName("bytes") &&
-                    parts.GetFieldByName("path");
+  const bool file = IsFileType(type);
   for (int i = 0; i < parts.num_fields(); ++i) {
     const arrow::Field& inner = *parts.field(i);
     Column part = column;
@@ -126,6 +200,18 @@ absl::Status Add(const arrow::Field& field, Column column,
 }
 
 }  // namespace
+
+bool IsFileType(const arrow::DataType& type) {
+  if (type.id() != arrow::Type::STRUCT || type.num_fields() != 2) return false;
+  const auto& parts = static_cast<const arrow::StructType&>(type);
+  return parts.GetFieldByName("bytes") && parts.GetFieldByName("path");
+}
+
+absl::Status PathWithoutBytes() {
+  return Invalid(
+      "it has a file's path and not its bytes: save the dataset with "
+      "save_to_disk, which embeds them, or keep the paths with --text-column");
+}
 
 arrow::MemoryPool* Pool() {
   static absl::NoDestructor<arrow::CappedMemoryPool> pool(
@@ -177,23 +263,44 @@ int CountLeaves(const arrow::DataType& type) {
   return std::max(leaves, 1);
 }
 
-const std::shared_ptr<arrow::DataType>& Bare(
-    const std::shared_ptr<arrow::DataType>& type) {
-  const std::shared_ptr<arrow::DataType>* bare = &type;
-  while (true) {
-    if ((*bare)->id() == arrow::Type::DICTIONARY) {
-      bare = &static_cast<const arrow::DictionaryType&>(**bare).value_type();
-    } else if ((*bare)->id() == arrow::Type::EXTENSION) {
-      bare = &static_cast<const arrow::ExtensionType&>(**bare).storage_type();
-    } else {
-      return *bare;
-    }
+std::shared_ptr<arrow::DataType> Bare(std::shared_ptr<arrow::DataType> type) {
+  if (const TensorType* tensor = AsTensor(*type)) {
+    const std::vector<int64_t> shape = LogicalShape(*tensor);
+    auto nested = tensor->value_type();
+    for (size_t axis = shape.size(); axis-- > 0;)
+      nested =
+          arrow::fixed_size_list(nested, static_cast<int32_t>(shape[axis]));
+    return nested;
   }
+  if (type->id() == arrow::Type::DICTIONARY)
+    return Bare(static_cast<const arrow::DictionaryType&>(*type).value_type());
+  if (type->id() == arrow::Type::EXTENSION)
+    return Bare(static_cast<const arrow::ExtensionType&>(*type).storage_type());
+  return type;
+}
+
+ArrayPtr Nest(ArrayPtr elements, int64_t length,
+              std::span<const int64_t> shape) {
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    elements = std::make_shared<arrow::FixedSizeListArray>(
+        arrow::fixed_size_list(elements->type(),
+                               static_cast<int32_t>(shape[axis])),
+        length * Product(shape.first(axis)), elements);
+  }
+  return elements;
 }
 
 absl::StatusOr<ArrayPtr> Bare(const ArrayPtr& array) {
-  if (array->type_id() == arrow::Type::EXTENSION)
-    return Bare(static_cast<const arrow::ExtensionArray&>(*array).storage());
+  if (array->type_id() == arrow::Type::EXTENSION) {
+    const ArrayPtr& stored =
+        static_cast<const arrow::ExtensionArray&>(*array).storage();
+    const TensorType* tensor = AsTensor(*array->type());
+    return tensor == nullptr
+               ? Bare(stored)
+               : NestTensors(
+                     static_cast<const arrow::FixedSizeListArray&>(*stored),
+                     *tensor);
+  }
   if (array->type_id() != arrow::Type::DICTIONARY) return array;
   const auto& coded = static_cast<const arrow::DictionaryArray&>(*array);
   CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr values, Bare(coded.dictionary()));
@@ -205,6 +312,8 @@ absl::StatusOr<ArrayPtr> Bare(const ArrayPtr& array) {
 
 absl::StatusOr<ArrayPtr> ValuesOf(const arrow::RecordBatch& batch,
                                   const Column& column) {
+  if (column.absent)
+    return std::make_shared<arrow::NullArray>(batch.num_rows());
   ArrayPtr array = batch.GetColumnByName(column.top);
   if (!array) return Invalid("it has changed while it was read");
   for (int part : column.path) {

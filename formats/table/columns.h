@@ -7,6 +7,7 @@
 #include <arrow/type_traits.h>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,7 +45,23 @@ struct Column {
   bool is_file_path = false;
   // Whether the column is the index of a pandas table.
   bool is_index = false;
+  // Whether the column counts pandas' periods, such as months, since 1970.
+  bool is_period = false;
+  // Whether its field stays without nulls even under --nullable.
+  bool never_null = false;
+  // Whether this table lacks the column, which then reads as nulls.
+  bool absent = false;
 };
+
+// A reader sets Column::is_index or Column::never_null by giving the Arrow
+// field a value under one of these keys.
+inline constexpr char kIndexKey[] = "croupier:index";
+inline constexpr char kNeverNullKey[] = "croupier:never-null";
+
+// Returns whether the type is Hugging Face's for an image or a sound.
+bool IsFileType(const arrow::DataType& type);
+// Returns the error for such a value that has only its file's path.
+absl::Status PathWithoutBytes();
 
 // Returns the columns that are not dropped, with structs taken apart.
 absl::StatusOr<std::vector<Column>> ColumnsOf(const arrow::Schema& schema,
@@ -59,14 +76,19 @@ bool IsListed(const std::vector<std::string>& list, std::string_view name);
 
 int CountLeaves(const arrow::DataType& type);
 
-// Strips any dictionary or extension wrapper from a type or an array.
-const std::shared_ptr<arrow::DataType>& Bare(
-    const std::shared_ptr<arrow::DataType>& type);
+// Strips any dictionary or extension wrapper from a type or an array. Arrow's
+// tensors become nested lists of fixed sizes, in their logical shape.
+std::shared_ptr<arrow::DataType> Bare(std::shared_ptr<arrow::DataType> type);
 absl::StatusOr<ArrayPtr> Bare(const ArrayPtr& array);
 
 // Returns a column's values in a batch. The parts of a null struct are null.
 absl::StatusOr<ArrayPtr> ValuesOf(const arrow::RecordBatch& batch,
                                   const Column& column);
+
+// Wraps an array's elements in lists of fixed sizes, so that each value has
+// `shape`.
+ArrayPtr Nest(ArrayPtr elements, int64_t length,
+              std::span<const int64_t> shape);
 
 // Converts an array to `type`. Fails if a value would change, except that
 // floats may be rounded. With `round`, integers may be rounded to floats too.

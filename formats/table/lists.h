@@ -35,9 +35,6 @@ auto VisitList(const arrow::Array& array, Visit visit) {
   }
 }
 
-// Returns the shape if `type` is Arrow's tensor type, and otherwise null.
-const std::vector<int64_t>* TensorShape(const arrow::DataType& type);
-
 // The items of the lists that are not null, end to end, and the length of each
 // list.
 struct Items {
@@ -51,8 +48,31 @@ absl::StatusOr<Items> ItemsOf(const arrow::Array& lists);
 absl::StatusOr<ArrayPtr> Elements(ArrayPtr array,
                                   std::span<const int64_t> shape);
 
-// Fills the extents that are 0 from the first value that shows them.
-absl::Status FindShape(ArrayPtr array, std::span<int64_t> shape);
+// Stand-ins for an extent that no value has shown, and for one that differs
+// between values.
+inline constexpr int64_t kUnseen = -1;
+inline constexpr int64_t kVaries = -2;
+
+// Returns the extent that covers both.
+inline int64_t JoinExtents(int64_t one, int64_t other) {
+  if (one == kUnseen || one == other) return other;
+  return other == kUnseen ? one : kVaries;
+}
+
+// Nested lists, taken as an array of its own shape for each value.
+struct Shapes {
+  // For each depth, each value's extent. Unless the type states it, it is
+  // kUnseen for a null and below an empty list, and kVaries where the value's
+  // lists differ in length.
+  std::vector<std::vector<int64_t>> extents;
+  // The innermost items of the values that are not null, end to end.
+  ArrayPtr elements;
+  bool null_inside = false;
+};
+absl::StatusOr<Shapes> ShapesOf(ArrayPtr array);
+
+// Returns the error for a list with a null in it.
+absl::Status NullInsideList();
 
 }  // namespace croupier::ingest
 

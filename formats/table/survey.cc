@@ -5,27 +5,24 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/column_names.h"
-#include "formats/files/input_file.h"
 #include "formats/table/lists.h"
+#include "formats/table/numbers.h"
 #include "formats/table/types.h"
 
 namespace croupier::ingest {
 namespace {
 
-absl::Status CheckFlags(const Settings& settings, const arrow::Schema& schema) {
+// `all` has every column, with the structs taken apart and nothing dropped.
+absl::Status CheckFlags(const Settings& settings,
+                        const std::vector<Column>& all) {
   const ColumnSettings& flags = settings.columns;
-  // With no flags, every struct is taken apart.
-  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Column> all,
-                            ColumnsOf(schema, {}));
   std::vector<std::string> names(all.size());
   std::ranges::transform(all, names.begin(), &Column::name);
-  if (const std::string index = UnstoredIndex(schema); !index.empty())
-    settings.note(absl::StrCat("pandas has stored the index ", Quote(index),
-                               " as a range, which is no column: write the "
-                               "file with index=True to keep it"));
   for (const auto& [flag, list] :
        {std::pair{"--drop-column", &flags.drop_columns},
         {"--text-column", &flags.text_columns},
@@ -46,70 +43,188 @@ absl::Status CheckFlags(const Settings& settings, const arrow::Schema& schema) {
   return absl::OkStatus();
 }
 
-bool LacksExtents(const v1::Field& field) {
-  return std::ranges::count(field.shape(), 0) > 0;
+Column Absent(const std::string& name) {
+  return {.name = name, .type = arrow::null(), .absent = true};
 }
 
+// What one table's values have yet to show about a column.
 struct Doubt {
   const Column& column;
-  v1::Field& field;
+  Surveyed& known;
   bool nulls;
+  bool lists;
+  bool fractions;
 
   bool open() const {
-    return (nulls && !field.nullable()) || LacksExtents(field);
+    // A tensor takes the first shape that it meets.
+    return (nulls && !known.field.nullable()) || fractions ||
+           (lists && !known.ragged &&
+            (!column.as_tensor ||
+             std::ranges::count(known.field.shape(), kUnseen) > 0));
+  }
+
+  absl::Status See(const ArrayPtr& values) const {
+    if (values->ComputeLogicalNullCount() > 0) known.field.set_nullable(true);
+    if (fractions) {
+      CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr times, Bare(values));
+      const int64_t tick = TickNanos(*times->type());
+      if (!Ticks(times, "s").ok() &&
+          (known.tick_nanos == 0 || tick < known.tick_nanos))
+        known.tick_nanos = tick;
+    }
+    if (!lists) return absl::OkStatus();
+    CROUPIER_ASSIGN_OR_RETURN(const Shapes shapes, ShapesOf(values));
+    known.ragged |= shapes.null_inside && !column.as_tensor;
+    const int depths = std::min<int>(known.field.shape_size(),
+                                     static_cast<int>(shapes.extents.size()));
+    for (int depth = 0; depth < depths; ++depth) {
+      int64_t& extent = known.field.mutable_shape()->at(depth);
+      for (const int64_t seen : shapes.extents[depth]) {
+        if (!column.as_tensor) {
+          known.ragged |= seen == kVaries;
+          extent = JoinExtents(extent, seen);
+        } else if (extent == kUnseen && seen > 0) {
+          extent = seen;
+        }
+      }
+    }
+    return absl::OkStatus();
   }
 };
 
-absl::Status Scan(const Table& table, std::vector<Doubt> doubts,
-                  const Report& report) {
+absl::Status Scan(const Table& table, const std::vector<Doubt>& doubts) {
   std::set<std::string> wanted;
   for (const Doubt& doubt : doubts) wanted.insert(doubt.column.top);
   return table.read(wanted, [&](const Rows& rows) -> absl::StatusOr<bool> {
-    report(rows.done);
-    for (Doubt& doubt : doubts) {
+    for (const Doubt& doubt : doubts) {
       CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr values,
                                 ValuesOf(*rows.batch, doubt.column));
-      if (values->ComputeLogicalNullCount() > 0) doubt.field.set_nullable(true);
-      auto& shape = *doubt.field.mutable_shape();
-      if (LacksExtents(doubt.field))
-        CROUPIER_RETURN_IF_ERROR(FindShape(
-            values,
-            {shape.mutable_data(), shape.mutable_data() + shape.size()}));
+      CROUPIER_RETURN_IF_ERROR(doubt.See(values));
     }
     return std::ranges::any_of(doubts, &Doubt::open);
   });
 }
 
-absl::Status Add(const Settings& settings, const Table& table,
-                 const Report& report, std::vector<Surveyed>& survey) {
-  const ColumnSettings& flags = settings.columns;
-  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Column> columns,
-                            AlignedColumns(table, settings, survey));
-  std::vector<Doubt> doubts;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const Column& column = columns[i];
-    const std::string context = "column " + Quote(column.name);
-    v1::Field& field = survey[i].field;
-    CROUPIER_ASSIGN_OR_RETURN(const Guess guess,
-                              Annotate(GuessField(column, flags), context));
-    const v1::DType before = field.dtype();
-    CROUPIER_RETURN_IF_ERROR(Annotate(Widen(guess.field, field), context));
+class Surveyor {
+ public:
+  explicit Surveyor(const Settings& settings) : settings_(settings) {}
+
+  absl::Status Add(const Table& table) {
+    CROUPIER_RETURN_IF_ERROR(ListColumns(*table.schema));
+    CROUPIER_ASSIGN_OR_RETURN(const std::vector<Column> columns,
+                              AlignedColumns(table, settings_, survey_));
+    if (!settings_.in_memory && !survey_.empty() &&
+        std::ranges::all_of(std::span(columns).first(survey_.size()),
+                            &Column::absent))
+      return Conflict(
+          "schema mismatch: it lacks every column of the files before it, such "
+          "as ",
+          Quote(survey_[0].column.name));
+    while (survey_.size() < columns.size()) {
+      const Column& column = columns[survey_.size()];
+      survey_.emplace_back(column).field.set_name(column.name);
+    }
+    ++tables_;
+    std::vector<Doubt> doubts;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].absent) continue;
+      CROUPIER_ASSIGN_OR_RETURN(const Doubt doubt,
+                                Annotate(Add(table, columns[i], survey_[i]),
+                                         "column " + Quote(columns[i].name)));
+      // An append takes the dataset's types, so its values need no scan.
+      if (doubt.open() && !settings_.existing && !settings_.columns.keys_only)
+        doubts.push_back(doubt);
+    }
+    return doubts.empty() ? absl::OkStatus() : Scan(table, doubts);
+  }
+
+  absl::StatusOr<std::vector<Surveyed>> Finish() && {
+    CROUPIER_RETURN_IF_ERROR(CheckFlags(settings_, all_));
+    for (Surveyed& one : survey_) {
+      if (one.tables == tables_) continue;
+      one.field.set_nullable(true);
+      if (!settings_.in_memory)
+        settings_.note(absl::StrCat("column ", Quote(one.column.name),
+                                    " is in ", one.tables, " of the ", tables_,
+                                    " files, and is null in the others"));
+    }
+    NameIndex index;
+    for (const Surveyed& one : survey_) index.Add(one.column.name);
+    if (settings_.existing) {
+      for (const v1::Field& field : settings_.existing->fields())
+        AddIfMissing(field, index);
+    }
+    for (const v1::Field& field : settings_.declared)
+      AddIfMissing(field, index);
+    return std::move(survey_);
+  }
+
+ private:
+  // Adds a column of nulls for a field that no table has, if the field is
+  // nullable or holds the paths of another field's files.
+  void AddIfMissing(const v1::Field& field, NameIndex& index) {
+    std::string_view files = field.name();
+    const bool paths = field.kind() == v1::Field::TEXT &&
+                       absl::ConsumeSuffix(&files, ".path") &&
+                       index.Find(files);
+    if (!(field.nullable() || paths) || index.Find(field.name()) ||
+        settings_.columns.keys_only)
+      return;
+    index.Add(field.name());
+    survey_.emplace_back(Absent(field.name())).field.set_name(field.name());
+    if (!settings_.in_memory)
+      settings_.note(absl::StrCat(
+          "the input lacks the field ", Quote(field.name()), ", which is ",
+          field.nullable() ? "null" : "empty", " in its samples"));
+  }
+
+  absl::Status ListColumns(const arrow::Schema& schema) {
+    CROUPIER_ASSIGN_OR_RETURN(const std::vector<Column> own,
+                              ColumnsOf(schema, {}));
+    for (const Column& column : own) {
+      if (names_.insert(column.name).second) all_.push_back(column);
+    }
+    const std::string index = tables_ == 0 ? UnstoredIndex(schema) : "";
+    if (!index.empty())
+      settings_.note(absl::StrCat("pandas has stored the index ", Quote(index),
+                                  " as a range, which is no column: write the "
+                                  "file with index=True to keep it"));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Doubt> Add(const Table& table, const Column& column,
+                            Surveyed& known) const {
+    ++known.tables;
+    if (known.column.type->id() == arrow::Type::NA) known.column = column;
+    CROUPIER_ASSIGN_OR_RETURN(const Guess guess, GuessField(column));
+    const v1::DType before = known.field.dtype();
+    CROUPIER_RETURN_IF_ERROR(Widen(settings_, guess.field, known.field));
     if (before != v1::DTYPE_UNSPECIFIED &&
         guess.field.dtype() != v1::DTYPE_UNSPECIFIED &&
-        before != guess.field.dtype())
-      survey[i].note =
+        before != guess.field.dtype() && !settings_.in_memory)
+      known.note =
           "has several types of numbers, and is widened to hold them all";
-    if (!guess.note.empty()) survey[i].note = guess.note;
+    if (!guess.note.empty()) known.note = guess.note;
     const std::optional<bool> nulls = table.has_nulls(column);
-    if (nulls == true) field.set_nullable(true);
-    // An append takes the dataset's types, so its values need no scan.
-    const Doubt doubt = {column, field, !nulls && !flags.nullable};
-    if (doubt.open() && !settings.existing && !flags.keys_only)
-      doubts.push_back(doubt);
+    if (nulls == true) known.field.set_nullable(true);
+    const auto& shape = guess.field.shape();
+    const int64_t tick = column.as_text ? 0 : TickNanos(*Bare(column.type));
+    return Doubt{.column = column,
+                 .known = known,
+                 .nulls = !nulls && !settings_.columns.nullable,
+                 .lists = std::ranges::count(shape, kUnseen) > 0 ||
+                          (!nulls && !shape.empty()),
+                 .fractions = tick > 0 && tick < 1'000'000'000 &&
+                              settings_.columns.timestamp_unit == "s"};
   }
-  return doubts.empty() ? absl::OkStatus()
-                        : Scan(table, std::move(doubts), report);
-}
+
+  const Settings& settings_;
+  int64_t tables_ = 0;
+  std::vector<Surveyed> survey_;
+  // Every column that a flag might name.
+  std::vector<Column> all_;
+  absl::flat_hash_set<std::string> names_;
+};
 
 }  // namespace
 
@@ -132,45 +247,31 @@ absl::StatusOr<std::vector<Column>> AlignedColumns(
   CROUPIER_ASSIGN_OR_RETURN(std::vector<Column> own,
                             ColumnsOf(*table.schema, settings.columns));
   NameIndex index;
-  for (const Surveyed& one : survey) index.Add(one.column.name);
-  std::vector<Column> aligned(survey.size());
+  std::vector<Column> aligned;
+  for (const Surveyed& one : survey) {
+    index.Add(one.column.name);
+    aligned.push_back(Absent(one.column.name));
+  }
+  // An exact name goes before the same name in another letter case.
+  std::ranges::stable_partition(
+      own, [&](const Column& column) { return index.HasExactly(column.name); });
   for (Column& column : own) {
     const std::optional<size_t> place = index.Find(column.name);
-    if (!place || aligned[*place].type)
-      return Conflict("schema mismatch: the first file lacks its column ",
-                      Quote(column.name));
-    aligned[*place] = std::move(column);
-  }
-  for (size_t i = 0; i < aligned.size(); ++i) {
-    if (!aligned[i].type)
-      return Conflict("schema mismatch: it lacks the first file's column ",
-                      Quote(survey[i].column.name));
+    if (place && aligned[*place].absent) {
+      aligned[*place] = std::move(column);
+    } else {
+      aligned.push_back(std::move(column));
+    }
   }
   return aligned;
 }
 
 absl::StatusOr<std::vector<Surveyed>> Survey(const Settings& settings,
-                                             const TableOpener& open) {
-  std::vector<Surveyed> survey;
-  absl::Status flags;
-  const absl::Status status = ForEachFile(
-      settings, "scanning",
-      [&](size_t index, const Report& report) -> absl::Status {
-        CROUPIER_ASSIGN_OR_RETURN(const Table table, open(index));
-        if (index == 0) {
-          CROUPIER_ASSIGN_OR_RETURN(const auto columns,
-                                    ColumnsOf(*table.schema, settings.columns));
-          CROUPIER_RETURN_IF_ERROR(flags = CheckFlags(settings, *table.schema));
-          for (const Column& column : columns) survey.push_back({column});
-          for (Surveyed& one : survey) one.field.set_name(one.column.name);
-        }
-        return Add(settings, table, report, survey);
-      });
-  // An error about the flags already names the file, so it is returned without
-  // ForEachFile's prefix.
-  CROUPIER_RETURN_IF_ERROR(flags);
-  CROUPIER_RETURN_IF_ERROR(status);
-  return survey;
+                                             const Tables& tables) {
+  Surveyor surveyor(settings);
+  CROUPIER_RETURN_IF_ERROR(tables(
+      Pass::kSurvey, [&](const Table& table) { return surveyor.Add(table); }));
+  return std::move(surveyor).Finish();
 }
 
 }  // namespace croupier::ingest

@@ -10,6 +10,7 @@
 #include <set>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "formats/table/columns.h"
@@ -27,7 +28,7 @@ struct Rows {
 // Takes a batch of rows, and returns whether to go on reading.
 using RowVisitor = std::function<absl::StatusOr<bool>(const Rows&)>;
 
-// One file, as Arrow's batches of a few MiB.
+// One file or stream, as Arrow's batches of a few MiB.
 struct Table {
   std::shared_ptr<arrow::Schema> schema;
   // Visits the file's batches, which have at least the top-level columns in
@@ -43,6 +44,12 @@ struct Table {
 
 // Opens the settings' file with that index.
 using TableOpener = std::function<absl::StatusOr<Table>(size_t index)>;
+
+// All the tables of an input. A call visits them in order, either to settle
+// their types or to ingest them.
+enum class Pass : bool { kSurvey, kIngest };
+using TableVisitor = absl::FunctionRef<absl::Status(const Table&)>;
+using Tables = std::function<absl::Status(Pass, TableVisitor)>;
 
 // Returns a Rows::place that counts a file's rows from 1. `before` is the
 // number of rows that precede the batch.

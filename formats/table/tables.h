@@ -6,10 +6,14 @@
 
 namespace croupier::ingest {
 
-// Opens the settings' files as tables, with one sample for each row. The
+// Returns the tables of the settings' files. They report their progress, and
+// an error names the file. The settings must outlive them.
+Tables TablesOfFiles(const Settings& settings, TableOpener open);
+
+// Plans the tables, and returns an input with one sample for each row. The
 // settings must outlive the input.
 absl::StatusOr<Input> OpenTables(const Settings& settings,
-                                 const TableOpener& open);
+                                 const Tables& tables);
 
 }  // namespace croupier::ingest
 

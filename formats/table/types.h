@@ -16,6 +16,8 @@ namespace croupier::ingest {
 // float32.
 std::shared_ptr<arrow::DataType> ArrowType(v1::DType dtype);
 
+bool IsFloat(v1::DType dtype);
+
 // Returns whether the type is a string, in any of Arrow's layouts.
 bool IsText(const arrow::DataType& type);
 bool IsBytes(const arrow::DataType& type);
@@ -23,20 +25,33 @@ bool IsBytes(const arrow::DataType& type);
 // for any other type.
 int64_t TickNanos(const arrow::DataType& type);
 
+// Returns whether `wanted` holds for the type, or for a type inside it.
+bool Contains(const std::shared_ptr<arrow::DataType>& type,
+              bool (*wanted)(const arrow::DataType&));
+
 // The field that a column would be on its own. What only the values can tell is
-// left at 0: the kind of a column of nulls, the dtype of empty lists, and the
-// extents of lists that do not state them. For ROWS the shape starts with a 1,
-// which stands for the outer list.
+// left open: the kind of a column of nulls, the dtype of empty lists, and the
+// extents of lists that do not state them. Lists of numbers are a TENSOR whose
+// extents may be kUnseen or kVaries.
 struct Guess {
   v1::Field field;
   // What the user should be told of the conversion, if anything.
   std::string note;
 };
-absl::StatusOr<Guess> GuessField(const Column& column,
-                                 const ColumnSettings& settings);
+absl::StatusOr<Guess> GuessField(const Column& column);
 
-// Widens `field` to hold the values of `other` too.
-absl::Status Widen(const v1::Field& other, v1::Field& field);
+// Widens the guess `field` to hold the values of the guess `other` too.
+absl::Status Widen(const Settings& settings, const v1::Field& other,
+                   v1::Field& field);
+
+bool HasElements(const v1::Field& field);
+
+// Returns whether a field of the type `given` may hold the guessed values.
+// Whether each value fits is checked when it is converted.
+bool CanHold(const v1::Field& given, const v1::Field& guess);
+
+// Returns the field that a guess comes to if no value shows more.
+v1::Field Settled(v1::Field guess);
 
 }  // namespace croupier::ingest
 

@@ -1,115 +1,25 @@
 #include "formats/table/values.h"
 
-#include <arrow/array/builder_primitive.h>
-
 #include <cmath>
-#include <limits>
 #include <string>
 #include <utility>
 
-#include "absl/time/time.h"
-#include "base/bytes.h"
 #include "formats/arrow_status.h"
 #include "formats/cells.h"
 #include "formats/table/as_text.h"
+#include "formats/table/encodings.h"
 #include "formats/table/lists.h"
+#include "formats/table/numbers.h"
 #include "formats/table/types.h"
 #include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
 
-absl::Cord Share(const std::shared_ptr<arrow::Buffer>& buffer, int64_t offset,
-                 int64_t size) {
-  if (size == 0) return {};
-  return absl::MakeCordFromExternal(
-      std::string_view(*buffer).substr(offset, size), [buffer] {});
-}
-
-template <typename T>
-std::span<const T> Span(const ArrayPtr& array) {
-  return {array->data()->GetValues<T>(1), static_cast<size_t>(array->length())};
-}
-
 absl::Status CheckLength(int64_t length, int64_t row_bytes) {
   if (length <= kMaxSampleBytes / row_bytes) return absl::OkStatus();
   return OverLimit("it is larger than the limit of ",
                    FormatBytes(kMaxSampleBytes), " for a sample");
-}
-
-absl::StatusOr<ArrayPtr> Ticks(const ArrayPtr& times, std::string_view unit) {
-  absl::Duration tick;
-  if (!absl::ParseDuration(absl::StrCat("1", unit), &tick))
-    return Invalid("the timestamp unit is unknown");
-  const int64_t to = absl::ToInt64Nanoseconds(tick);
-  const int64_t from = TickNanos(*times->type());
-  const bool narrow = times->type()->byte_width() == 4;
-  arrow::Int64Builder ticks(Pool());
-  CROUPIER_RETURN_IF_ERROR(FromArrow(ticks.Reserve(times->length())));
-  for (int64_t i = 0; i < times->length(); ++i) {
-    if (times->IsNull(i)) {
-      ticks.UnsafeAppendNull();
-      continue;
-    }
-    const int64_t count =
-        narrow ? Span<int32_t>(times)[i] : Span<int64_t>(times)[i];
-    int64_t value = 0;
-    if (from < to ? count % (to / from) != 0
-                  : __builtin_mul_overflow(count, from / to, &value))
-      return Invalid("it is no whole number of ", unit,
-                     " that fits an int64; choose another --timestamp-unit");
-    ticks.UnsafeAppend(from < to ? count / (to / from) : value);
-  }
-  return Unwrap(ticks.Finish());
-}
-
-// Casts an array to `dtype` more strictly than Arrow, which would make any
-// number a bool, parse text, and round to infinity.
-absl::StatusOr<ArrayPtr> Numbers(const ArrayPtr& array, v1::DType dtype) {
-  const arrow::Type::type id = array->type_id();
-  const auto type = ArrowType(dtype);
-  if (array->type()->Equals(type)) return array;
-  if (id != arrow::Type::NA &&
-      (dtype == v1::DTYPE_BOOL ||
-       !(arrow::is_numeric(id) || arrow::is_decimal(id) ||
-         id == arrow::Type::BOOL)))
-    return Invalid("it is ", array->type()->ToString(), " where ",
-                   DTypeName(dtype), " is due");
-  if (arrow::is_floating(id) && arrow::is_floating(type->id()) &&
-      type->byte_width() < array->type()->byte_width()) {
-    CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr wide,
-                              Cast(array, arrow::float64()));
-    const double most =
-        dtype == v1::DTYPE_FLOAT16 ? 65'504 : std::numeric_limits<float>::max();
-    for (int64_t i = 0; i < wide->length(); ++i) {
-      const double value = Span<double>(wide)[i];
-      if (std::isfinite(value) && std::abs(value) > most && wide->IsValid(i))
-        return Invalid("it is too large for a ", DTypeName(dtype));
-    }
-  }
-  auto cast = Cast(array, type);
-  if (!absl::IsInvalidArgument(cast.status())) return cast;
-  return Invalid("it does not fit ", DTypeName(dtype), " exactly");
-}
-
-absl::StatusOr<absl::Cord> ElementBytes(ArrayPtr array, v1::DType dtype) {
-  CROUPIER_ASSIGN_OR_RETURN(array, Numbers(array, dtype));
-  if (dtype == v1::DTYPE_BOOL) {
-    CROUPIER_ASSIGN_OR_RETURN(array, Cast(array, arrow::uint8()));
-  }
-  if (dtype != v1::DTYPE_BFLOAT16) {
-    const int64_t width = DTypeBytes(dtype);
-    return Share(array->data()->buffers[1], array->offset() * width,
-                 array->length() * width);
-  }
-  std::string halves;
-  for (int64_t i = 0; i < array->length(); ++i) {
-    const uint32_t bits = Span<uint32_t>(array)[i];
-    if (bits % 0x10000 != 0 && array->IsValid(i))
-      return Invalid("it does not fit bfloat16 exactly");
-    AppendValue(static_cast<uint16_t>(bits >> 16), halves);
-  }
-  return absl::Cord(std::move(halves));
 }
 
 absl::Status AddStrings(ArrayPtr array, const v1::Field& field,
@@ -143,7 +53,8 @@ absl::Status AddStrings(ArrayPtr array, const v1::Field& field,
       from = strings.value_offset(row + 1);
     }
     CROUPIER_RETURN_IF_ERROR(CheckLength(std::ssize(value), 1));
-    if (text && !IsUtf8(value)) return Invalid("it is not UTF-8");
+    if (text && !IsUtf8(value))
+      return Invalid("it is not UTF-8; save the text as UTF-8");
     column.add_lengths(value.size());
   }
   if (array->length() > 0) add_up_to(array->length());
@@ -151,7 +62,7 @@ absl::Status AddStrings(ArrayPtr array, const v1::Field& field,
   return absl::OkStatus();
 }
 
-absl::Status AddTensors(ArrayPtr array, const v1::Field& field,
+absl::Status AddTensors(ArrayPtr array, v1::DType own, const v1::Field& field,
                         v1::Column& column) {
   const ArrayPtr samples = array;
   if (field.kind() == v1::Field::ROWS) {
@@ -159,23 +70,19 @@ absl::Status AddTensors(ArrayPtr array, const v1::Field& field,
       column.mutable_lengths()->Resize(static_cast<int>(array->length()), 0);
       return absl::OkStatus();
     }
-    CROUPIER_ASSIGN_OR_RETURN(array, Bare(array));
     CROUPIER_ASSIGN_OR_RETURN(const Items items, ItemsOf(*array));
     for (int64_t length : items.lengths) {
       CROUPIER_RETURN_IF_ERROR(CheckLength(length, RowBytes(field)));
       column.add_lengths(length);
     }
     array = items.values;
-    if (array->ComputeLogicalNullCount() > 0)
-      return Invalid(
-          "it has a null inside a list; --text-column keeps such lists as "
-          "JSON");
+    if (array->ComputeLogicalNullCount() > 0) return NullInsideList();
   }
   CROUPIER_ASSIGN_OR_RETURN(
       array, Elements(array, {field.shape().data(),
                               field.shape().data() + field.shape_size()}));
   CROUPIER_ASSIGN_OR_RETURN(absl::Cord values,
-                            ElementBytes(array, field.dtype()));
+                            ElementBytes(array, own, field.dtype()));
   if (IsVariable(field) || field.shape().empty() ||
       samples->null_count() == 0) {
     column.set_values(values);
@@ -228,31 +135,32 @@ absl::StatusOr<google::protobuf::RepeatedField<T>> ToRole(ArrayPtr array,
 
 }  // namespace
 
-absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array,
+absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array, v1::DType own,
                                     const v1::Field& field,
-                                    const ColumnSettings& settings) {
-  ArrayPtr values = array;
-  if (TensorShape(*array->type()) == nullptr) {
-    CROUPIER_ASSIGN_OR_RETURN(values, Bare(array));
-  }
+                                    const Settings& settings) {
+  CROUPIER_ASSIGN_OR_RETURN(ArrayPtr values, Bare(array));
   v1::Column column;
   if (values->null_count() > 0) {
     if (!field.nullable())
-      return Conflict(
-          "schema mismatch: the dataset's field cannot be null; one created "
-          "with --nullable can");
+      return Mismatch(
+          settings,
+          "the field cannot be null; one created with --nullable can");
     std::string& nulls = *column.mutable_nulls();
     for (int64_t row = 0; row < values->length(); ++row)
       nulls += static_cast<char>(values->IsNull(row));
   }
   if (field.dtype() == v1::DTYPE_UNSPECIFIED) {
+    CROUPIER_ASSIGN_OR_RETURN(values, Encode(values, own, field.encoding()));
     CROUPIER_RETURN_IF_ERROR(AddStrings(values, field, column));
     return column;
   }
   if (TickNanos(*values->type()) > 0) {
-    CROUPIER_ASSIGN_OR_RETURN(values, Ticks(values, settings.timestamp_unit));
+    CROUPIER_ASSIGN_OR_RETURN(
+        values, Ticks(values, field.time_unit().empty()
+                                  ? settings.columns.timestamp_unit
+                                  : field.time_unit()));
   }
-  CROUPIER_RETURN_IF_ERROR(AddTensors(values, field, column));
+  CROUPIER_RETURN_IF_ERROR(AddTensors(values, own, field, column));
   return column;
 }
 
@@ -307,16 +215,24 @@ absl::StatusOr<google::protobuf::RepeatedField<float>> ToWeights(
   return weights;
 }
 
-absl::Status Pack(const ArrayPtr& array, const ColumnSettings& settings,
-                  size_t index, size_t width, std::span<float> vectors) {
-  CROUPIER_ASSIGN_OR_RETURN(ArrayPtr values, WithoutIntegers(array));
-  if (values->null_count() > 0 && !settings.nullable)
-    return Invalid("a packed value is missing; --nullable stores it as NaN");
-  CROUPIER_ASSIGN_OR_RETURN(values, Numbers(values, v1::DTYPE_FLOAT32));
-  for (int64_t row = 0; row < values->length(); ++row)
+absl::StatusOr<bool> AddToVectors(const ArrayPtr& array,
+                                  const ColumnSettings& settings, size_t index,
+                                  size_t width, std::span<float> vectors) {
+  CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr bare, Bare(array));
+  if (bare->null_count() > 0 && !settings.nullable)
+    return Invalid(
+        "a value of the vector is missing; --nullable stores it as NaN");
+  absl::StatusOr<ArrayPtr> values = Numbers(bare, v1::DTYPE_FLOAT32);
+  const bool rounded = !values.ok() && arrow::is_integer(bare->type_id());
+  if (rounded) {
+    CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr wide, WithoutIntegers(bare));
+    values = Numbers(wide, v1::DTYPE_FLOAT32);
+  }
+  CROUPIER_RETURN_IF_ERROR(values.status());
+  for (int64_t row = 0; row < bare->length(); ++row)
     vectors[row * width + index] =
-        values->IsNull(row) ? NAN : Span<float>(values)[row];
-  return absl::OkStatus();
+        bare->IsNull(row) ? NAN : Span<float>(*values)[row];
+  return rounded;
 }
 
 absl::Status ForEachText(

@@ -15,10 +15,10 @@
 namespace croupier::ingest {
 
 // Converts an array to the field's type. Where possible, the column shares the
-// array's memory.
-absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array,
+// array's memory. `own` is the type of the column's numbers, as surveyed.
+absl::StatusOr<v1::Column> ToColumn(const ArrayPtr& array, v1::DType own,
                                     const v1::Field& field,
-                                    const ColumnSettings& settings);
+                                    const Settings& settings);
 
 // ToIntegers, ToTimestamps and ToWeights refuse nulls, and accept numbers that
 // are written as text.
@@ -30,9 +30,11 @@ absl::StatusOr<google::protobuf::RepeatedField<float>> ToWeights(
     const ArrayPtr& array);
 
 // Writes each row's value to element `index` of that row's vector. The vectors
-// lie end to end, with `width` elements each.
-absl::Status Pack(const ArrayPtr& array, const ColumnSettings& settings,
-                  size_t index, size_t width, std::span<float> vectors);
+// lie end to end, with `width` elements each. Returns whether an integer was
+// rounded.
+absl::StatusOr<bool> AddToVectors(const ArrayPtr& array,
+                                  const ColumnSettings& settings, size_t index,
+                                  size_t width, std::span<float> vectors);
 
 // Calls `take` with each value's text.
 absl::Status ForEachText(

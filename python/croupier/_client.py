@@ -2,12 +2,12 @@
 
 import builtins
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from croupier import _native
-from croupier._append.plan import Plan
+from croupier._append.request import Request, Shaping, in_python_terms
 from croupier._batch import Samples
 from croupier._credentials import Credentials, native
 from croupier._field import Field
@@ -16,7 +16,7 @@ from croupier._scores import Scores
 from croupier._selector import Selector, scalars
 from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, address, field_names, text, whole
 from croupier._source import KINDS, NO_LABELS, MixedSource, SourceDetails, SourceInfo
-from croupier.errors import InvalidArgumentError, NotFoundError
+from croupier.errors import CroupierError, NotFoundError
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,11 @@ class Client(Selector, Scores, History):
         timestamp_unit: Literal["s", "ms", "us", "ns"] = "s",
         partition_samples: int | None = None,
         request_id: str | None = None,
+        labels_like: str | None = None,
+        vector: str | None = None,
+        text_columns: Iterable[str] = (),
+        tensor_columns: Iterable[str] = (),
+        drop_columns: Iterable[str] = (),
     ) -> Receipt:
         """Stores all of `data` or none of it, and creates the dataset if there is none.
 
@@ -101,7 +106,10 @@ class Client(Selector, Scores, History):
             keys, labels, timestamps, weights: Each is the name of a column, which then is no
                 field, or an array with an entry for each sample. Keys default to 0, 1, 2...
             fields: Types to use in place of those that the values suggest.
-            label_names: What integer labels stand for. Labels may also be text.
+            label_names: The classes in the order of their numbers, and so what integer labels
+                stand for. Labels may also be text.
+            labels_like: A dataset whose label names to use.
+            vector, text_columns, tensor_columns, drop_columns: As the flags of `croupier ingest`.
             timestamp_unit: What dates are counted in, from 1970 in UTC.
             partition_samples: The size of a new dataset's partitions. By default about 1 MiB.
             request_id: A dataset takes each id once, so the same call can safely be made again.
@@ -112,29 +120,37 @@ class Client(Selector, Scores, History):
         options = (size, text("request_id", request_id or ""))
         if not all(isinstance(field, Field) for field in (fields or {}).values()):
             raise TypeError("fields must map each name to a croupier.Field")
+        if isinstance(data, range):
+            return self._append_range(dataset, data, bool(roles or fields), options)
+        shaping = Shaping(
+            fields or {},
+            field_names(label_names),
+            text("labels_like", labels_like or ""),
+            timestamp_unit,
+            text("vector", vector or ""),
+            *(field_names(names) or () for names in (text_columns, tensor_columns, drop_columns)),
+        )
+        request = Request(data, roles, shaping)
         try:
-            existing = self.describe(dataset)
-        except NotFoundError:
-            existing = None
-        if not isinstance(data, range):
-            plan = Plan(data, roles, fields or {}, label_names, timestamp_unit, existing)
             return Receipt(
-                *self._native.append(dataset, plan.schema, plan.uploads, plan.repeatable, *options)
+                *_native.append(self._native, text("the name", dataset), request, *options)
             )
-        first = existing.samples if existing else 0
+        except CroupierError as error:
+            error.args = (in_python_terms(str(error)),)
+            raise
 
-        # If the server already knows the request id, `upload` is never called, so a repeated call
-        # does not fail this check.
-        def upload() -> Iterator["_native.Upload"]:
-            if roles or fields or data.step != 1 or data.start != first:
-                raise InvalidArgumentError(
-                    "a range dataset has nothing but the keys 0, 1, 2..., and this one goes on "
-                    f"with range({first}, ...); give other keys as keys="
-                )
-            yield [], (len(data), None, None, None, None, [])
-
-        schema: _native.SchemaRecord = (NO_LABELS, False, False, True, [])
-        return Receipt(*self._native.append(dataset, schema, upload, True, *options))
+    def _append_range(
+        self, dataset: str, keys: range, more: bool, options: tuple[int, str]
+    ) -> Receipt:
+        try:
+            first = self.describe(dataset).samples
+        except NotFoundError:
+            first = 0
+        fault = (more or keys.step != 1 or keys.start != first) * (
+            "a range dataset has nothing but the keys 0, 1, 2..., and this one goes on "
+            f"with range({first}, ...); give other keys as keys="
+        )
+        return Receipt(*_native.append_range(self._native, dataset, len(keys), fault, *options))
 
     def list(self) -> builtins.list[SourceInfo]:
         """Returns the server's sources, in order of name."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from croupier.errors import InvalidArgumentError
 
-STRINGS = ("bytes", "text")
+STRINGS = ("bytes", "text", "json", "cbor", "npy")
 NUMBERS = (
     "bool",
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
@@ -20,7 +20,8 @@ class Field:
     """What each sample holds under one name.
 
     Attributes:
-        dtype: NumPy's name for a number, or "bfloat16", "bytes" or "text".
+        dtype: NumPy's name for a number, or "bfloat16", "bytes" or "text". Lists of other things
+            than numbers are "json", or "cbor" if they hold bytes, and arrays of any shape "npy".
         shape: The shape of one sample's value. A leading None stands for any number of rows.
         nullable: Whether a sample may have no value.
     """
@@ -41,7 +42,7 @@ class Field:
         if None in shape[1:] or (shape and name in STRINGS):
             raise InvalidArgumentError(
                 f"{name} cannot have the shape {shape}: only the first extent may be None, "
-                "and bytes and text have no shape"
+                "and only numbers have a shape"
             )
         object.__setattr__(self, "dtype", name)
         object.__setattr__(self, "shape", shape)

@@ -1,26 +1,23 @@
 """The C++ client. Calls that wait release the GIL, and heed signals."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from croupier._append.request import Request
 
 _Array: TypeAlias = NDArray[Any]
 # Name, dtype, shape and nullable, as croupier.Field has them.
 FieldRecord: TypeAlias = tuple[str, str, tuple[int | None, ...], bool]
 # Labels (0 none, 1 integers, 2 named), timestamps, weights, range, fields.
 SchemaRecord: TypeAlias = tuple[int, bool, bool, bool, list[FieldRecord]]
-# Values, then offsets when read or uint32 lengths when written, then nulls.
+# Values, offsets and nulls.
 FieldArrays: TypeAlias = tuple[_Array, _Array | None, _Array | None]
 # Keys, labels, timestamps, weights, fields, sources.
 Views: TypeAlias = tuple[
     _Array, _Array | None, _Array | None, _Array | None, list[FieldArrays], _Array | None
-]
-# New label names, then the count and the columns. Values and nulls are uint8.
-Upload: TypeAlias = tuple[
-    list[str],
-    tuple[int, _Array | None, _Array | None, _Array | None, _Array | None, list[FieldArrays]],
 ]
 # Name, samples, partitions, bytes, identity, kind, dataset.
 _Summary: TypeAlias = tuple[str, int, int, int, str, int, str]
@@ -121,16 +118,6 @@ class Client:
         /,
     ) -> None: ...
     def read(self, options: ReaderOptions, /) -> Reader: ...
-    def append(
-        self,
-        dataset: str,
-        schema: SchemaRecord,
-        chunks: Callable[[], Iterable[Upload]],
-        repeatable: bool,
-        partition_samples: int,
-        request_id: str,
-        /,
-    ) -> tuple[int, int, bool]: ...
     def get(
         self, source: str, keys: NDArray[np.int64], fields: Sequence[str] | None, /
     ) -> tuple[SchemaRecord, Views]: ...
@@ -184,3 +171,12 @@ def replay(
     """Returns the step's cursor, FoundStep's two doubts, the schema and the batches."""
 
 def skip(client: Client, options: ReaderOptions, steps: int, /) -> str: ...
+
+# Each returns the samples appended, the dataset's length, and whether the request id was known.
+def append(
+    client: Client, dataset: str, request: Request, partition_samples: int, request_id: str, /
+) -> tuple[int, int, bool]: ...
+def append_range(
+    client: Client, dataset: str, count: int, fault: str, partition_samples: int, request_id: str, /
+) -> tuple[int, int, bool]: ...
+def from_cbor(data: bytes, /) -> Any: ...

@@ -1,20 +1,33 @@
 """A batch's values of a variable-length field."""
 
-from collections.abc import Iterator
+import io
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from croupier import _native
 from croupier.errors import InvalidArgumentError
+
+_DECODERS: dict[str, Callable[[bytes], Any]] = {
+    "bytes": bytes,
+    "text": bytes.decode,
+    "json": json.loads,
+    "cbor": _native.from_cbor,
+    "npy": lambda data: np.lib.format.read_array(io.BytesIO(data), allow_pickle=False),
+}
+_ENCODED = ("json", "cbor", "npy")
 
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
     """Sample i is `values[offsets[i]:offsets[i + 1]]`, in NumPy arrays or torch tensors.
 
-    Indexing and iterating give an array, `bytes` or `str` for each sample, or None for a null.
+    Indexing and iterating give an array, `bytes`, `str` or a list for each sample, or None for a
+    null.
     """
 
     values: Any
@@ -32,15 +45,17 @@ class Ragged:
         if self.nulls is not None and self.nulls[index]:
             return None
         value = self.values[self.offsets[index] : self.offsets[index + 1]]
-        if self.dtype not in ("bytes", "text"):
+        if self.dtype not in _DECODERS:
             return value
         data = (value if isinstance(value, np.ndarray) else value.numpy(force=True)).tobytes()
-        return data if self.dtype == "bytes" else data.decode()
+        return _DECODERS[self.dtype](data)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.dtype in _ENCODED:
+            return np.array([*self], dtype)
         lengths = np.unique(self.lengths)
         if len(lengths) > 1:
             raise InvalidArgumentError("the samples differ in length: use .padded()")
@@ -59,6 +74,8 @@ class Ragged:
 
         `length` defaults to the longest sample's. A longer sample is an error, and is never cut.
         """
+        if self.dtype in _ENCODED:
+            raise InvalidArgumentError(f"a {self.dtype} field has no rows to pad: index it instead")
         longest = int(self.lengths.max()) if len(self) else 0
         length = longest if length is None else length
         if length < longest:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from croupier import _native
-from croupier._append.column import Array
+from croupier._append.arrays import Array
 from croupier._batch import Samples
 from croupier._selector import keys_of, scalars
 from croupier._settings import text

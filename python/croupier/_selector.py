@@ -12,9 +12,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from croupier import _native
-from croupier._append.column import Array
-from croupier._append.from_python import column_of
-from croupier._append.plan import about
+from croupier._append.arrays import Array, about, numbers_of
 from croupier._settings import text, whole
 from croupier._source import SourceDetails
 from croupier.errors import InvalidArgumentError
@@ -65,9 +63,21 @@ def scalars(name: str, values: Any, dtype: str) -> Array:
     """Returns an array of `dtype` from an array, any iterable, or one number."""
     if not hasattr(values, "__array__"):
         values = [*values] if isinstance(values, Iterable) else [values]
-    column = column_of(values if np.ndim(values) else [values])
-    with about(name):
-        return column.scalars(dtype)
+    with about(name), np.errstate(all="ignore"):
+        given = numbers_of(values)
+        given = np.atleast_1d(numbers_of(given.tolist()) if given.dtype == object else given)
+        if given.ndim > 1 or given.dtype.kind not in "biuf":
+            raise InvalidArgumentError(
+                f"it must be numbers in a row, not {given.dtype}{[*given.shape]}"
+            )
+        result = np.ascontiguousarray(given, dtype)
+        if given.dtype.kind == result.dtype.kind == "f":
+            wrong = np.isinf(result) & np.isfinite(given)
+        else:
+            wrong = (result.astype(given.dtype) != given) | ((result < 0) != (given < 0))
+        if wrong.any():
+            raise InvalidArgumentError(f"the value {given[wrong][0]} does not fit {dtype}")
+        return result
 
 
 def keys_of(name: str, keys: Any) -> Array:

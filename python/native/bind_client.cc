@@ -103,46 +103,6 @@ OwnedReader Read(const Client& client, const ReaderOptions& options) {
   return OwnedReader(Wait([&](Unlocked&) { return client.Read(options); }));
 }
 
-// Writes what `chunks` yields, for one attempt at the append. `unlocked` keeps
-// any Python exception.
-absl::Status WriteChunks(nb::handle chunks, nb::object& iterator,
-                         Unlocked& unlocked, Appender& appender) {
-  unlocked.Locked([&] { iterator = nb::iter(chunks()); });
-  while (true) {
-    std::vector<std::string> names;
-    std::optional<v1::Samples> samples;
-    const bool ok = unlocked.Locked([&] {
-      const nb::object chunk = nb::steal(PyIter_Next(iterator.ptr()));
-      if (PyErr_Occurred()) throw nb::python_error();
-      if (!chunk.is_valid()) return;
-      names = nb::cast<std::vector<std::string>>(chunk[0]);
-      samples = SamplesFromPython(chunk[1]);
-    });
-    if (!ok) return absl::UnknownError("the samples could not be read");
-    if (!samples) return absl::OkStatus();
-    CROUPIER_RETURN_IF_ERROR(appender.NameLabels(names));
-    CROUPIER_RETURN_IF_ERROR(appender.Write(*samples));
-  }
-}
-
-nb::tuple Append(const Client& client, const std::string& dataset,
-                 nb::handle schema, nb::handle chunks, bool repeatable,
-                 int64_t partition_samples, const std::string& request_id) {
-  AppendOptions options = {.dataset = dataset,
-                           .schema = SchemaFromPython(schema),
-                           .request_id = request_id,
-                           .repeatable = repeatable};
-  options.partition_rule.set_max_samples(partition_samples);
-  nb::object iterator;
-  const v1::AppendReceipt receipt = Wait([&](Unlocked& unlocked) {
-    return client.Append(options, [&](Appender& appender) {
-      return WriteChunks(chunks, iterator, unlocked, appender);
-    });
-  });
-  return nb::make_tuple(receipt.appended(), receipt.samples(),
-                        receipt.repeated());
-}
-
 nb::tuple Get(
     const Client& client, const std::string& source,
     const nb::ndarray<const int64_t, nb::c_contig, nb::device::cpu>& keys,
@@ -226,7 +186,6 @@ void BindClient(nb::module_& module) {
           "server"_a, "retry_timeout"_a, "connect_timeout"_a, "credentials"_a,
           "transport"_a = nb::none())
       .def("read", &Read)
-      .def("append", &Append)
       .def("get", &Get)
       .def("describe", &Describe)
       .def("sources", &List)

@@ -11,6 +11,8 @@ namespace croupier::python {
 void BindOrder(nb::module_& module);
 
 void BindClient(nb::module_& module);
+void BindAppend(nb::module_& module);
+void BindCbor(nb::module_& module);
 void BindSelector(nb::module_& module);
 void BindHistory(nb::module_& module);
 

@@ -1,6 +1,5 @@
 #include "python/native/convert.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
@@ -93,27 +92,6 @@ nb::tuple FieldViews(const FieldView& view, nb::handle owner) {
       ViewIf(field.nullable(), view.nulls(), owner));
 }
 
-// The span lives as long as the array does.
-template <typename T>
-std::span<const T> Elements(nb::handle array) {
-  if (array.is_none()) return {};
-  const auto view =
-      nb::cast<nb::ndarray<const T, nb::c_contig, nb::device::cpu>>(
-          array, /*convert=*/false);
-  return {view.data(), view.size()};
-}
-
-std::string_view Bytes(nb::handle array) {
-  const std::span<const uint8_t> bytes = Elements<uint8_t>(array);
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-template <typename T>
-void Copy(nb::handle array, google::protobuf::RepeatedField<T>* out) {
-  const std::span<const T> values = Elements<T>(array);
-  out->Add(values.data(), values.data() + values.size());
-}
-
 }  // namespace
 
 nb::tuple ToPython(const v1::Schema& schema) {
@@ -122,43 +100,32 @@ nb::tuple ToPython(const v1::Schema& schema) {
     nb::list shape;
     if (field.kind() == v1::Field::ROWS) shape.append(nb::none());
     for (int64_t extent : field.shape()) shape.append(extent);
-    const std::string dtype = field.kind() == v1::Field::BYTES ? "bytes"
-                              : field.kind() == v1::Field::TEXT
-                                  ? "text"
-                                  : DTypeName(field.dtype());
-    fields.append(nb::make_tuple(field.name(), dtype, nb::tuple(shape),
-                                 field.nullable()));
+    fields.append(nb::make_tuple(field.name(), ValueName(field),
+                                 nb::tuple(shape), field.nullable()));
   }
   return nb::make_tuple(static_cast<int>(schema.labels()), schema.timestamps(),
                         schema.weights(), schema.range(), fields);
 }
 
-v1::Schema SchemaFromPython(nb::handle given) {
-  v1::Schema schema;
-  schema.set_labels(static_cast<v1::Schema::Labels>(nb::cast<int>(given[0])));
-  schema.set_timestamps(nb::cast<bool>(given[1]));
-  schema.set_weights(nb::cast<bool>(given[2]));
-  schema.set_range(nb::cast<bool>(given[3]));
-  for (const nb::handle parts : nb::cast<nb::list>(given[4])) {
-    v1::Field& field = *schema.add_fields();
-    field.set_name(nb::cast<std::string>(parts[0]));
-    const auto name = nb::cast<std::string>(parts[1]);
-    v1::DType dtype = v1::DTYPE_UNSPECIFIED;
-    (void)v1::DType_Parse("DTYPE_" + absl::AsciiStrToUpper(name), &dtype);
-    field.set_dtype(dtype);
-    field.set_kind(name == "bytes"  ? v1::Field::BYTES
-                   : name == "text" ? v1::Field::TEXT
-                                    : v1::Field::TENSOR);
-    for (const nb::handle extent : nb::cast<nb::tuple>(parts[2])) {
-      if (extent.is_none()) {
-        field.set_kind(v1::Field::ROWS);
-      } else {
-        field.add_shape(nb::cast<int64_t>(extent));
-      }
+v1::Field FieldFromPython(nb::handle parts) {
+  const auto name = nb::cast<std::string>(parts[0]);
+  const std::string type =
+      absl::AsciiStrToUpper(nb::cast<std::string>(parts[1]));
+  v1::Field field = type == "TEXT" ? TextField(name) : BytesField(name);
+  if (v1::DType dtype = {}; v1::DType_Parse("DTYPE_" + type, &dtype))
+    field = TensorField(name, dtype);
+  if (v1::Field::Encoding encoding = {};
+      v1::Field::Encoding_Parse(type, &encoding))
+    field = EncodedField(name, encoding);
+  for (const nb::handle extent : nb::cast<nb::tuple>(parts[2])) {
+    if (extent.is_none()) {
+      field.set_kind(v1::Field::ROWS);
+    } else {
+      field.add_shape(nb::cast<int64_t>(extent));
     }
-    field.set_nullable(nb::cast<bool>(parts[3]));
   }
-  return schema;
+  field.set_nullable(nb::cast<bool>(parts[3]));
+  return field;
 }
 
 nb::tuple ToPython(const SampleSet& samples) {
@@ -181,22 +148,6 @@ nb::tuple ToPython(const Batch& batch) {
                         batch.step(), batch.global_step(), batch.position(),
                         batch.padding(), batch.global_real_samples(),
                         batch.cursor());
-}
-
-v1::Samples SamplesFromPython(nb::handle given) {
-  v1::Samples samples;
-  samples.set_count(nb::cast<int64_t>(given[0]));
-  Copy(given[1], samples.mutable_keys());
-  Copy(given[2], samples.mutable_labels());
-  Copy(given[3], samples.mutable_timestamps());
-  Copy(given[4], samples.mutable_weights());
-  for (const nb::handle parts : nb::cast<nb::list>(given[5])) {
-    v1::Column& column = *samples.add_fields();
-    column.set_values(absl::Cord(std::string(Bytes(parts[0]))));
-    Copy(parts[1], column.mutable_lengths());
-    column.set_nulls(Bytes(parts[2]));
-  }
-  return samples;
 }
 
 nb::object ToPython(std::vector<int64_t> numbers) {

@@ -16,14 +16,12 @@
 namespace croupier::python {
 
 nb::tuple ToPython(const v1::Schema& schema);
-v1::Schema SchemaFromPython(nb::handle schema);
+v1::Field FieldFromPython(nb::handle field);
 
 // Returns NumPy arrays that share the samples' memory, and keep that memory
 // alive.
 nb::tuple ToPython(const SampleSet& samples);
 nb::tuple ToPython(const Batch& batch);
-// Copies the arrays.
-v1::Samples SamplesFromPython(nb::handle samples);
 
 // Returns a NumPy array that owns the numbers.
 nb::object ToPython(std::vector<int64_t> numbers);

@@ -10,6 +10,8 @@ NB_MODULE(_native, module) {
   module.attr("version") = croupier::kVersion;
   croupier::python::BindOrder(module);
   croupier::python::BindClient(module);
+  croupier::python::BindAppend(module);
+  croupier::python::BindCbor(module);
   croupier::python::BindSelector(module);
   croupier::python::BindHistory(module);
 }

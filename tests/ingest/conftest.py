@@ -2,6 +2,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import croupier
+
 
 @pytest.fixture
 def parquet(tmp_path):
@@ -12,3 +14,8 @@ def parquet(tmp_path):
         return path
 
     return parquet
+
+
+@pytest.fixture
+def client(server):
+    return croupier.Client(server.address)

@@ -28,3 +28,9 @@ def tar(files, mode="w", **options):
             info.size = len(contents)
             writer.addfile(info, io.BytesIO(contents))
     return archive.getvalue()
+
+
+def values(client, source="d"):
+    """Each field's values, as Python reads them."""
+    samples = client.get(source, range(client.describe(source).samples))
+    return {name: field.tolist() for name, field in samples.fields.items()}

@@ -22,11 +22,6 @@ FIELDS = {
 }
 
 
-@pytest.fixture
-def client(server):
-    return croupier.Client(server.address)
-
-
 def again(server, tmp_path, source):
     """Exports a source, and ingests the file as "again"."""
     server.run("export", source, tmp_path / "out.parquet")

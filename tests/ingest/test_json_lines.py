@@ -55,7 +55,7 @@ def test_a_column_may_turn_to_decimals_a_million_lines_down(server, write):
         ('{"x": 1, "X": 2}', "twice"),
         ('{"x": NaN}', "NaN"),
         ('{"x": 1', "truncated"),
-        ('[{"x": 1}]', "jq -c"),
+        ('[{"x": 1}]', "the whole file"),
         ('{"x": 123456789012345678901234}', "64 bits"),
     ],
 )
@@ -72,4 +72,4 @@ def test_arrays_become_rows_tensors_or_json(server, write):
     rows = [{"a": [[1, 2]], "b": [[1], [1, 2]], "c": [1, None], "e": [1, 2.5]}] * 2
     path = write("t.jsonl", "\n".join(map(json.dumps, rows)))
     server.run("ingest", "d", path, "--tensor-column", "e")
-    assert types(server) == {"a": "int64[*, 2]", "b": "text", "c": "text", "e": "float64[2]"}
+    assert types(server) == {"a": "int64[*, 2]", "b": "json", "c": "json", "e": "float64[2]"}

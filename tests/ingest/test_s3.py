@@ -12,6 +12,7 @@ from conftest import free_ports, listens, wait_until
 
 from .gateway import Front, Proxy, serving
 from .helpers import decoded, tar
+from .test_tokens import DOCUMENTS, FLAT, megatron
 
 KEY, SECRET = "reader", "a secret of this test"
 
@@ -99,6 +100,16 @@ def test_objects_and_prefixes_are_read_as_files_and_folders(server, upload, parq
         upload(f"pets/{name}", name.encode())
     server.run("ingest", "pets", "s3://data/pets")
     assert decoded(server.dump("pets")["fields"]["image"]) == [b"cat/1.png", b"dog/1.png"]
+
+    server.run("ingest", "patterns", "s3://data/tables/{2..1}.parquet", "s3://data/t*/?.parquet")
+    assert server.dump("patterns")["fields"] == {"x": [2, 1, 1, 2]}
+    upload("pets/metadata.csv", b"file_name,age\ndog/1.png,3\n")
+    server.run("ingest", "aged", "s3://data/pets")
+    assert decoded(server.dump("aged")["fields"]["image"]) == [b"dog/1.png"]
+    for name, contents in zip(("x.bin", "x.idx"), megatron(DOCUMENTS), strict=True):
+        upload(name, contents)
+    server.run("ingest", "documents", "s3://data/x")
+    assert server.dump("documents")["fields"]["tokens"] == FLAT
 
     assert "no such object" in server.fails("ingest", "d", odd, "s3://data/absent.csv")
     assert "hidden" not in server.fails("ingest", "d", "s3://reader:hidden@data/a.csv")

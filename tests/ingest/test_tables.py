@@ -40,7 +40,7 @@ COLUMNS = {
     "price": (pa.array([decimal.Decimal("1.25")] * 3), "float64", [1.25] * 3),
     "chat": (
         pa.array([[{"role": 'a"', "n": 1.5}], None, []]),
-        "nullable text",
+        "nullable json",
         ['[{"role":"a\\"","n":1.5}]', None, "[]"],
     ),
     "nothing": (pa.nulls(3), "nullable float64", [None] * 3),
@@ -112,14 +112,16 @@ def test_roles_keep_all_bits_and_labels_their_numbers(server, parquet):
         ([1.0, 1.5], ("--label-column", "x"), "1.5"),
         (["cat", "Cat"], ("--label-column", "x"), "--text-column"),
         ([1.0, -1.0], ("--weight-column", "x"), "not negative"),
-        ([DAY, DAY + datetime.timedelta(milliseconds=1)], (), "--timestamp-unit"),
-        ([[1], [None]], (), "null inside a list"),
-        ([[[1]], [[1, 2]]], (), "--text-column"),
+        (
+            [DAY, DAY + datetime.timedelta(milliseconds=1)],
+            ("--timestamp-column", "x"),
+            "--timestamp-unit",
+        ),
+        ([[1], [None]], ("--tensor-column", "x"), "null inside a list"),
         ([[1], [1, 2]], ("--tensor-column", "x"), "a list of 2"),
         ([1.0, None], ("--pack", "p"), "--nullable"),
         ([1.0, 1e300], ("--pack", "p"), "too large"),
         ([{"bytes": b"a", "path": None}, {"bytes": None, "path": "b.png"}], (), "not its bytes"),
-        ([[], [b"a"]], (), "--drop-column"),
     ],
 )
 def test_a_bad_value_is_named_by_file_row_and_column(server, parquet, column, flags, words):
@@ -171,7 +173,40 @@ def test_files_widen_each_other_and_an_append_takes_the_datasets_types(server, p
     }
     for x, words in [([2**53 + 1], "exactly"), ([None], "--nullable"), (["1"], "schema mismatch")]:
         assert words in server.fails("ingest", "d", parquet({"x": x, "t": [[]], "s": [None]}))
-    assert "lacks" in server.fails("ingest", "e", first, parquet({"x": [1]}))
+    assert "lacks" in server.fails("ingest", "d", parquet({"x": [1]}))
+    assert "lacks every column" in server.fails("ingest", "e", first, parquet({"z": [1]}))
+
+
+def test_a_column_that_some_files_lack_is_null_in_them(server, parquet, write):
+    shards = [parquet({"x": [1]}, "a.parquet"), parquet({"s": ["b"], "x": [2]}, "b.parquet")]
+    texts = [write("a.csv", "x\n1\n"), write("b.csv", "s,x\nb,2\n")]
+    for name, paths in {"d": shards, "csv": texts}.items():
+        assert '"s" is in 1 of the 2 files' in notes(server, "ingest", name, *paths)
+        assert 'lacks the field "s"' in notes(server, "ingest", name, paths[0])
+        assert server.dump(name)["fields"] == {"x": [1, 2, 1], "s": [None, "b", None]}
+
+
+def test_fractions_of_a_second_and_nulls_inside_lists_need_no_flag(server, parquet):
+    times = [DAY, DAY + datetime.timedelta(microseconds=1)]
+    path = parquet({"t": times, "n": [[1], [None]]}, use_deprecated_int96_timestamps=True)
+    said = notes(server, "ingest", "d", path)
+    assert all(words in said for words in ("counts time in us", "JSON", "INT96"))
+    server.run("ingest", "d", parquet({"t": pa.array([DAY], pa.timestamp("s")), "n": [[2]]}))
+    start = SECONDS * 10**6
+    assert server.dump("d")["fields"] == {
+        "t": [start, start + 1, start],
+        "n": ["[1]", "[null]", "[2]"],
+    }
+
+
+def test_a_footer_that_counts_no_rows_yields_to_the_row_groups(server, parquet):
+    path = parquet({"x": range(37)}, row_group_size=20)
+    # In Thrift's compact form, the count is the field before the list of row groups.
+    before, count, after = path.read_bytes().rpartition(b"\x16\x4a\x19\x2c")
+    path.write_bytes(before + count.replace(b"\x4a", b"\0") + after)
+    assert pq.read_metadata(path).num_rows == 0
+    server.run("ingest", "d", path)
+    assert server.dump("d")["fields"] == {"x": [*range(37)]}
 
 
 @pytest.mark.parametrize("way", ["save_to_disk", "to_parquet"])

@@ -201,7 +201,9 @@ def test_a_late_change_in_a_generator_is_refused_unless_declared(client):
             buffer[0] = index
             yield {"v": value, "buffer": buffer}
 
-    with pytest.raises(ValueError, match="column 'v': the value 0.5 does not fit int64.*fields="):
+    with pytest.raises(
+        ValueError, match='sample 9, column "v" has "0.5": it does not fit int64.*fields='
+    ):
         client.append("d", rows())
     assert client.list() == []
     client.append(
@@ -214,16 +216,19 @@ def test_a_late_change_in_a_generator_is_refused_unless_declared(client):
 def test_a_later_append_takes_the_datasets_types_and_label_numbers(client):
     fields = {"h": Field("bfloat16"), "t": Field("uint8", (2,)), "r": Field("int8", (None,), True)}
     client.append("d", {"h": [1.0], "t": [[1, 2]], "r": [None]}, labels=["x"], fields=fields)
-    client.append("d", {"r": np.array([[3, 4]]), "t": np.ones((1, 2)), "h": [1.01]}, labels=["y"])
+    with pytest.warns(UserWarning, match='"h" is float64, and takes the dataset.s bfloat16'):
+        client.append(
+            "d", {"r": np.array([[3, 4]]), "t": np.ones((1, 2)), "h": [1.01]}, labels=["y"]
+        )
     client.append("d", [{"h": 2, "t": (5, 6)}], labels=[1])
     samples = client.get("d", [0, 1, 2]).torch()
     assert samples.h.equal(torch.tensor([1, 1.01, 2]).bfloat16())
     assert (samples.r.tolist(), samples.labels.tolist()) == ([None, [3, 4], None], [0, 1, 1])
-    with pytest.raises(ValueError, match="256 does not fit uint8"):
+    with pytest.raises(ValueError, match="does not fit uint8"):
         client.append("d", {"h": [1], "t": [[256, 0]]}, labels=["x"])
-    with pytest.raises(ValueError, match=r"shape \(3,\), and the type is uint8\[2\]"):
+    with pytest.raises(ValueError, match="a list of 3 where the field has 2"):
         client.append("d", {"h": [1], "t": [[1, 2, 3]]}, labels=["x"])
-    with pytest.raises(croupier.FailedPreconditionError, match="column 'z'"):
+    with pytest.raises(croupier.FailedPreconditionError, match='column "z"'):
         client.append("d", {"h": [1], "z": [1]}, labels=["x"])
     with pytest.raises(croupier.FailedPreconditionError, match="labels"):
         client.append("d", {"h": [1], "t": [[1, 2]]})
@@ -248,30 +253,27 @@ def test_dates_become_timestamps_without_loss(client):
         ({"a": [1, "x"]}, {}, "column 'a'.*int and str"),
         ({"a": [2**60 + 1, 0.5]}, {}, "no one type"),
         ({"a": [2**64]}, {}, "64 bits"),
-        ({"a": [[1, None]]}, {}, "other than numbers"),
-        ({"a": [[[1], [2, 3]]]}, {}, "different lengths"),
-        ({"a": [np.ones((1, 2)), np.ones((1, 3))]}, {}, "only the first extent"),
+        ({"a": [[1, None]]}, {"fields": {"a": Field("int8", (None,))}}, "null inside a list"),
+        ({"a": [np.ones((1, 2)), np.ones(3)]}, {}, "mixes the shapes"),
         ({"a": [np.ma.array([1, 2], mask=[0, 1])]}, {}, "whole sample"),
         ({"a": [np.ones(2), [2**53 + 1, 0.5]]}, {}, "no one type"),
-        ({"a": [None]}, {}, "no value to tell.*fields="),
         ({"a": np.ones(2, complex)}, {}, "complex"),
         ({"a": "text"}, {}, "entry for each sample"),
         ({"a": ["\ud800"]}, {}, "column 'a'"),
         ({"a\n": [1]}, {}, "control characters"),
         ([(1, 2)], {}, "sample 0 is a tuple"),
         ([], {}, "no sample"),
-        (pa.table({"a": [{"b": 1}]}), {}, "struct"),
-        (pa.table({"a": [[1, None]]}), {}, "whole sample"),
+        (pa.table({"a": [[1, None]]}), {"tensor_columns": "a"}, "null inside a list"),
         ({"a": [1, 2]}, {"labels": [1]}, "more samples than the 1 labels"),
-        ({"a": [1]}, {"labels": [1, 2]}, "2 labels for 1 samples"),
-        ({"a": [1]}, {"labels": "b"}, "none of the columns"),
-        ({"a": [1]}, {"labels": [0.5]}, "labels: the value 0.5"),
+        ({"a": [1]}, {"labels": [1, 2]}, "2 labels= for 1 samples"),
+        ({"a": [1]}, {"labels": "b"}, "not among the columns"),
+        ({"a": [1]}, {"labels": [0.5]}, '"labels=" has "0.5"'),
         ({"a": [1]}, {"labels": [-1], "label_names": ["x"]}, "label names"),
-        ({"a": [1]}, {"keys": np.array([2**63], np.uint64)}, "keys: .* does not fit"),
-        ({"a": [1]}, {"keys": [None]}, "keys: a sample has no value"),
+        ({"a": [1]}, {"keys": np.array([2**63], np.uint64)}, "keys=.* does not fit"),
+        ({"a": [1]}, {"keys": [None]}, '"keys=" is null'),
         ({"a": [1]}, {"weights": [float("nan")]}, "weight"),
-        ({"a": [1e39]}, {"fields": {"a": Field("float32")}}, "does not fit float32"),
-        ({"a": [1]}, {"fields": {"b": Field("int8")}}, "fields= names"),
+        ({"a": [1e39]}, {"fields": {"a": Field("float32")}}, "too large for a float32"),
+        ({"a": [1]}, {"fields": {"b": Field("int8")}}, 'lacks the field "b"'),
         (range(1, 5), {}, "keys="),
     ],
 )

@@ -1,9 +1,9 @@
-"""Cuts each kind of input into chunks of a few MiB, so that memory does not grow with it."""
+"""Each kind of input in parts, so that memory does not grow with it."""
 
-import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,17 +28,17 @@ class Chunk:
 class Input:
     """
     Attributes:
-        chunks: Yields all the samples, from the start.
-        survey: Yields the chunks that settle the types: all of them, or only the first if the input
-            can be read only once.
-        repeatable: Whether `chunks` may be called again.
+        parts: Yields all the samples from the start, as chunks or as objects that export Arrow's C
+            stream.
+        repeatable: Whether `parts` may be called again.
+        rows: The number of samples that an object with a stream claims to have.
         class_names: The names of the classes, for each column of Hugging Face class labels or
             pandas categories.
     """
 
-    chunks: Callable[[], Iterable[Chunk]]
-    survey: Callable[[], Iterable[Chunk]]
+    parts: Callable[[], Iterable[Any]]
     repeatable: bool
+    rows: int | None = None
     class_names: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -51,9 +51,8 @@ def open_input(data: Any) -> Input:
     if _is_frame(data):
         data = _frame_columns(data)
     if isinstance(data, Mapping):
-        opened = _whole(lambda: _slices(data))
-        opened.class_names = {name: categories_of(column) for name, column in data.items()}
-        return opened
+        categories = {name: categories_of(column) for name, column in data.items()}
+        return Input(lambda: _slices(data), repeatable=True, class_names=categories)
     if hasattr(data, "__arrow_c_stream__") and getattr(data, "ndim", 2) > 1:
         return _of_arrow(data)
     if names := getattr(getattr(data, "dtype", None), "names", None):
@@ -61,7 +60,7 @@ def open_input(data: Any) -> Input:
     if hasattr(data, "__array__"):
         return open_input({"data": data})
     if isinstance(data, list | tuple):
-        return _whole(lambda: _gather(data, keep=lambda value: value))
+        return Input(lambda: _gather(data, keep=lambda value: value), repeatable=True)
     if isinstance(data, str | bytes) or not (
         isinstance(data, Iterable) or hasattr(data, "__getitem__")
     ):
@@ -69,7 +68,7 @@ def open_input(data: Any) -> Input:
             "data must be a dict of columns, an array, a table, a Hugging Face dataset or an "
             f"iterable of dicts, not {type(data).__name__}; `croupier ingest` reads files"
         )
-    return _once(_gather(data, keep=_snapshot))
+    return Input(lambda: _gather(data, keep=_snapshot), repeatable=False)
 
 
 def length_of(name: str, column: Any) -> int:
@@ -102,19 +101,12 @@ def _frame_columns(frame: Any) -> dict[str, Any]:
     return {str(name): column for name, column in frame.items()}
 
 
-def _whole(chunks: Callable[[], Iterable[Chunk]]) -> Input:
-    return Input(chunks, chunks, repeatable=True)
-
-
-def _once(chunks: Iterator[Chunk]) -> Input:
-    first = list(itertools.islice(chunks, 1))
-    return Input(lambda: itertools.chain(first, chunks), lambda: first, repeatable=False)
-
-
 def _size(value: Any) -> int:
     """Returns a value's approximate size in bytes."""
     if isinstance(value, str | bytes | bytearray):
         return 8 + len(value)
+    if isinstance(value, Mapping):
+        return sum(map(_size, value.values()))
     if isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object):
         some = value[:: max(1, len(value) // 16)]
         return 8 + sum(map(_size, some)) * len(value) // max(1, len(some))
@@ -143,6 +135,8 @@ def _snapshot(value: Any) -> Any:
         return value.copy()
     if isinstance(value, bytearray | memoryview):
         return bytes(value)
+    if isinstance(value, Mapping):
+        return {name: _snapshot(part) for name, part in value.items()}
     if isinstance(value, list | tuple):
         flat = set(map(type, value)) <= {int, float}
         return list(value if flat else map(_snapshot, value))
@@ -177,39 +171,65 @@ def _gather(samples: Iterable[Any], keep: Callable[[Any], Any]) -> Iterator[Chun
         yield chunk
 
 
-def _of_tables(tables: Iterable[Any]) -> Iterator[Chunk]:
+def _has_files(kind: Any) -> bool:
+    """Returns whether an Arrow type is, or holds, Hugging Face's type for an image or a sound."""
+    parts = [kind.field(index) for index in range(kind.num_fields)]
+    names = sorted(part.name for part in parts)
+    return names == ["bytes", "path"] or any(_has_files(part.type) for part in parts)
+
+
+def _embedded(value: Any) -> Any:
+    """Reads the files that have only a path, and shortens that path, as save_to_disk does."""
+    if isinstance(value, list):
+        return list(map(_embedded, value))
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"bytes", "path"} and value["bytes"] is None and value["path"]:
+        path = Path(value["path"])
+        return {"bytes": path.read_bytes(), "path": path.name}
+    return {name: _embedded(part) for name, part in value.items()}
+
+
+def _with_files(tables: Iterable[Any]) -> Iterator[Any]:
+    import pyarrow as pa
+
     for table in tables:
-        names = table.column_names
-        if len(set(names)) < len(names):
-            raise InvalidArgumentError(f"a name appears twice among the columns {names}")
-        yield from _slices(dict(zip(names, table.columns, strict=True)))
+        for first in range(0, max(len(table), 1), _MOST_HUB_ROWS):
+            part = table.slice(first, _MOST_HUB_ROWS)
+            for index, column in enumerate(part.schema):
+                if _has_files(column.type):
+                    values = pa.array(_embedded(part[index].to_pylist()), column.type)
+                    part = part.set_column(index, column, values)
+            yield part
 
 
 def _of_arrow(data: Any) -> Input:
-    import pyarrow as pa
-
-    if hasattr(data, "__len__"):
-        table = pa.table(data)
-        return _whole(lambda: _of_tables([table]))
-    return _once(_of_tables(pa.RecordBatchReader.from_stream(data)))
+    rows = len(data) if hasattr(data, "__len__") else None
+    arrow = sys.modules.get("pyarrow")
+    schema = getattr(data, "schema", None)
+    files = arrow and isinstance(schema, arrow.Schema) and any(map(_has_files, schema.types))
+    if arrow and files and rows != 0:
+        read = arrow.RecordBatchReader.from_stream
+        return Input(lambda: _with_files(read(data)), rows is not None, rows)
+    return Input(lambda: [data], rows is not None, rows)
 
 
 def _of_hub(data: Any, hub: Any) -> Input:
     """Reads a Hugging Face dataset as Arrow, which leaves images and sounds encoded."""
 
-    def chunks() -> Iterator[Chunk]:
-        return _of_tables(data.with_format("arrow").iter(_MOST_HUB_ROWS))
+    def parts() -> Iterator[Any]:
+        # The features name the classes, and a table's copy of them may be out of date.
+        tables = data.with_format("arrow").iter(_MOST_HUB_ROWS)
+        return _with_files(table.replace_schema_metadata() for table in tables)
 
     if isinstance(data, hub.Dataset) and data.format["type"] != "custom":
         shown = data.column_names if data.format["output_all_columns"] else data.format["columns"]
-        data = data.select_columns(shown)
-    if isinstance(data, hub.IterableDataset):
-        opened = _once(chunks())
-    elif data.format["type"] == "custom":
-        opened = _once(_gather(data, keep=_snapshot))
+        # The format's own list may be in any order.
+        data = data.select_columns([name for name in data.column_names if name in shown])
+    if isinstance(data, hub.Dataset) and data.format["type"] == "custom":
+        opened = Input(lambda: _gather(data, keep=_snapshot), repeatable=False)
     else:
-        opened = _whole(chunks)
+        opened = Input(parts, repeatable=isinstance(data, hub.Dataset))
     for name, feature in (data.features or {}).items():
-        if isinstance(feature, hub.ClassLabel):
-            opened.class_names[name] = feature.names
+        opened.class_names[name] = feature.names if isinstance(feature, hub.ClassLabel) else []
     return opened
