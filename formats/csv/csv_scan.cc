@@ -18,7 +18,7 @@ class Scanner {
   explicit Scanner(const Settings& settings) : settings_(settings) {}
 
   absl::Status Add(const std::string& path, InputFile& file) {
-    const absl::Status status = Profile(path, file);
+    absl::Status status = Profile(path, file);
     if (status.ok() || !MayBeProse(path)) return status;
     return Error(status.code(), status.message(),
                  "; for plain text, give --format text");

@@ -45,7 +45,7 @@ absl::Status CheckRoom(const ArrayPtr& floats, v1::DType dtype) {
 // Arrow's own check lets any number become a bool, and refuses a large integer
 // that a float holds exactly.
 absl::StatusOr<ArrayPtr> ThereAndBack(const ArrayPtr& array, v1::DType dtype) {
-  CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr there,
+  CROUPIER_ASSIGN_OR_RETURN(ArrayPtr there,
                             Cast(array, ArrowType(dtype), /*round=*/true));
   const auto back = Cast(there, array->type());
   if (back.ok() && (*back)->Equals(array)) return there;

@@ -153,7 +153,7 @@ def _of_array(values: Any, bfloat16: bool = False) -> Layout:
 
 
 def _of_elements(array: Array) -> Layout:
-    flat = np.require(array, array.dtype.newbyteorder("="), "CA").reshape(-1)
+    flat = np.require(array, array.dtype.newbyteorder("="), ["C", "A"]).reshape(-1)
     if flat.dtype.kind == "b":
         return Layout("b", len(flat), (None, _bits(flat)))
     if flat.dtype.name in _FORMATS:
