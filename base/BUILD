@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
+load("//tools:cc.bzl", "cc_sources", "cc_unit", "cc_unit_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -33,6 +33,13 @@ cc_unit(
 cc_unit(
     name = "openssl_exit",
     deps = ["@conda//:crypto"],
+)
+
+cc_sources(
+    name = "openssl_exit_first",
+    srcs = ["openssl_exit_first.cc"],
+    deps = [":openssl_exit"],
+    alwayslink = True,
 )
 
 cc_unit_test(

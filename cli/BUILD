@@ -8,6 +8,7 @@ cc_program(
     ]),
     visibility = ["//:__pkg__"],
     deps = [
+        "//base:openssl_exit_first",
         "//base:version",
         "//client",
         "//client:flags",

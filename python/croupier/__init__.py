@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from croupier import _native
+from croupier import _exit, _native  # noqa: F401
 from croupier._batch import Batch, Samples
 from croupier._client import Client, Receipt
 from croupier._credentials import Credentials

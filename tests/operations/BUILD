@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "cc_stream_test")
+load("//tools:cc.bzl", "cc_stream_test", "cc_unit_test")
 
 cc_stream_test(
     name = "process_test",
@@ -14,4 +14,12 @@ cc_stream_test(
 cc_stream_test(
     name = "replica_test",
     deps = ["//tests/support:fixture"],
+)
+
+cc_unit_test(
+    name = "arrow_exit_test",
+    deps = [
+        "//base:openssl_exit_first",
+        "//formats/files:file",
+    ],
 )

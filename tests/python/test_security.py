@@ -1,4 +1,5 @@
 import pickle
+import subprocess
 import sys
 
 import pytest
@@ -59,3 +60,11 @@ def test_a_program_exits_cleanly_under_tls(connect, secure_server):
     croupier.Client(**connect("write-token")).append("d", range(20))
     program = "import croupier; assert len(list(croupier.Loader('d', 4))) == 5"
     exit_cleanly([sys.executable, "-c", program], secure_server)
+
+
+def test_exiting_frees_nothing_of_openssl():
+    program = """
+import ctypes, croupier
+assert croupier._exit.openssl.croupier_OPENSSL_atexit(ctypes.CDLL(None).abort) == 1
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
