@@ -16,8 +16,7 @@ filegroup(
     ],
 )
 
-# What `./dev demo` runs. It leaves out `croupier`, whose file readers take a
-# third of the build.
+# What `./dev demo` runs.
 filegroup(
     name = "demo_programs",
     srcs = [

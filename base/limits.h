@@ -89,6 +89,11 @@ inline constexpr int64_t kMaxGlobalStep = int64_t{1} << 62;
 inline constexpr int64_t kDefaultWindow = 256;
 inline constexpr int64_t kMaxWindow = int64_t{1} << 20;
 
+// The default window of linked samples takes about this much memory, unless
+// they are read by row, as those of this size are. Both decide the order.
+inline constexpr int64_t kDefaultWindowBytes = 256 * kMiB;
+inline constexpr int64_t kLargeRowBytes = 64 * kKiB;
+
 // The most slots in a segment of shared memory. A grant names one in a byte.
 inline constexpr int64_t kMaxSlots = 64;
 

@@ -23,6 +23,14 @@ std::string Quote(std::string_view text) {
       shown.size() < text.size() ? "...\"" : "\"");
 }
 
+std::string QuotePath(std::string_view path) {
+  constexpr size_t kShown = 200;
+  if (path.size() <= kShown) return Quote(path);
+  path.remove_prefix(path.size() - kShown);
+  return Quote(
+      absl::StrCat("...", path.substr(std::min(path.find('/'), kShown / 2))));
+}
+
 absl::Status CheckName(std::string_view what, std::string_view name) {
   if (name.empty()) return Invalid("the ", what, " is empty");
   if (std::ssize(name) > kMaxNameBytes) {

@@ -13,10 +13,12 @@ cc_program(
         "//client",
         "//client:flags",
         "//client:transport_name",
+        "//client/connection:local_server",
         "//formats:export",
         "//formats:key_file",
         "//formats:label_mixing",
         "//formats:label_names",
         "//formats:score_file",
+        "//formats/link:options",
     ],
 )

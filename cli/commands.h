@@ -40,6 +40,7 @@ absl::Status Replay(const Client& client, ReplayOptions options,
 void AddSelect(CLI::App& app, const AddCommand& add);
 void AddPipeline(CLI::App& app, const AddCommand& add);
 void AddMix(CLI::App& app, const AddCommand& add);
+void AddLocal(CLI::App& app, Action& chosen);
 void AddScores(CLI::App& app, const AddCommand& add);
 // Adds the commands explain, history, replay and skip.
 void AddHistory(CLI::App& app, const AddCommand& add);

@@ -97,10 +97,8 @@ absl::Status FindLabelNames(const ingest::Catalog& catalog,
   if (!flags.labels_like.empty()) {
     CROUPIER_ASSIGN_OR_RETURN(names,
                               ingest::LabelsLike(catalog, flags.labels_like));
-  } else if (names.size() == 1) {
-    const std::string list = std::exchange(names, {})[0];
-    for (const std::string_view name : absl::StrSplit(list, ','))
-      names.emplace_back(ingest::Trim(name));
+  } else {
+    names = LabelNames(names);
   }
   return absl::OkStatus();
 }
@@ -175,6 +173,14 @@ absl::StatusOr<std::unique_ptr<Reader>> ReadInOrder(
 }
 
 }  // namespace
+
+std::vector<std::string> LabelNames(const std::vector<std::string>& given) {
+  if (given.size() != 1) return given;
+  std::vector<std::string> names;
+  for (const std::string_view name : absl::StrSplit(given[0], ','))
+    names.emplace_back(ingest::Trim(name));
+  return names;
+}
 
 absl::Status Ingest(const Client& client, IngestFlags flags) {
   Progress progress;

@@ -1,4 +1,4 @@
-// `croupier ingest` and `croupier export`.
+// `croupier ingest`, `croupier link` and `croupier export`.
 
 #ifndef CROUPIER_CLI_INGEST_H_
 #define CROUPIER_CLI_INGEST_H_
@@ -26,10 +26,24 @@ struct IngestFlags {
 };
 
 absl::Status Ingest(const Client& client, IngestFlags flags);
+struct LinkFlags {
+  IngestFlags ingest;
+  bool checksum = false;
+  bool exist_ok = false;
+  bool moved = false;
+};
+
+absl::Status Link(const Client& client, const LinkFlags& flags);
+
+// Returns the classes that --label-names gives, which is once with commas or
+// once for each.
+std::vector<std::string> LabelNames(const std::vector<std::string>& given);
+
 absl::Status Export(const Client& client, const std::string& source,
                     const std::string& path);
 
 void AddIngest(CLI::App& app, const AddCommand& add);
+void AddLink(CLI::App& app, const AddCommand& add);
 void AddExport(CLI::App& app, const AddCommand& add);
 
 }  // namespace croupier::cli

@@ -1,4 +1,4 @@
-// The flags of `croupier ingest` and `croupier export`.
+// The flags of `croupier ingest`, `croupier link` and `croupier export`.
 
 #include <memory>
 
@@ -68,6 +68,45 @@ void AddTokenFlags(CLI::App& app, ingest::TokenSettings& tokens) {
                                                  "Little-endian [uint16]");
 }
 
+// Adds the flags that `ingest` and `link` share.
+void AddFileFlags(CLI::App& app, IngestFlags& flags) {
+  ingest::Settings& settings = flags.settings;
+  app.add_flag("--dry-run", flags.dry_run,
+               "Show the schema and the first samples, and store nothing");
+  AddNumber(app, "--partition-samples", flags.partition_samples,
+            "Samples in each partition of a new dataset [about 1 MiB of them]");
+  AddText(app, "--request-id", flags.request_id, "ID",
+          "Do nothing if the dataset has had a call with this id");
+  AddChoice<std::optional<ingest::Format>, ingest::Format>(
+      app, "--format", settings.format, ingest::FormatNames(),
+      "The files' format [found from the first]");
+  app.add_flag("--ignore-signature", settings.ignore_signature,
+               "Read a file even if it starts like one of another format");
+
+  app.option_defaults()->group("Classes");
+  CLI::Option* names =
+      AddText(app, "--label-names", settings.label_names, "A,B,...",
+              "The classes, in the order of their numbers; or repeat it, once "
+              "for each")
+          ->allow_extra_args(false);
+  AddText(app, "--labels-like", flags.labels_like, "DATASET",
+          "Number the classes as this dataset does")
+      ->excludes(names);
+  AddColumnFlags(app, settings.columns);
+
+  app.option_defaults()->group("CSV and TSV");
+  AddCsvLayoutFlags(app, settings.csv);
+  app.add_flag("--quotes,!--no-quotes", settings.csv.quotes,
+               "Quotes enclose cells, or are ordinary characters");
+
+  app.option_defaults()->group("IDX and NumPy");
+  AddText(app, "--labels-file", flags.labels_files, "FILE",
+          "The samples' labels; once for each file")
+      ->allow_extra_args(false);
+  AddRecordFlags(app, settings.records);
+  AddTokenFlags(app, settings.tokens);
+}
+
 }  // namespace
 
 void AddIngest(CLI::App& app, const AddCommand& add) {
@@ -83,33 +122,7 @@ void AddIngest(CLI::App& app, const AddCommand& add) {
           "read in this order");
   AddNumber(ingest, "--range", flags->range,
             "In place of files: the keys 0 to N-1");
-  ingest.add_flag("--dry-run", flags->dry_run,
-                  "Show the schema and the first samples, and store nothing");
-  AddNumber(ingest, "--partition-samples", flags->partition_samples,
-            "Samples in each partition of a new dataset [about 1 MiB of them]");
-  AddText(ingest, "--request-id", flags->request_id, "ID",
-          "Do nothing if the dataset has had an ingest with this id");
-  AddChoice<std::optional<ingest::Format>, ingest::Format>(
-      ingest, "--format", settings.format, ingest::FormatNames(),
-      "The files' format [found from the first]");
-  ingest.add_flag("--ignore-signature", settings.ignore_signature,
-                  "Read a file even if it starts like one of another format");
-
-  ingest.option_defaults()->group("Classes");
-  CLI::Option* names =
-      AddText(ingest, "--label-names", settings.label_names, "A,B,...",
-              "The classes, in the order of their numbers; or repeat it, once "
-              "for each")
-          ->allow_extra_args(false);
-  AddText(ingest, "--labels-like", flags->labels_like, "DATASET",
-          "Number the classes as this dataset does")
-      ->excludes(names);
-  AddColumnFlags(ingest, settings.columns);
-
-  ingest.option_defaults()->group("CSV and TSV");
-  AddCsvLayoutFlags(ingest, settings.csv);
-  ingest.add_flag("--quotes,!--no-quotes", settings.csv.quotes,
-                  "Quotes enclose cells, or are ordinary characters");
+  AddFileFlags(ingest, *flags);
 
   ingest.option_defaults()->group("Plain text");
   AddChoice<std::optional<ingest::TextUnit>, ingest::TextUnit>(
@@ -119,13 +132,6 @@ void AddIngest(CLI::App& app, const AddCommand& add) {
        {"file", ingest::TextUnit::kFile}},
       "What a sample is [line]");
 
-  ingest.option_defaults()->group("IDX and NumPy");
-  AddText(ingest, "--labels-file", flags->labels_files, "FILE",
-          "The samples' labels; once for each file")
-      ->allow_extra_args(false);
-  AddRecordFlags(ingest, settings.records);
-  AddTokenFlags(ingest, settings.tokens);
-
   ingest.option_defaults()->group("Modyn's layouts");
   AddText(ingest, "--file-ending", settings.modyn.file_ending, "E",
           "Of a folder's data files [.csv, .bin]");
@@ -133,6 +139,28 @@ void AddIngest(CLI::App& app, const AddCommand& add) {
           "Of the file beside each sample's [.label]");
   AddNumber(ingest, "--label-index", settings.modyn.label_index,
             "The label's column, from 0");
+}
+
+void AddLink(CLI::App& app, const AddCommand& add) {
+  auto flags = std::make_shared<LinkFlags>();
+  CLI::App& link =
+      add(app, "link", "Add files to a dataset that reads them where they lie",
+          [flags](const Client& client) { return Link(client, *flags); });
+  AddText(link, "DATASET", flags->ingest.dataset, "", "Created, or appended to")
+      ->required();
+  AddText(link, "FILE", flags->ingest.files, "",
+          "Files, folders, patterns or s3://BUCKET/KEY, under a --link-root of "
+          "the server")
+      ->required();
+  link.add_flag("--checksum", flags->checksum,
+                "Read every value once, and check it at each later read");
+  CLI::Option* exist_ok = link.add_flag(
+      "--exist-ok", flags->exist_ok,
+      "Do nothing if the same call has made the dataset, and refuse any other");
+  link.add_flag("--moved", flags->moved,
+                "These are all of the dataset's files, where they lie now")
+      ->excludes(exist_ok);
+  AddFileFlags(link, flags->ingest);
 }
 
 void AddExport(CLI::App& app, const AddCommand& add) {

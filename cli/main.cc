@@ -43,6 +43,7 @@ int Run(int argc, char** argv) {
   auto command = std::bind_front(add, std::ref(app));
 
   AddIngest(app, add);
+  AddLink(app, add);
 
   bool json = false;
   command("list", "List the sources", [&](const Client& client) {
@@ -101,6 +102,7 @@ int Run(int argc, char** argv) {
   AddMix(app, add);
   AddScores(app, add);
   AddHistory(app, add);
+  AddLocal(app, chosen);
 
   command("runs", "List the named runs", [&](const Client& client) {
     return ListRuns(client, json);

@@ -20,6 +20,7 @@ struct MixFlags {
   std::string name;
   std::vector<std::string> weights;
   int64_t samples = 0;
+  bool exist_ok = false;
   // One entry for each --at: a position, followed by weights.
   std::vector<std::vector<std::string>> changes;
 };
@@ -40,6 +41,7 @@ absl::StatusOr<v1::MixRequest> RequestOf(const MixFlags& flags) {
   v1::MixRequest request;
   request.set_name(flags.name);
   request.set_samples(flags.samples);
+  request.set_exist_ok(flags.exist_ok);
   v1::Weighting now;
   for (const std::string& text : flags.weights) {
     CROUPIER_ASSIGN_OR_RETURN(const auto given, ParseWeight(text));
@@ -109,6 +111,8 @@ void AddMix(CLI::App& app, const AddCommand& add) {
           "Datasets and selections with the same fields")
       ->required();
   AddNumber(mix, "--samples", flags->samples, "In each epoch")->required();
+  mix.add_flag("--exist-ok", flags->exist_ok,
+               "Succeed if the same call has made it already");
   AddText(mix, "--at", flags->changes, "POSITION SOURCE=WEIGHT",
           "Change these weights from that position on; may be repeated");
 }

@@ -41,6 +41,15 @@ Json Description(const v1::SourceInfo& source) {
       {"max_samples", source.partition_rule().max_samples()},
       {"max_bytes", source.partition_rule().max_bytes()}};
   if (!source.dataset().empty()) object["dataset"] = source.dataset();
+  if (source.has_link()) {
+    const v1::LinkInfo& link = source.link();
+    object["link"] = {
+        {"format", link.format()},
+        {"files", link.files()},
+        {"paths", std::vector(link.paths().begin(), link.paths().end())}};
+  }
+  if (source.has_default_window())
+    object["default_window"] = source.default_window();
   for (const v1::MixedSource& part : source.sources()) {
     object["sources"].push_back({{"name", part.name()},
                                  {"samples", part.samples()},
@@ -195,6 +204,16 @@ absl::Status Describe(const Client& client, const std::string& source,
   AddRoles(schema, table);
   if (info.kind() == v1::SourceInfo::MIXTURE)
     table[2][1] = absl::StrCat(info.partitions(), " in its sources");
+  if (info.has_link()) {
+    table[2][1] = absl::StrCat(info.partitions());
+    table[3][1].insert(0, "about ");
+    table.push_back({"linked files", absl::StrCat(info.link().files(), " (",
+                                                  info.link().format(), ")")});
+    for (const std::string& path : info.link().paths())
+      table.push_back({"linked from", path});
+  }
+  if (info.has_default_window())
+    table.push_back({"default window", absl::StrCat(info.default_window())});
   if (!info.dataset().empty())
     table.insert(table.begin() + 1, {"of dataset", info.dataset()});
   if (info.epoch_samples() > 0)

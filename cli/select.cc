@@ -35,6 +35,7 @@ struct SelectFlags {
   v1::SelectRequest::ByScore::Draw draw = v1::SelectRequest::ByScore::TOP;
   std::optional<float> default_score;
   uint64_t seed = 0;
+  bool exist_ok = false;
   ingest::Settings files = {.note = [](std::string_view text) {
     std::cerr << "note: " << text << '\n';
   }};
@@ -79,6 +80,7 @@ absl::StatusOr<v1::SelectRequest> RequestOf(const SelectFlags& flags) {
   if (flags.ratio) request.set_ratio(*flags.ratio);
   request.set_balance_labels(flags.balance);
   request.set_seed(flags.seed);
+  request.set_exist_ok(flags.exist_ok);
   if (flags.scores.empty()) return request;
   request.mutable_by_score()->set_name(flags.scores);
   request.mutable_by_score()->set_draw(flags.draw);
@@ -175,6 +177,10 @@ void AddSelect(CLI::App& app, const AddCommand& add) {
       select, "--balance", flags.balance, {{"label", true}},
       "A fair share for each label; alone, as many as of the rarest");
   AddSeed(select, "--seed", flags.seed, "Of the sample [0]");
+  select
+      .add_flag("--exist-ok", flags.exist_ok,
+                "Succeed if the same call has made it already")
+      ->group("OPTIONS");
   select.option_defaults()->group("By score");
   AddText(select, "--scores", flags.scores, "NAME",
           "Fill --limit or --ratio by these scores");

@@ -31,6 +31,7 @@ cc_unit(
         ":appender",
         ":reader",
         "//proto:history",
+        "//proto:link",
         "//proto:selector",
     ],
 )

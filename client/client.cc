@@ -1,7 +1,9 @@
 #include "client/client.h"
 
+#include <filesystem>
 #include <utility>
 
+#include "absl/strings/strip.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -45,6 +47,42 @@ absl::StatusOr<v1::AppendReceipt> Client::Append(
     const AppendOptions& options, const v1::Samples& samples) const {
   return Append(options,
                 [&](Appender& appender) { return appender.Write(samples); });
+}
+
+absl::StatusOr<v1::LinkResponse> Client::Link(
+    v1::LinkRequest request,
+    const std::function<void(std::string_view, double)>& progress) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("dataset name", request.dataset()));
+  if (request.request_id().empty()) request.set_request_id(RandomId());
+  bool remote = false;
+  for (auto* paths :
+       {request.mutable_paths(), request.mutable_labels_files()}) {
+    for (std::string& path : *paths) {
+      if (path.empty() || path == "-")
+        return Invalid("a link takes the paths of files, and no pipe");
+      remote |= path.starts_with("s3://");
+      std::error_code error;
+      if (!path.starts_with("s3://"))
+        path = std::filesystem::absolute(absl::StripPrefix(path, "./"), error);
+    }
+  }
+  v1::LinkResponse response;
+  const absl::Status status =
+      Exchange(*connection_, "Links/Link", request, [&](Call& call) {
+        for (v1::LinkResponse next; call.Read(next); response = next) {
+          if (progress && !next.has_receipt())
+            progress(next.pass(), next.done());
+        }
+      });
+  if (absl::IsUnimplemented(status))
+    return Annotate(status, "the server is too old to link files");
+  if (!status.ok() && remote && connection_->local())
+    return Error(status.code(), status.message(),
+                 "; the server `local` keeps the AWS settings of the program "
+                 "that started it, until "
+                 "`croupier local stop`");
+  CROUPIER_RETURN_IF_ERROR(status);
+  return response;
 }
 
 absl::StatusOr<SampleSet> Client::Get(

@@ -26,6 +26,7 @@
 #include "client/options.h"
 #include "client/reader.h"
 #include "proto/history.pb.h"
+#include "proto/link.pb.h"
 #include "proto/selector.pb.h"
 
 namespace croupier {
@@ -49,6 +50,14 @@ class Client {
                                            const Appender::Writer& write) const;
   absl::StatusOr<v1::AppendReceipt> Append(const AppendOptions& options,
                                            const v1::Samples& samples) const;
+
+  // Adds files to a linked dataset, which reads them where they lie. Relative
+  // paths count from this process's working folder. The answer has the receipt
+  // and any notes for the user.
+  absl::StatusOr<v1::LinkResponse> Link(
+      v1::LinkRequest request,
+      const std::function<void(std::string_view pass, double done)>& progress =
+          nullptr) const;
 
   // Returns the samples with these keys, in this order. Fails with NOT_FOUND,
   // naming the key, if one is missing.

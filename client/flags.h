@@ -9,9 +9,10 @@
 namespace croupier {
 
 inline void AddServerFlags(CLI::App& app, ClientOptions& options) {
-  AddText(app, "--server", options.server, "ADDRESS",
-          "HOST:PORT or unix:PATH; several with commas, the primary first "
-          "[$CROUPIER_SERVER, or 127.0.0.1:7451]");
+  AddText(
+      app, "--server", options.server, "ADDRESS",
+      "HOST:PORT, unix:PATH or local; several with commas, the primary first "
+      "[$CROUPIER_SERVER, or 127.0.0.1:7451]");
   Credentials& credentials = options.credentials;
   AddText(app, "--tls-ca", credentials.tls_ca, "FILE",
           "Use TLS, and trust what this has signed [$CROUPIER_TLS_CA]");

@@ -54,6 +54,31 @@ absl::StatusOr<Topology> FindTopology(std::optional<int64_t> rank,
   return Topology{rank.value_or(0), world_size.value_or(1)};
 }
 
+absl::Status CheckOneHost(int64_t world_size) {
+  auto value = [](const char* variable) {
+    const char* text = std::getenv(variable);
+    return std::string(text != nullptr ? text : "");
+  };
+  if (world_size == 1) return absl::OkStatus();
+  for (const auto& [local, all] :
+       {std::pair{"LOCAL_WORLD_SIZE", "WORLD_SIZE"},
+        {"OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"},
+        {"SLURM_JOB_NUM_NODES", ""}}) {
+    if (value(local).empty()) continue;
+    const std::string due = *all == '\0'         ? "1"
+                            : value(all).empty() ? absl::StrCat(world_size)
+                                                 : value(all);
+    if (value(local) == due) return absl::OkStatus();
+    break;
+  }
+  return Conflict(
+      "to follow a dataset or a pipeline, all ranks need one server, and each "
+      "host has its own "
+      "`local`: give the address of a shared server or, if the job has one "
+      "host, set "
+      "LOCAL_WORLD_SIZE to its number of ranks");
+}
+
 absl::StatusOr<Topology> DataParallel(const Topology& all, int64_t replication,
                                       int64_t outer_replication) {
   CROUPIER_RETURN_IF_ERROR(

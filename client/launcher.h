@@ -21,6 +21,11 @@ struct Topology {
 absl::StatusOr<Topology> FindTopology(std::optional<int64_t> rank = {},
                                       std::optional<int64_t> world_size = {});
 
+// Fails unless the launcher says that all of a job's ranks are on one host.
+// What needs one server cannot use `local` across hosts, where each has its
+// own.
+absl::Status CheckOneHost(int64_t world_size);
+
 // Returns a rank's place among the ranks that get different batches. See
 // ReaderOptions::replication.
 absl::StatusOr<Topology> DataParallel(const Topology& all, int64_t replication,

@@ -36,7 +36,8 @@ enum class TransportChoice : uint8_t {
 struct ClientOptions {
   // HOST:PORT or unix:PATH, or several with commas between and the primary
   // first. A name stands for all its addresses. Empty means $CROUPIER_SERVER,
-  // or 127.0.0.1:7451.
+  // or 127.0.0.1:7451. "local" is this user's own server on this host, which is
+  // started when it is needed.
   std::string server;
   // How long to try a server that has answered before, counted from when the
   // connection is found broken. Also how long to wait for a busy dataset.
@@ -58,7 +59,7 @@ struct ReaderOptions {
   Tail tail = Tail::kPad;
 
   // If left out, these come from the cursor. With no cursor, the seed and the
-  // epoch are 0, shuffling is on, and the window is 256.
+  // epoch are 0, shuffling is on, and the window is the source's default.
   std::optional<uint64_t> seed;
   std::optional<int64_t> epoch;
   std::optional<bool> shuffle;

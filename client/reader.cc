@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/names.h"
 #include "base/status.h"
+#include "client/launcher.h"
 #include "client/stream/grpc_batch_stream.h"
 #include "client/stream/prefetcher.h"
 #include "client/stream/reporter.h"
@@ -68,6 +69,8 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
     const std::shared_ptr<Connection>& connection,
     const ReaderOptions& options) {
   CROUPIER_ASSIGN_OR_RETURN(v1::StreamRequest request, MakeRequest(options));
+  if (connection->local() && (options.follow || NamesPipeline(options.source)))
+    CROUPIER_RETURN_IF_ERROR(CheckOneHost(request.world_size()));
   const int64_t streams = options.worker ? 1 : options.workers;
   const int64_t depth = CeilDiv(options.prefetch, streams);
   // A single batch is not worth a segment of shared memory.

@@ -76,7 +76,7 @@ absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
       FormatBytes(needed), ", and the server's cache has ", FormatBytes(room),
       " for partitions: start the server with --cache ", budget_mib, "MiB",
       window > 0 ? absl::StrCat(", or stream with --window ", window)
-                 : ", or ingest with a lower --partition-samples");
+                 : ", or ingest or link with a lower --partition-samples");
 }
 
 }  // namespace croupier

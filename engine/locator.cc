@@ -13,6 +13,9 @@ namespace {
 // parts, a window smaller than this is always read whole.
 constexpr int64_t kLeastExcerptedBytes = 256 * kKiB;
 
+// Each row that is read by itself is an entry of the cache.
+constexpr size_t kMostRowsInFrame = 4096;
+
 }  // namespace
 
 Locator::Locator(PartitionCache& cache, WindowUsage& usage,
@@ -73,6 +76,7 @@ Locator::Lane& Locator::LaneAt(int part, int64_t draw) {
 std::vector<Place> Locator::LocateDraws(
     int part, std::span<int64_t> draws, bool read_ahead,
     std::vector<PartitionCache::Need>& needs) {
+  if (plan_.by_row[part]) return LocateRows(part, draws, needs);
   Lane& lane = LaneAt(part, draws[0]);
   if (Advance(part, lane, draws[0] - lane.pass.first_draw, read_ahead)) {
     for (int64_t& draw : draws) draw -= lane.pass.first_draw;
@@ -104,6 +108,20 @@ std::vector<Place> Locator::LocateDraws(
   }
   for (const int64_t partition : picks.partitions)
     needs.push_back(PartitionCache::NeedOf((*plan_.views)[part], partition));
+  return std::move(picks.places);
+}
+
+std::vector<Place> Locator::LocateRows(
+    int part, std::span<int64_t> draws,
+    std::vector<PartitionCache::Need>& needs) {
+  Picks picks;
+  PickInPass(part, draws.first(std::min(draws.size(), kMostRowsInFrame)),
+             picks);
+  for (uint32_t i = 0; i < picks.places.size(); ++i) {
+    const auto [slot, row] = std::exchange(picks.places[i], {i, 0});
+    needs.push_back(
+        cache_.NeedOfRow((*plan_.views)[part], picks.partitions[slot], row));
+  }
   return std::move(picks.places);
 }
 

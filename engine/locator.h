@@ -56,6 +56,10 @@ class Locator {
                                  bool read_ahead,
                                  std::vector<PartitionCache::Need>& needs);
 
+  // Like LocateDraws, for a part that is read by row.
+  std::vector<Place> LocateRows(int part, std::span<int64_t> draws,
+                                std::vector<PartitionCache::Need>& needs);
+
   // Tells the lane's excerpts and read-ahead that a frame starts at `position`
   // of its pass. Returns whether the frame must come from an excerpt.
   bool Advance(int part, Lane& lane, int64_t position, bool read_ahead);

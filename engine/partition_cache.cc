@@ -10,6 +10,12 @@
 namespace croupier {
 namespace {
 
+constexpr int kRemoteThreads = 48;
+
+bool IsRemote(const SourceView& view) {
+  return view.source->facts().linked.value_or(Source::Linked()).remote;
+}
+
 template <typename Release>
 PartitionCache::Hold MakeHold(Release release) {
   return {nullptr, [release = std::move(release)](const void*) { release(); }};
@@ -31,7 +37,7 @@ struct PartitionCache::Entry {
 };
 
 PartitionCache::PartitionCache(int64_t budget, int read_threads)
-    : budget_(budget), read_threads_(read_threads), pool_(read_threads) {}
+    : budget_(budget), pool_(read_threads) {}
 
 PartitionCache::~PartitionCache() = default;
 
@@ -51,6 +57,18 @@ PartitionCache::Need PartitionCache::NeedOf(const SourceView& view,
   if (view.source->computed()) return {&view, partition};
   return {&view, partition,
           Overhead(view) + view.source->MostBytes(*view.columns, partition)};
+}
+
+PartitionCache::Need PartitionCache::NeedOfRow(const SourceView& view,
+                                               int64_t partition, int64_t row) {
+  return {&view, partition,
+          Overhead(view) + view.source->LikelyBytes(*view.columns, partition) /
+                               view.source->Size(partition),
+          Fingerprint().Then(view.source->Start(partition) + row),
+          [this, view, partition, row] {
+            ++loads_;
+            return view.source->ReadRow(*view.columns, partition, row);
+          }};
 }
 
 void PartitionCache::Measure(std::span<Need> needs) const {
@@ -213,7 +231,11 @@ absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinStored(
     changed_.SignalAll();
   });
 
-  FillInBackground(unread, std::ssize(unread) - 1);
+  FillInBackground(
+      unread, std::ssize(unread) - 1,
+      unread.size() > 1 && std::ranges::any_of(needs, [](const Need* need) {
+        return IsRemote(*need->view);
+      }));
   for (const auto& entry : unread) Fill(*entry);
   for (const auto& entry : unread) {
     absl::MutexLock lock(mutex_, absl::Condition(&entry->done));
@@ -247,14 +269,20 @@ void PartitionCache::ReadAhead(const SourceView& view,
     }
     Trim(evicted);
   }
-  FillInBackground(unread, std::ssize(unread));
+  FillInBackground(unread, std::ssize(unread), IsRemote(view));
 }
 
-void PartitionCache::FillInBackground(const Entries& entries, int64_t threads) {
-  for (int64_t i = 0; i < std::min<int64_t>(threads, read_threads_); ++i) {
+void PartitionCache::FillInBackground(const Entries& entries, int64_t threads,
+                                      bool remote) {
+  if (remote)
+    absl::call_once(remote_started_, [this] {
+      remote_pool_ = std::make_unique<ThreadPool>(kRemoteThreads);
+    });
+  ThreadPool& pool = remote ? *remote_pool_ : pool_;
+  for (int64_t i = 0; i < std::min(threads, pool.threads()); ++i) {
     // The task may start late, and must not keep evicted partitions alive.
     std::vector<std::weak_ptr<Entry>> wanted(entries.begin(), entries.end());
-    pool_.Schedule([this, wanted = std::move(wanted)] {
+    pool.Schedule([this, wanted = std::move(wanted)] {
       for (const auto& weak : wanted) {
         if (auto entry = weak.lock()) Fill(*entry);
       }

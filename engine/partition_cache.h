@@ -8,10 +8,12 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
 
+#include "absl/base/call_once.h"
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
@@ -93,6 +95,9 @@ class PartitionCache {
   // `view` must outlive the result.
   static Need NeedOf(const SourceView& view, int64_t partition);
 
+  // Asks for one row of a partition, as a partition of its own.
+  Need NeedOfRow(const SourceView& view, int64_t partition, int64_t row);
+
   // Lowers the cost of each need that is in memory to its real size.
   void Measure(std::span<Need> needs) const;
 
@@ -112,7 +117,7 @@ class PartitionCache {
   // Counts a queued frame against the budget. Never blocks.
   Hold ChargeFrame(int64_t bytes);
 
-  // Frees the partitions of deleted sources that are not in use.
+  // Frees the partitions of these sources that are not in use.
   void Forget(std::span<const uint64_t> sources);
 
  private:
@@ -145,10 +150,9 @@ class PartitionCache {
   void Trim(Entries& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Loads the entry, unless another thread has started to.
   void Fill(Entry& entry);
-  void FillInBackground(const Entries& entries, int64_t threads);
+  void FillInBackground(const Entries& entries, int64_t threads, bool remote);
 
   const int64_t budget_;
-  const int read_threads_;
 
   std::atomic<int64_t> loads_ = 0;
 
@@ -169,9 +173,12 @@ class PartitionCache {
   int64_t next_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t now_serving_ ABSL_GUARDED_BY(mutex_) = 0;
 
-  // The pool is declared last, so that its tasks end before the other members
-  // are destroyed.
+  // The pools are declared last, so that their tasks end before the other
+  // members are destroyed. Reads over the network mostly wait, and so have many
+  // threads, which start when they are first needed.
   ThreadPool pool_;
+  absl::once_flag remote_started_;
+  std::unique_ptr<ThreadPool> remote_pool_;
 };
 
 }  // namespace croupier

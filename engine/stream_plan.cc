@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "engine/admission.h"
 #include "samples/schema.h"
@@ -21,6 +22,19 @@ std::shared_ptr<const ColumnSet> ColumnsOf(const Source& part,
   return std::make_shared<const ColumnSet>(part.schema(), HasLabels(wanted),
                                            wanted.timestamps(),
                                            wanted.weights(), fields);
+}
+
+// Large rows are worth a read each, and a server then reads only those that it
+// deals. Smaller ones are read so only where their window cannot be held.
+bool ReadsByRow(const Windows& part, int64_t room) {
+  const PartitionedSource& source = *part.view.source;
+  if (!part.shuffle.enabled ||
+      !source.facts().linked.value_or(Source::Linked()).reads_rows)
+    return false;
+  return source.MeanSampleBytes(*part.view.columns) >= kLargeRowBytes ||
+         std::min(part.shuffle.window, part.layout.partitions()) >
+             room / (source.LargestLikelyBytes(*part.view.columns) +
+                     PartitionCache::Overhead(part.view));
 }
 
 }  // namespace
@@ -51,11 +65,16 @@ absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
         return made;
       });
   std::vector<Windows> windows;
-  for (const SourceOrder::Part& part : order.parts())
-    windows.push_back({(*views)[windows.size()], part.layout, part.shuffle});
+  std::vector<bool> by_row;
+  for (const SourceOrder::Part& part : order.parts()) {
+    const Windows own = {(*views)[by_row.size()], part.layout, part.shuffle};
+    by_row.push_back(ReadsByRow(own, cache.partition_budget()));
+    if (!by_row.back()) windows.push_back(own);
+  }
   CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(cache, *source, windows));
   return StreamPlan{std::move(source), std::move(columns), deal,
-                    batches,           std::move(order),   std::move(views)};
+                    batches,           std::move(order),   std::move(views),
+                    std::move(by_row)};
 }
 
 }  // namespace croupier

@@ -22,6 +22,8 @@ struct StreamPlan {
   SourceOrder order;
   // For each of the order's parts, the columns to read of it.
   std::shared_ptr<const std::vector<SourceView>> views;
+  // For each part, whether it is read by row, with no window in memory.
+  std::vector<bool> by_row;
 };
 
 // Plans a stream of `source` from the deal's start. For `first_epoch`, see

@@ -16,4 +16,6 @@ dependencies:
       - grain==0.2.19
       - litdata==0.2.76
       - mosaicml-streaming==0.13.0
+      - polars==2.2.0
+      - webdataset==1.0.2
       - zephon==0.2.0

@@ -73,6 +73,7 @@ cc_unit(
     deps = [
         "//base:status",
         "//formats/files:file",
+        "//proto:locations",
         "//proto:samples",
     ],
 )

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@
 #include "absl/status/status.h"
 #include "base/status.h"
 #include "formats/files/file.h"
+#include "proto/locations.pb.h"
 #include "proto/samples.pb.h"
 
 namespace croupier::ingest {
@@ -112,6 +114,34 @@ struct Media {
   int64_t files = 0;
 };
 
+// How a file that is being linked falls into partitions.
+struct FileLayout {
+  // Each location has its rows, its unit or cells and, as `variable_bytes`, the
+  // size of all its columns. There are none if the reader gives references.
+  std::vector<linked::Location> locations;
+  // If this is set, the locations' one Cells holds a field of this type.
+  std::optional<v1::Field> raw;
+  // The top-level columns' shares of the bytes, if they are known.
+  std::map<std::string, int64_t> shares;
+  // See linked::Location.
+  std::vector<File> beside;
+  // What the file says of itself, such as the hash of its footer.
+  std::string summary;
+  // See linked::Recipe.
+  std::string arrow_schema;
+};
+
+// What the readers need to make an index in place of an ingest. The samples
+// that they give then have no fields, or else `by_reference` is set.
+struct Linking {
+  v1::PartitionRule rule;
+  // Whether the values are small ones that the index keeps, and references to
+  // large ones: see link/references.h.
+  bool by_reference = false;
+  // Called before the samples of each file.
+  std::function<absl::Status(size_t file, FileLayout layout)> begin_file;
+};
+
 struct Settings {
   std::vector<File> files;
   std::optional<Format> format;
@@ -144,12 +174,20 @@ struct Settings {
   // The schema of the dataset, if it exists. Loosely typed formats adopt it.
   std::optional<v1::Schema> existing;
   std::vector<std::string> existing_labels;
+  // This is set if the files are being linked.
+  const Linking* link = nullptr;
+
   // Called with how far a pass over the files has got, from 0 to 1.
   std::function<void(std::string_view pass, double done)> progress =
       [](std::string_view, double) {};
   // Called with anything that the user should know and that is not an error.
   std::function<void(std::string_view)> note = [](std::string_view) {};
 };
+
+// Returns the name of the pass that gives the samples.
+inline const char* LastPass(const Settings& settings) {
+  return settings.link != nullptr ? "linking" : "ingesting";
+}
 
 // Returns the error for values that do not fit a field's type.
 template <typename... Parts>
@@ -165,6 +203,13 @@ struct Sink {
       [](std::span<const std::string>) { return absl::OkStatus(); };
 };
 
+// Writes samples that have no columns.
+inline absl::Status WriteCount(int64_t count, const Sink& sink) {
+  v1::Samples samples;
+  samples.set_count(count);
+  return sink.write(samples);
+}
+
 // The samples of some files, in order.
 struct Input {
   v1::Schema schema;
@@ -172,6 +217,10 @@ struct Input {
   std::function<absl::Status(const Sink&)> read;
   // If the files are an export, the partition rule of the exported source.
   v1::PartitionRule partition_rule;
+  // For a link of tables: the columns that the fields come from, and whether
+  // only reading the values can show that they fit an existing dataset.
+  linked::Recipe recipe;
+  bool needs_trial = false;
 };
 
 }  // namespace croupier::ingest

@@ -70,6 +70,7 @@ cc_proto(
     ),
 ) for name in [
     "history",
+    "link",
     "selector",
 ]]
 
@@ -90,3 +91,14 @@ cc_proto(
     "modyn_selector",
     "modyn_storage",
 ]]
+
+cc_proto(
+    name = "locations",
+    src = "locations.proto",
+    imports = [
+        "croupier.proto",
+        "link.proto",
+        "samples.proto",
+    ],
+    deps = [":link"],
+)

@@ -30,7 +30,10 @@ cc_unit(
 
 cc_unit(
     name = "partition",
-    deps = [":column_set"],
+    deps = [
+        ":column_set",
+        ":watch",
+    ],
 )
 
 cc_unit(
@@ -100,4 +103,9 @@ cc_unit(
         ":block",
         "//proto:messages",
     ],
+)
+
+cc_unit(
+    name = "watch",
+    deps = ["//base:status"],
 )

@@ -39,6 +39,8 @@ ExcerptBuilder::ExcerptBuilder(const ColumnSet& columns, int64_t rows)
 
 void ExcerptBuilder::Take(const Partition& partition,
                           std::span<const Move> moves) {
+  watches_.insert(watches_.end(), partition.watches.begin(),
+                  partition.watches.end());
   for (size_t i = 0; i < built_.size(); ++i) {
     const ColumnSpec& spec = columns_.specs()[i];
     const Chunk& chunk = partition.chunks[i];
@@ -67,6 +69,7 @@ void ExcerptBuilder::Take(const Partition& partition,
 
 absl::StatusOr<std::shared_ptr<const Partition>> ExcerptBuilder::Finish() && {
   auto excerpt = std::make_shared<Partition>();
+  excerpt->watches = std::move(watches_);
   auto keep = [&](const std::shared_ptr<char[]>& memory, int64_t bytes) {
     excerpt->memory.push_back(memory);
     excerpt->bytes += bytes;

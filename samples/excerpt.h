@@ -44,6 +44,7 @@ class ExcerptBuilder {
   const ColumnSet& columns_;
   const int64_t rows_;
   std::vector<Column> built_;
+  std::vector<std::shared_ptr<const Watch>> watches_;
 };
 
 }  // namespace croupier

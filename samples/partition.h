@@ -15,6 +15,7 @@
 #include "base/bytes.h"
 #include "base/fingerprint.h"
 #include "samples/column_set.h"
+#include "samples/watch.h"
 
 namespace croupier {
 
@@ -55,6 +56,8 @@ struct Partition {
   std::vector<Chunk> chunks;
   std::vector<std::shared_ptr<const void>> memory;
   int64_t bytes = 0;
+  // These watch the files that the partition was read from.
+  std::vector<std::shared_ptr<const Watch>> watches;
 };
 
 // Returns `partition`, which has all of `columns` but the weights, with

@@ -102,6 +102,21 @@ absl::Status PartitionBuilder::AddField(const v1::Field& field,
   return absl::OkStatus();
 }
 
+Partition PartitionBuilder::Release() && {
+  Partition partition;
+  for (Buffers& built : buffers_) {
+    built.values.shrink_to_fit();
+    const auto kept = std::make_shared<const Buffers>(std::move(built));
+    const auto& [values, ends, nulls] = *kept;
+    partition.chunks.push_back(
+        {.values = values.data(), .ends = ends.data(), .nulls = nulls.data()});
+    partition.bytes +=
+        std::ssize(values) + std::ssize(ends) + std::ssize(nulls);
+    partition.memory.push_back(kept);
+  }
+  return partition;
+}
+
 absl::StatusOr<Fingerprint> PartitionBuilder::Finish(
     std::span<const std::string> label_names,
     absl::FunctionRef<absl::Status(int column, std::string_view)> put) {

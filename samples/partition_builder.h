@@ -44,6 +44,9 @@ class PartitionBuilder {
       std::span<const std::string> label_names,
       absl::FunctionRef<absl::Status(int column, std::string_view)> put);
 
+  // Returns the samples as a partition in memory.
+  Partition Release() &&;
+
  private:
   struct Buffers {
     std::string values;

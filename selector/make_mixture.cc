@@ -183,11 +183,21 @@ Fingerprint IdentityOf(const Sources& sources,
 absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
     Store& store, const v1::MixRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
-  auto made = store.catalog().Find(request.name());
-  if (made.ok() && (*made)->kind() == v1::SourceInfo::MIXTURE &&
-      !request.request_id().empty() &&
-      (*made)->facts().request_id == request.request_id())
-    return made;
+  v1::MixRequest bare = request;
+  bare.clear_request_id();
+  bare.clear_exist_ok();
+  const std::string arguments(
+      Fingerprint::Of(bare.SerializeAsString()).bytes());
+  auto earlier = [&]() -> std::shared_ptr<const Source> {
+    auto made = store.catalog().Find(request.name()).value_or(nullptr);
+    if (!made || made->kind() != v1::SourceInfo::MIXTURE) return nullptr;
+    const bool same =
+        (!request.request_id().empty() &&
+         made->facts().request_id == request.request_id()) ||
+        (request.exist_ok() && made->facts().arguments == arguments);
+    return same ? made : nullptr;
+  };
+  if (auto made = earlier()) return made;
   CROUPIER_ASSIGN_OR_RETURN(const std::vector<Weighting> weightings,
                             WeightingsOf(request));
   CROUPIER_ASSIGN_OR_RETURN(Sources sources,
@@ -196,6 +206,7 @@ absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
   storage::MixtureRecord record;
   record.set_name(request.name());
   record.set_request_id(request.request_id());
+  record.set_arguments(arguments);
   record.set_samples(request.samples());
   CROUPIER_RETURN_IF_ERROR(SetSchema(store.catalog(), sources, record));
   const std::vector<Phase> phases = MakePhases(weightings, request.samples());
@@ -219,7 +230,11 @@ absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
     return OverLimit(
         "the mixture's names, weights and label names pass the limit of 4 MiB");
   record.set_identity(IdentityOf(sources, record).bytes());
-  return store.mixtures().Create(std::move(record), sources);
+  auto made = store.mixtures().Create(std::move(record), sources);
+  if (!absl::IsAlreadyExists(made.status()) || !request.exist_ok()) return made;
+  // Another rank may have made it meanwhile.
+  if (auto same = earlier()) return same;
+  return Annotate(made.status(), "it was made with other arguments");
 }
 
 }  // namespace croupier

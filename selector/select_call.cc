@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "base/bytes.h"
 #include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -125,6 +126,10 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Handle(
     CROUPIER_RETURN_IF_ERROR(AddExceptKeys(request));
   }
   const bool more = request.more();
+  if (!request.keys().empty() || !request.except_keys().empty())
+    arguments_ = arguments_.Then(AsBytes(request.keys()))
+                     .Then(AsBytes(request.weights()))
+                     .Then(AsBytes(request.except_keys()));
   if (!settings_) {
     request.clear_keys();
     request.clear_weights();
@@ -132,14 +137,27 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Handle(
     settings_ = request;
   }
   if (more) return nullptr;
-  return earlier_ ? earlier_ : Finish();
+  v1::SelectRequest bare = *settings_;
+  bare.clear_request_id();
+  bare.clear_exist_ok();
+  bare.clear_more();
+  arguments_ = arguments_.Then(bare.SerializeAsString());
+  if (!earlier_) return Finish();
+  const Source::Facts& made = earlier_->facts();
+  if (made.arguments == arguments_.bytes() ||
+      (!made.request_id.empty() && made.request_id == settings_->request_id()))
+    return earlier_->AsPartitioned();
+  return Error(absl::StatusCode::kAlreadyExists, earlier_->DisplayName(),
+               " exists already, and was made with other arguments: delete it, "
+               "or choose another name");
 }
 
 absl::Status SelectCall::Begin(const v1::SelectRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
-  const auto made = store_.catalog().FindPartitioned(request.name());
-  if (made.ok() && !request.request_id().empty() &&
-      (*made)->facts().request_id == request.request_id()) {
+  const auto made = store_.catalog().Find(request.name());
+  if (made.ok() && (request.exist_ok() ||
+                    (!request.request_id().empty() &&
+                     (*made)->facts().request_id == request.request_id()))) {
     earlier_ = *made;
     return absl::OkStatus();
   }
@@ -161,8 +179,11 @@ absl::Status SelectCall::Begin(const v1::SelectRequest& request) {
   storage::SelectionRecord record;
   record.set_name(request.name());
   record.set_request_id(request.request_id());
-  CROUPIER_ASSIGN_OR_RETURN(
-      writer_, store_.selections().Begin(candidates_.dataset, record));
+  auto writer = store_.selections().Begin(candidates_.dataset, record);
+  // Another rank may have made it meanwhile.
+  if (absl::IsAlreadyExists(writer.status()) && request.exist_ok())
+    return Begin(request);
+  CROUPIER_ASSIGN_OR_RETURN(writer_, std::move(writer));
   if (request.only_keys()) only_ = std::make_shared<Sorter>(store_.database());
   return absl::OkStatus();
 }
@@ -229,6 +250,7 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Finish() {
   candidates_.only = only_;
   candidates_.except = except_;
   candidates_.only_has_weights = weighted_.value_or(false);
+  writer_->record().set_arguments(arguments_.bytes());
   writer_->record().set_own_weights(candidates_.only_has_weights);
 
   const v1::SelectRequest& settings = *settings_;

@@ -46,8 +46,10 @@ class SelectCall {
   int64_t unscored_ = 0;
   std::unique_ptr<SelectionWriter> writer_;
   // This is set in place of `writer_` if an earlier call with the same request
-  // id has made the selection.
-  std::shared_ptr<const PartitionedSource> earlier_;
+  // id has made the selection, or if exist_ok has found the name taken.
+  std::shared_ptr<const Source> earlier_;
+  // A hash of the arguments so far.
+  Fingerprint arguments_;
 };
 
 // Returns the dataset of that name. Fails with FAILED_PRECONDITION for another

@@ -72,6 +72,7 @@ cc_program(
     deps = [
         ":server",
         "//base:flags",
+        "//base:openssl_exit_first",
         "//base:version",
     ],
 )
@@ -139,6 +140,7 @@ cc_unit(
         ":append_reactor",
         ":selector_service",
         "//proto:service",
+        "//server/links:link_service",
         "//server/modyn:services",
         "//server/runs:history_service",
         "//server/streams:stream_frames",

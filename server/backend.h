@@ -81,6 +81,8 @@ struct Backend {
   Quota streams;
   // This quota counts the open appends and selections.
   Quota uploads{64};
+  // Every rank of a job may wait in a call to link.
+  Quota links{kMaxReportingRanks};
 
   ThreadPool frame_pool{
       std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 4, 32)};

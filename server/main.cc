@@ -1,6 +1,7 @@
 // The main program of croupier-server.
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -15,6 +16,7 @@
 #include "base/flags.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "formats/files/file.h"
 #include "server/server.h"
 #include "storage/backup.h"
 
@@ -40,13 +42,25 @@ void AllowManyFiles() {
   }
 }
 
-// Waits for one of the signals, or for the process `parent` to end unless
-// `parent` is 0. It polls, since the kernel's parent-death signal would come as
-// soon as the thread that started the server ends.
-void AwaitStop(const sigset_t& signals, pid_t parent) {
+// When a server stops by itself.
+struct Lifetime {
+  // Unless this is 0, once this process is no longer the server's parent.
+  pid_t parent = 0;
+  // Unless this is 0, once it has been idle for so many seconds.
+  double idle_seconds = 0;
+};
+
+// Waits for one of the signals, or for the end of the lifetime. It polls, since
+// the kernel's parent-death signal would come as soon as the thread that
+// started the server ends.
+void AwaitStop(const sigset_t& signals, const Lifetime& lifetime,
+               const Server& server) {
+  const auto [parent, idle] = lifetime;
   const timespec interval = {.tv_nsec = 100'000'000};
-  while (parent == 0 || getppid() == parent) {
-    if (sigtimedwait(&signals, nullptr, parent == 0 ? nullptr : &interval) > 0)
+  while ((parent == 0 || getppid() == parent) &&
+         (idle == 0 || server.IdleFor() < absl::Seconds(idle))) {
+    if (sigtimedwait(&signals, nullptr,
+                     parent == 0 && idle == 0 ? nullptr : &interval) > 0)
       return;
   }
 }
@@ -56,7 +70,7 @@ int Complain(const absl::Status& status) {
   return 1;
 }
 
-int Serve(const ServerOptions& options, pid_t parent) {
+int Serve(const ServerOptions& options, const Lifetime& lifetime) {
   // The signals are blocked before any thread starts, so that only AwaitStop
   // gets them.
   sigset_t stop;
@@ -80,11 +94,13 @@ int Serve(const ServerOptions& options, pid_t parent) {
               << "/metrics\n";
   }
   std::cout.flush();
-  AwaitStop(stop, parent);
+  AwaitStop(stop, lifetime, **server);
+  server->reset();
+  ingest::ShutDownS3();
   return 0;
 }
 
-int ServeScratch(ServerOptions options, pid_t parent) {
+int ServeScratch(ServerOptions options, const Lifetime& lifetime) {
   std::error_code error;
   options.data =
       std::filesystem::temp_directory_path(error) / "croupier-XXXXXX";
@@ -93,9 +109,32 @@ int ServeScratch(ServerOptions options, pid_t parent) {
               << (error ? error.message() : std::strerror(errno)) << '\n';
     return 1;
   }
-  const int status = Serve(options, parent);
+  const int status = Serve(options, lifetime);
   std::filesystem::remove_all(options.data, error);
   return status;
+}
+
+// Serves the address `local` from a folder that only the user can enter: see
+// client/connection/local_server.h.
+int ServeLocal(ServerOptions options, const Lifetime& lifetime,
+               const std::string& folder) {
+  // The server outlives the program that has started it, and must not keep that
+  // program's pipes and sockets open.
+  std::error_code error;
+  std::vector<int> inherited;
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/self/fd", error))
+    inherited.push_back(std::stoi(entry.path().filename()));
+  for (const int descriptor : inherited) {
+    if (descriptor > STDERR_FILENO) close(descriptor);
+  }
+  umask(S_IRWXG | S_IRWXO);
+  if (chdir(folder.c_str()) != 0)
+    return Complain(absl::ErrnoToStatus(errno, Quote(folder)));
+  options.data = folder + "/data";
+  options.listen = {"unix:socket"};
+  options.link_roots = {"/", "s3://"};
+  return Serve(options, lifetime);
 }
 
 void AddAccessFlags(CLI::App& app, AccessOptions& access) {
@@ -155,7 +194,8 @@ int main(int argc, char** argv) {
   app.set_version_flag("--version", croupier::kVersion);
   app.footer("To bring a backup back, see `croupier-server restore --help`.");
   bool scratch = false;
-  pid_t parent = 0;
+  std::string local;
+  croupier::Lifetime lifetime;
   CLI::App* folder = app.add_option_group("Folder")->require_option(1);
   folder
       ->add_option("--data", options.data,
@@ -163,7 +203,17 @@ int main(int argc, char** argv) {
       ->type_name("DIR");
   folder->add_flag("--scratch", scratch,
                    "Use a new folder in $TMPDIR, and delete it on stopping");
-  app.add_option("--parent", parent,
+  folder
+      ->add_option("--local", local,
+                   "What a client runs for the address `local`")
+      ->type_name("DIR");
+  croupier::AddReal(app, "--idle-exit", lifetime.idle_seconds,
+                    "Stop once no call has come for so long", "SECONDS")
+      ->check(CLI::NonNegativeNumber.description(""));
+  croupier::AddText(
+      app, "--link-root", options.link_roots, "DIR|s3://BUCKET/PREFIX",
+      "Files under it may be linked and read; repeat it for more");
+  app.add_option("--parent", lifetime.parent,
                  "Stop once this process is no longer the server's parent")
       ->type_name("PID");
   app.add_option("--listen", options.listen,
@@ -193,6 +243,7 @@ int main(int argc, char** argv) {
                     "Serve Prometheus metrics at /metrics");
   croupier::AddAccessFlags(*app.add_option_group("Security"), options.access);
   CLI11_PARSE(app, argc, argv);
-  return scratch ? croupier::ServeScratch(options, parent)
-                 : croupier::Serve(options, parent);
+  if (!local.empty()) return croupier::ServeLocal(options, lifetime, local);
+  return scratch ? croupier::ServeScratch(options, lifetime)
+                 : croupier::Serve(options, lifetime);
 }

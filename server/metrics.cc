@@ -108,7 +108,12 @@ void Metrics::StreamWaited(absl::Duration time) {
   families_->waits.Observe(absl::ToDoubleSeconds(time));
 }
 
+absl::Duration Metrics::SinceLastCall() const {
+  return absl::FromChrono(std::chrono::steady_clock::now() - last_call_.load());
+}
+
 void Metrics::CallEnded(std::string_view method, absl::StatusCode code) {
+  last_call_ = std::chrono::steady_clock::now();
   prometheus::Labels labels = {{"method", std::string(method)}};
   families_->calls.Add(labels).Increment();
   if (code == absl::StatusCode::kOk || code == absl::StatusCode::kCancelled)

@@ -1,6 +1,8 @@
 #ifndef CROUPIER_SERVER_METRICS_H_
 #define CROUPIER_SERVER_METRICS_H_
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -42,9 +44,14 @@ class Metrics {
   // `method` is one of the server's own names, never a client's text.
   void CallEnded(std::string_view method, absl::StatusCode code);
 
+  // Returns the time since a call last ended, or since the metrics were made.
+  absl::Duration SinceLastCall() const;
+
  private:
   struct Families;
   const std::unique_ptr<Families> families_;
+  std::atomic<std::chrono::steady_clock::time_point> last_call_ =
+      std::chrono::steady_clock::now();
 };
 
 }  // namespace croupier

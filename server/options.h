@@ -38,6 +38,8 @@ struct ServerOptions {
   // The limit on all segments of shared memory. If left out, it equals
   // `cache_bytes`.
   std::optional<int64_t> shared_memory_bytes;
+  // The folders and S3 prefixes whose files may be linked and read.
+  std::vector<std::string> link_roots;
 };
 
 }  // namespace croupier

@@ -74,8 +74,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
 
   CROUPIER_ASSIGN_OR_RETURN(server->store_,
                             Store::Open(options.data, options.store));
-  server->services_ =
-      Services::Make(*server->store_, *server->metrics_, access, options);
+  CROUPIER_ASSIGN_OR_RETURN(
+      const Links links,
+      Links::Attach(*server->store_, options.link_roots, options.cache_bytes));
+  server->services_ = Services::Make(*server->store_, *server->metrics_, access,
+                                     links, options);
   if (metrics) CROUPIER_RETURN_IF_ERROR(server->ServeMetrics(*metrics));
 
   grpc::EnableDefaultHealthCheckService(true);
@@ -91,8 +94,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   server->server_ = builder.BuildAndStart();
   if (!server->server_) return Conflict("cannot listen: an address is in use");
   for (const char* service :
-       {"croupier.v1.Croupier", "croupier.v1.History", "croupier.v1.Selector",
-        "selector.Selector", "modyn.storage.Storage"}) {
+       {"croupier.v1.Croupier", "croupier.v1.History", "croupier.v1.Links",
+        "croupier.v1.Selector", "selector.Selector", "modyn.storage.Storage"}) {
     server->server_->GetHealthCheckService()->SetServingStatus(service, true);
   }
   for (size_t i = 0; i < addresses.size(); ++i) {
@@ -109,6 +112,10 @@ absl::Status Server::ServeMetrics(const ListenAddress& address) {
           address.Target(), [this] { return services_->Readings(); }, port));
   metrics_address_ = address.WithPort(port);
   return absl::OkStatus();
+}
+
+absl::Duration Server::IdleFor() const {
+  return services_->Busy() ? absl::ZeroDuration() : metrics_->SinceLastCall();
 }
 
 Server::~Server() {

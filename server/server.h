@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "server/options.h"
 
 namespace grpc {
@@ -33,6 +34,9 @@ class Server {
   // really taken.
   const std::vector<std::string>& addresses() const { return addresses_; }
   const std::string& metrics_address() const { return metrics_address_; }
+
+  // Returns how long ago the last call ended, or 0 while a long one is open.
+  absl::Duration IdleFor() const;
 
  private:
   Server();

@@ -10,6 +10,7 @@
 #include "server/admin.h"
 #include "server/append_reactor.h"
 #include "server/backend.h"
+#include "server/links/link_service.h"
 #include "server/modyn/services.h"
 #include "server/runs/history_service.h"
 #include "server/selector_service.h"
@@ -26,15 +27,23 @@ using Unary = grpc::ServerUnaryReactor;
 class Service final : public Services, v1::Croupier::CallbackService {
  public:
   Service(Store& store, Metrics& metrics, const Access& access,
-          const ServerOptions& options)
+          const Links& links, const ServerOptions& options)
       : backend_(store, metrics, access, options),
         segments_(options.shared_memory_bytes.value_or(options.cache_bytes)),
         planner_(store, cache_),
-        admin_(store, cache_, options.backup_dir) {}
+        admin_(store, cache_, options.backup_dir),
+        links_(MakeLinkService(backend_, links)) {}
 
   void AddTo(grpc::ServerBuilder& builder) override {
     builder.RegisterService(this);
+    builder.RegisterService(links_.get());
     for (const auto& service : others_) builder.RegisterService(service.get());
+  }
+
+  bool Busy() const override {
+    return backend_.streams.used() + backend_.uploads.used() +
+               backend_.links.used() >
+           0;
   }
 
   std::vector<Metrics::Reading> Readings() const override {
@@ -179,6 +188,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
   SegmentHost segments_;
   Planner planner_;
   Admin admin_;
+  const std::shared_ptr<grpc::Service> links_;
   const std::array<std::shared_ptr<grpc::Service>, 4> others_ = {
       MakeHistoryService(backend_, planner_), MakeSelectorService(backend_),
       MakeModynSelector(backend_), MakeModynStorage(backend_)};
@@ -191,8 +201,9 @@ class Service final : public Services, v1::Croupier::CallbackService {
 
 std::unique_ptr<Services> Services::Make(Store& store, Metrics& metrics,
                                          const Access& access,
+                                         const Links& links,
                                          const ServerOptions& options) {
-  return std::make_unique<Service>(store, metrics, access, options);
+  return std::make_unique<Service>(store, metrics, access, links, options);
 }
 
 }  // namespace croupier

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/access.h"
+#include "server/links/link_call.h"
 #include "server/metrics.h"
 #include "server/options.h"
 
@@ -23,11 +24,15 @@ class Services {
   // its gRPC server.
   static std::unique_ptr<Services> Make(Store& store, Metrics& metrics,
                                         const Access& access,
+                                        const Links& links,
                                         const ServerOptions& options);
   virtual ~Services() = default;
 
   virtual void AddTo(grpc::ServerBuilder& builder) = 0;
   virtual std::vector<Metrics::Reading> Readings() const = 0;
+
+  // Returns whether a stream, an append, a selection or a link is open.
+  virtual bool Busy() const = 0;
 };
 
 }  // namespace croupier

@@ -44,6 +44,7 @@ cc_unit(
     deps = [
         ":partition_table",
         ":source",
+        "//samples:excerpt",
         "//samples:partition",
     ],
 )

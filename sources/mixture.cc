@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/numeric/int128.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "order/permutation.h"
@@ -76,6 +77,24 @@ std::vector<SourceOrder::Part> Mixture::PartsOf(const Interleave& interleave,
          .labels = labels_[i]});
   }
   return parts;
+}
+
+// A member's own default window is taken to fill the memory of a window, and
+// its share of this one then takes a part of that.
+int64_t Mixture::ComputeDefaultWindow() const {
+  bool linked = false;
+  absl::int128 bytes = 0;
+  for (const Member& member : members_) {
+    linked |= member.source->facts().linked.has_value();
+    bytes += absl::int128(kDefaultWindowBytes /
+                          member.source->DefaultWindowOf(member.samples)) *
+             member.epoch_samples;
+  }
+  if (!linked) return kDefaultWindow;
+  return static_cast<int64_t>(
+      std::clamp<absl::int128>(absl::int128(kDefaultWindowBytes) * samples() /
+                                   std::max<absl::int128>(bytes, 1),
+                               1, kMaxWindow));
 }
 
 std::vector<std::shared_ptr<const PartitionedSource>> Mixture::Parts() const {

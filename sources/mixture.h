@@ -40,6 +40,7 @@ class Mixture final : public Source {
   void Describe(v1::SourceInfo& info) const override;
 
  private:
+  int64_t ComputeDefaultWindow() const override;
   std::vector<SourceOrder::Part> PartsOf(const Interleave& interleave,
                                          const Cursor& start) const;
 

@@ -1,12 +1,16 @@
 #include "sources/partitioned_source.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 #include <ranges>
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "base/bytes.h"
+#include "base/limits.h"
 #include "base/status.h"
+#include "samples/excerpt.h"
 
 namespace croupier {
 
@@ -54,6 +58,38 @@ int64_t PartitionedSource::LargestLikelyBytes(const ColumnSet& columns) const {
     }
   });
   return BytesOf(columns, largest_);
+}
+
+absl::StatusOr<std::shared_ptr<const Partition>> PartitionedSource::ReadRow(
+    const ColumnSet& columns, int64_t partition, int64_t row) const {
+  CROUPIER_ASSIGN_OR_RETURN(const auto whole, Read(columns, partition));
+  ExcerptBuilder builder(columns, 1);
+  const ExcerptBuilder::Move move = {static_cast<uint32_t>(row), 0};
+  builder.Take(*whole, {&move, 1});
+  return std::move(builder).Finish();
+}
+
+// The window has as many partitions as fit the size even if they are the
+// largest ones.
+int64_t PartitionedSource::DefaultWindowOf(int64_t samples) const {
+  if (!facts().linked || samples == 0) return kDefaultWindow;
+  const ColumnSet columns(schema());
+  std::vector<int64_t> sizes(PartitionOf(samples - 1) + 1);
+  for (int64_t i = 0; i < std::ssize(sizes); ++i)
+    sizes[i] = LikelyBytes(columns, i);
+  if (facts().linked.value_or(Linked()).reads_rows &&
+      std::reduce(sizes.begin(), sizes.end()) / samples >= kLargeRowBytes)
+    return kMaxWindow;
+  const int64_t bookkeeping = 512 + 256 * std::ssize(columns.specs());
+  const int64_t most =
+      std::min(kDefaultWindowBytes / bookkeeping, std::ssize(sizes));
+  std::ranges::partial_sort(sizes, sizes.begin() + most, std::greater());
+  int64_t left = kDefaultWindowBytes;
+  for (int64_t window = 0; window < most; ++window) {
+    left -= sizes[window] + bookkeeping;
+    if (left < 0) return std::max<int64_t>(window, 1);
+  }
+  return most + left / (sizes[0] + bookkeeping);
 }
 
 absl::Status PartitionedSource::LookUp(std::span<int64_t> keys) const {

@@ -76,6 +76,14 @@ class PartitionedSource : public Source {
   virtual absl::StatusOr<std::shared_ptr<const Partition>> Read(
       const ColumnSet& columns, int64_t partition) const = 0;
 
+  // Returns a partition that has just one row of another. It is cheaper than
+  // Read only if Facts::linked says that rows can be read.
+  virtual absl::StatusOr<std::shared_ptr<const Partition>> ReadRow(
+      const ColumnSet& columns, int64_t partition, int64_t row) const;
+
+  // Returns the default window of the source's first `samples` samples.
+  int64_t DefaultWindowOf(int64_t samples) const;
+
   // Replaces each key by the number of its first sample, or by kNoSample.
   virtual absl::Status TryLookUp(std::span<int64_t> keys) const = 0;
   // Does the same, but NOT_FOUND names a missing key.
@@ -90,6 +98,12 @@ class PartitionedSource : public Source {
   virtual bool stores_partitions() const { return false; }
   // DATA_LOSS unless what it stores for the partition matches its hash.
   virtual absl::Status CheckPartition(int64_t /*partition*/) const {
+    return absl::OkStatus();
+  }
+
+  // Fails unless the files that hold the partition's values can be read, and
+  // are as they were linked.
+  virtual absl::Status CheckFiles(int64_t /*partition*/) const {
     return absl::OkStatus();
   }
 
@@ -109,6 +123,10 @@ class PartitionedSource : public Source {
   void Summarize(v1::SourceInfo& info) const override;
 
  protected:
+  int64_t ComputeDefaultWindow() const final {
+    return DefaultWindowOf(samples());
+  }
+
   virtual int64_t LikelyVariableBytes(int64_t partition) const {
     return VariableBytes(partition);
   }

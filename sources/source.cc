@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -11,6 +12,12 @@ namespace croupier {
 
 absl::StatusOr<Fingerprint> Source::IdentityAt(int64_t length) const {
   return length == this->length() ? identity() : Fingerprint();
+}
+
+int64_t Source::default_window() const {
+  absl::call_once(window_computed_,
+                  [this] { default_window_ = ComputeDefaultWindow(); });
+  return default_window_;
 }
 
 void Source::Summarize(v1::SourceInfo& info) const {
@@ -23,6 +30,8 @@ void Source::Summarize(v1::SourceInfo& info) const {
 
 void Source::Describe(v1::SourceInfo& info) const {
   Summarize(info);
+  if (default_window() != kDefaultWindow)
+    info.set_default_window(default_window());
   *info.mutable_schema() = schema();
   *info.mutable_partition_rule() = rule();
   info.mutable_label_names()->Add(label_names().begin(), label_names().end());

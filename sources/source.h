@@ -4,10 +4,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/base/call_once.h"
 #include "absl/status/statusor.h"
 #include "base/fingerprint.h"
 #include "order/cursor.h"
@@ -26,6 +28,14 @@ class PartitionedSource;
 // docs/architecture.md says how to add a kind.
 class Source : public std::enable_shared_from_this<Source> {
  public:
+  // What a source knows if its values lie in linked files.
+  struct Linked {
+    // Whether one row can be read without the rest of its partition.
+    bool reads_rows = false;
+    // Whether a read mostly waits for the network.
+    bool remote = false;
+  };
+
   // What every kind of source knows of itself.
   struct Facts {
     // The id is unique among the sources and pipelines of this process.
@@ -42,8 +52,11 @@ class Source : public std::enable_shared_from_this<Source> {
     Fingerprint identity;
     // The id of the request that made the source, if there was one.
     std::string request_id;
+    // A hash of that request's arguments.
+    std::string arguments;
     // The pipeline whose trigger made the source, if there was one.
     std::string pipeline;
+    std::optional<Linked> linked;
     // All the lengths of a dataset share this flag.
     std::shared_ptr<std::atomic<bool>> deleted =
         std::make_shared<std::atomic<bool>>(false);
@@ -86,6 +99,10 @@ class Source : public std::enable_shared_from_this<Source> {
                                             const Cursor& start,
                                             int64_t first_epoch) const = 0;
 
+  // Returns the window of a stream that asks for none. It depends only on what
+  // the identity covers, and is a stored format.
+  int64_t default_window() const;
+
   // Returns the sources whose partitions hold this one's samples, in the order
   // that SourceOrder::parts() has.
   virtual std::vector<std::shared_ptr<const PartitionedSource>> Parts()
@@ -119,8 +136,13 @@ class Source : public std::enable_shared_from_this<Source> {
   // Returns the kind and the name for a message, such as `dataset "images"`.
   std::string DisplayName() const;
 
+ protected:
+  virtual int64_t ComputeDefaultWindow() const = 0;
+
  private:
   const Facts facts_;
+  mutable absl::once_flag window_computed_;
+  mutable int64_t default_window_ = 0;
 };
 
 }  // namespace croupier

@@ -35,7 +35,7 @@ absl::Status CheckRecords(const Store& store, const Source& source) {
 }  // namespace
 
 absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
-                                    int64_t first) {
+                                    int64_t first, bool linked_files) {
   const auto partitioned = source.AsPartitioned().value_or(nullptr);
   const int64_t partitions = partitioned ? partitioned->partitions() : 0;
   CROUPIER_RETURN_IF_ERROR(CheckRange("first partition", first, 0, partitions));
@@ -50,7 +50,10 @@ absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
         !absl::StrContains(status.message(),
                            std::generic_category().message(EIO)))
       passing.Update(status);
-    if (!status.ok()) findings.damage.emplace_back(status.message());
+    // A linked file that has changed is reported once.
+    if (!status.ok() &&
+        (findings.damage.empty() || findings.damage.back() != status.message()))
+      findings.damage.emplace_back(status.message());
   };
   if (first == 0)
     note([&] {
@@ -61,7 +64,11 @@ absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
   const absl::Time deadline = absl::Now() + absl::Seconds(1);
   while (findings.end < partitions && findings.damage.size() < kMostFindings) {
     const PastTheCache past_the_cache;
-    note([&] { return partitioned->CheckPartition(findings.end); });
+    note([&] {
+      const absl::Status stored = partitioned->CheckPartition(findings.end);
+      return stored.ok() && linked_files ? partitioned->CheckFiles(findings.end)
+                                         : stored;
+    });
     ++findings.end;
     if (absl::Now() > deadline) break;
   }
@@ -76,8 +83,9 @@ absl::Status VerifyAll(Store& store, absl::FunctionRef<bool()> cancelled) {
     Findings findings;
     do {
       if (cancelled()) return absl::CancelledError("the check was cancelled");
-      CROUPIER_ASSIGN_OR_RETURN(findings,
-                                VerifySome(store, *source, findings.end));
+      CROUPIER_ASSIGN_OR_RETURN(
+          findings,
+          VerifySome(store, *source, findings.end, /*linked_files=*/false));
       if (!findings.damage.empty()) {
         return absl::DataLossError(findings.damage.front());
       }

@@ -24,11 +24,13 @@ struct Findings {
 // checksums, their hashes against the source's identity, and their keys against
 // the index. It reads the disk and no cache. If `first` is 0, it checks the
 // source's other records too. For a selection it checks the lists of rows, and
-// not the samples.
+// not the samples. With `linked_files`, it reads the files of a linked dataset
+// too.
 absl::StatusOr<Findings> VerifySome(const Store& store, const Source& source,
-                                    int64_t first);
+                                    int64_t first, bool linked_files = true);
 
-// Checks every source and run, and fails with DATA_LOSS at the first fault.
+// Checks every source and run, and fails with DATA_LOSS at the first fault. It
+// reads no linked file, since a backup holds none.
 absl::Status VerifyAll(Store& store, absl::FunctionRef<bool()> cancelled);
 
 }  // namespace croupier

@@ -217,3 +217,13 @@ def exit_cleanly(command, server, share=0.1):
         results = list(pool.map(run, range(exit_count(share))))
     assert [(result.returncode, result.stderr) for result in results if result.returncode] == []
     print(f"result: {len(results)} clean exits of {Path(command[0]).name}")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A $CROUPIER_HOME. The servers in it, and in folders whose names start alike, are stopped."""
+    monkeypatch.setenv("CROUPIER_HOME", str(tmp_path / "home"))
+    yield tmp_path / "home"
+    for each in tmp_path.glob("home*"):
+        environment = {**os.environ, "CROUPIER_HOME": str(each)}
+        subprocess.check_call([BIN / "croupier", "local", "stop"], env=environment)

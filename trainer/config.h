@@ -34,7 +34,7 @@ struct TrainConfig {
   int64_t batch_size = 0;
   int64_t update_freq = 1;
   // If left out, the seed, shuffle and window come from the checkpoint, or else
-  // are 0, true and 256.
+  // are 0, true and the source's default.
   std::optional<uint64_t> seed;
   std::optional<bool> shuffle;
   std::optional<int64_t> window;

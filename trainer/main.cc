@@ -61,8 +61,9 @@ void AddDataFlags(CLI::App& app, Flags& flags) {
   app.add_flag_callback(
       "--no-shuffle", [&config] { config.shuffle = false; },
       "Keep the order of ingest");
-  AddNumber(app, "--window", config.window,
-            "Partitions that are shuffled together [256]");
+  AddNumber(
+      app, "--window", config.window,
+      "Partitions that are shuffled together [256, or as `describe` says]");
   AddTailFlag(app, config.tail);
   AddNumber(app, "--workers", config.workers, "Streams for each rank [1]");
   AddText(app, "--field", config.fields, "NAME",

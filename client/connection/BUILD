@@ -34,6 +34,7 @@ cc_unit(
     pch = "grpc",
     deps = [
         ":addresses",
+        ":local_server",
         ":segment_pool",
         ":transport",
         "//base:secrets",
@@ -94,4 +95,19 @@ cc_unit(
 cc_unit(
     name = "segment_pool",
     deps = [":mapped_segment"],
+)
+
+cc_unit(
+    name = "local_server",
+    linkopts = ["-ldl"],
+    visibility = ["//tools/layers:client"],
+    deps = [
+        "//base:descriptor",
+        "//base:file_lock",
+        "//base:limits",
+        "//base:small_file",
+        "//base:text",
+        "//base:version",
+        "//client:interrupt",
+    ],
 )

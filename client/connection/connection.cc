@@ -82,11 +82,22 @@ Connection::Connection(const ClientOptions& options) : options_(options) {
   KeepFreedMemory();
   FillFrom("CROUPIER_SERVER", options_.server);
   if (options_.server.empty()) options_.server = "127.0.0.1:7451";
-  auto addresses = SplitAddresses(options_.server);
-  fault_ = addresses.status();
-  if (addresses.ok()) addresses_ = *std::move(addresses);
-  fault_.Update(ReadCredentials());
+  fault_ = FindServers();
   fault_.Update(ChooseTransport());
+}
+
+absl::Status Connection::FindServers() {
+  // Its folder guards `local`, so credentials are meant for other servers.
+  if (local()) {
+    CROUPIER_ASSIGN_OR_RETURN(local_, LocalServer::Find());
+    addresses_ = {local_->Target()};
+    options_.credentials = {};
+    return absl::OkStatus();
+  }
+  CROUPIER_ASSIGN_OR_RETURN(addresses_, SplitAddresses(options_.server));
+  if (std::ranges::count(addresses_, kLocalAddress) > 0)
+    return Invalid("the address `local` goes with no other");
+  return ReadCredentials();
 }
 
 absl::Status Connection::ChooseTransport() {
@@ -148,7 +159,8 @@ std::unique_ptr<Call> Connection::StartStream(Route route, int64_t streams) {
 
 std::unique_ptr<Call> Connection::Start(int lookahead, std::string_view method,
                                         Route route, absl::Duration timeout) {
-  if (!fault_.ok()) return std::make_unique<GrpcCall>(fault_);
+  const absl::Status ready = fault_.ok() && local_ ? local_->Start() : fault_;
+  if (!ready.ok()) return std::make_unique<GrpcCall>(ready);
   return Transport::Get().Start(channels_, lookahead,
                                 {method, route, timeout, token_}, answered_);
 }

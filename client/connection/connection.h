@@ -8,6 +8,7 @@
 
 #include "client/connection/call.h"
 #include "client/connection/channels.h"
+#include "client/connection/local_server.h"
 #include "client/connection/peers.h"
 #include "client/connection/segment_pool.h"
 #include "client/options.h"
@@ -34,6 +35,9 @@ class Connection {
   SegmentPool* segments() { return segments_.get(); }
 
   const std::string& server() const { return options_.server; }
+  // Returns whether the server is `local`, which other hosts do not share.
+  bool local() const { return options_.server == kLocalAddress; }
+
   // Returns whether more than one address is listed.
   bool several() const { return addresses_.size() > 1; }
   // Returns how many servers the addresses stand for, or how many have ever
@@ -49,6 +53,7 @@ class Connection {
  private:
   std::unique_ptr<Call> Start(int lookahead, std::string_view method,
                               Route route, absl::Duration timeout);
+  absl::Status FindServers();
   absl::Status ReadCredentials();
   absl::Status ChooseTransport();
   Channels::Set Connect(int lookahead) const;
@@ -57,6 +62,7 @@ class Connection {
   // If the options are wrong, this says how, and every call fails with it.
   absl::Status fault_;
   std::vector<std::string> addresses_;
+  std::unique_ptr<LocalServer> local_;
   // These four hold the contents of the credentials' files.
   std::string ca_;
   std::string certificates_;

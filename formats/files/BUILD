@@ -9,7 +9,10 @@ cc_unit(
         "s3.h",
     ],
     pch = "arrow",
-    deps = ["//formats:arrow_status"],
+    deps = [
+        ":roots",
+        "//formats:arrow_status",
+    ],
 )
 
 cc_unit(
@@ -42,5 +45,30 @@ cc_unit(
     deps = [
         "//formats:arrow_status",
         "@conda//:lzma",
+    ],
+)
+
+cc_unit(
+    name = "roots",
+    deps = [
+        "//base:descriptor",
+        "//base:text",
+    ],
+)
+
+cc_unit(
+    name = "stamps",
+    deps = [
+        ":file",
+        "//proto:locations",
+    ],
+)
+
+cc_unit(
+    name = "ranges",
+    pch = "arrow",
+    deps = [
+        ":file",
+        "//proto:locations",
     ],
 )

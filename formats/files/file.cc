@@ -14,6 +14,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "formats/arrow_status.h"
+#include "formats/files/roots.h"
 #include "formats/files/s3.h"
 
 namespace croupier::ingest {
@@ -50,10 +51,29 @@ absl::Status CopyPipe(const std::string& path, File& file) {
   return absl::OkStatus();
 }
 
+// A path that this thread may use, for as long as the object lives.
+struct Reached {
+  std::string path;
+  Descriptor file;
+};
+
+absl::StatusOr<Reached> Reach(const std::string& path) {
+  CROUPIER_ASSIGN_OR_RETURN(const Roots* roots, RootScope::Current());
+  if (roots == nullptr) return Reached{path};
+  CROUPIER_ASSIGN_OR_RETURN(Descriptor file, roots->Reach(path));
+  return Reached{PathOfDescriptor(file), std::move(file)};
+}
+
+absl::Status CheckAddress(std::string_view address) {
+  CROUPIER_ASSIGN_OR_RETURN(const Roots* roots, RootScope::Current());
+  return roots == nullptr ? absl::OkStatus() : roots->CheckAddress(address);
+}
+
 absl::StatusOr<File> FindLocal(const std::string& path, bool may_be_pipe) {
+  CROUPIER_ASSIGN_OR_RETURN(const Reached reached, Reach(path));
   File file = {.name = path};
   struct stat status = {};
-  if (stat(path.c_str(), &status) != 0)
+  if (stat(reached.path.c_str(), &status) != 0)
     return Error(absl::StatusCode::kNotFound,
                  std::generic_category().message(errno));
   if (S_ISDIR(status.st_mode)) {
@@ -61,7 +81,8 @@ absl::StatusOr<File> FindLocal(const std::string& path, bool may_be_pipe) {
   } else if (S_ISREG(status.st_mode)) {
     file.size = status.st_size;
     file.modified = status.st_mtime;
-  } else if (S_ISFIFO(status.st_mode) && may_be_pipe) {
+    file.modified_nanos = status.st_mtim.tv_nsec;
+  } else if (S_ISFIFO(status.st_mode) && may_be_pipe && !reached.file) {
     CROUPIER_RETURN_IF_ERROR(CopyPipe(path, file));
   } else {
     return Invalid("it is not a regular file");
@@ -72,12 +93,13 @@ absl::StatusOr<File> FindLocal(const std::string& path, bool may_be_pipe) {
 absl::StatusOr<std::vector<File>> ListLocal(
     const std::string& path,
     absl::FunctionRef<bool(const std::string&)> wanted) {
+  CROUPIER_ASSIGN_OR_RETURN(const Reached reached, Reach(path));
   std::vector<File> files;
   std::error_code error;
-  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
+  for (fs::directory_iterator entry(reached.path, error), end;
+       !error && entry != end; entry.increment(error)) {
     if (!wanted(entry->path().filename())) continue;
-    const std::string name = entry->path();
+    const std::string name = path / entry->path().filename();
     CROUPIER_ASSIGN_OR_RETURN(
         files.emplace_back(),
         Annotate(FindLocal(name, false),
@@ -96,11 +118,27 @@ std::string_view File::base_name() const {
 std::string File::folder() const { return name.substr(0, name.rfind('/') + 1); }
 
 absl::StatusOr<File> FindFile(const std::string& name) {
-  if (name.starts_with(Bucket::kScheme)) return Bucket::Find(name);
+  if (name.starts_with(Bucket::kScheme)) {
+    CROUPIER_RETURN_IF_ERROR(CheckAddress(name));
+    return Bucket::Find(name);
+  }
   if (name != "-") return FindLocal(name, true);
+  CROUPIER_RETURN_IF_ERROR(Reach(name).status());
   File file = {.name = "standard input"};
   CROUPIER_RETURN_IF_ERROR(CopyPipe(name, file));
   return file;
+}
+
+absl::StatusOr<File> KnownFile(const std::string& name, int64_t size) {
+  File file = {.name = name, .size = size};
+  if (!name.starts_with(Bucket::kScheme)) return file;
+  CROUPIER_RETURN_IF_ERROR(CheckAddress(name));
+  CROUPIER_ASSIGN_OR_RETURN(file.bucket, Bucket::Of(name));
+  return file;
+}
+
+absl::StatusOr<std::string> EtagOf(const File& file) {
+  return file.bucket ? file.bucket->Etag(file) : "";
 }
 
 absl::StatusOr<std::vector<File>> ListFolder(
@@ -124,8 +162,17 @@ absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> OpenFile(
     const File& file) {
   if (file.is_folder) return Invalid("it is a folder");
   if (file.copy) return file.copy;
-  if (file.bucket) return file.bucket->Open(file);
-  return Unwrap(arrow::io::ReadableFile::Open(file.name));
+  if (file.bucket) {
+    CROUPIER_RETURN_IF_ERROR(CheckAddress(file.name));
+    return file.bucket->Open(file);
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const Reached reached, Reach(file.name));
+  if (!reached.file) return Unwrap(arrow::io::ReadableFile::Open(file.name));
+  // A pipe that has taken the file's place must not block the server.
+  const int opened =
+      open(reached.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (opened < 0) return absl::ErrnoToStatus(errno, "cannot open it");
+  return Unwrap(arrow::io::ReadableFile::Open(opened));
 }
 
 absl::StatusOr<std::string> ReadAt(const File& file, int64_t offset,

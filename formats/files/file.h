@@ -1,4 +1,5 @@
 // Files and folders, on this machine or in S3. Errors do not name the file.
+// A server confines these functions to its roots: see roots.h.
 
 #ifndef CROUPIER_FORMATS_FILES_FILE_H_
 #define CROUPIER_FORMATS_FILES_FILE_H_
@@ -31,6 +32,8 @@ struct File {
   // When the file was last changed, in seconds since 1970. A pipe has no such
   // time.
   std::optional<int64_t> modified;
+  // The further nanoseconds, for a file on a disk.
+  int64_t modified_nanos = 0;
 
   // `bucket` is set for a file in S3, and `copy` for a pipe that has been
   // copied. At most one is set.
@@ -45,6 +48,12 @@ struct File {
 // Looks up a path, an s3:// address, or "-" for standard input. A pipe is
 // copied to a nameless file in $TMPDIR, since most formats are read twice.
 absl::StatusOr<File> FindFile(const std::string& name);
+
+// Returns a file that was found before, without looking it up again.
+absl::StatusOr<File> KnownFile(const std::string& name, int64_t size);
+
+// Asks S3 for an object's present ETag. A file on a disk has the empty one.
+absl::StatusOr<std::string> EtagOf(const File& file);
 
 // Returns a folder's direct entries, sorted by the bytes of their names. Links
 // are followed. Only the entries whose base name is `wanted` are looked at.

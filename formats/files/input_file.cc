@@ -41,6 +41,11 @@ std::string EndingOf(std::string_view name) {
   return LastEnding(name.substr(0, name.size() - last.size()));
 }
 
+bool IsCompressed(std::string_view name) {
+  const std::string last = LastEnding(name);
+  return CompressionOf(last) != arrow::Compression::UNCOMPRESSED || IsXz(last);
+}
+
 absl::StatusOr<std::string> ReadStart(const File& file, int64_t size) {
   CROUPIER_ASSIGN_OR_RETURN(InputFile input,
                             InputFile::Open(file, /*ahead=*/size));
@@ -127,8 +132,12 @@ absl::Status ForEachFile(
     absl::FunctionRef<absl::Status(size_t index, InputFile& file)> visit) {
   return ForEachFile(
       settings, pass, [&](size_t index, const Report& report) -> absl::Status {
-        CROUPIER_ASSIGN_OR_RETURN(InputFile file,
-                                  InputFile::Open(settings.files[index]));
+        // A link reads only the header of a file of tokens.
+        const bool header =
+            settings.link != nullptr && settings.format == Format::kTokens;
+        CROUPIER_ASSIGN_OR_RETURN(
+            InputFile file, InputFile::Open(settings.files[index],
+                                            header ? 4 * kKiB : 8 * kMiB));
         file.on_progress = report;
         return visit(index, file);
       });

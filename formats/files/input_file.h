@@ -26,6 +26,9 @@ namespace croupier::ingest {
 // compression: ".csv" for "a.CSV.gz", and ".tar" for "a.tgz".
 std::string EndingOf(std::string_view name);
 
+// Returns whether a file of this name is decompressed as it is read.
+bool IsCompressed(std::string_view name);
+
 // Returns up to `size` bytes from the start of the file's contents.
 absl::StatusOr<std::string> ReadStart(const File& file, int64_t size);
 

@@ -15,6 +15,15 @@ absl::Status ForEachLine(InputFile& file,
                              std::string_view line, int64_t number)>
                              visit,
                          std::string start) {
+  int64_t offset = 0;
+  return ForEachLineTo(file, offset, visit, std::move(start));
+}
+
+absl::Status ForEachLineTo(InputFile& file, int64_t& offset,
+                           absl::FunctionRef<absl::StatusOr<bool>(
+                               std::string_view line, int64_t number)>
+                               visit,
+                           std::string start) {
   std::string text = std::move(start);
   int64_t number = 0;
   for (bool ended = false; !ended;) {
@@ -29,6 +38,7 @@ absl::Status ForEachLine(InputFile& file,
          end = text.find('\n', at)) {
       std::string_view line = std::string_view(text).substr(at, end - at);
       at = end + 1;
+      offset += std::ssize(line) + 1;
       if (++number == 1) absl::ConsumePrefix(&line, kByteOrderMark);
       CROUPIER_ASSIGN_OR_RETURN(const bool more,
                                 visit(absl::StripSuffix(line, "\r"), number));

@@ -26,6 +26,13 @@ absl::Status ForEachLine(InputFile& file,
                              visit,
                          std::string start = "");
 
+// Like ForEachLine. During each visit, `offset` is where the next line starts.
+absl::Status ForEachLineTo(InputFile& file, int64_t& offset,
+                           absl::FunctionRef<absl::StatusOr<bool>(
+                               std::string_view line, int64_t number)>
+                               visit,
+                           std::string start = "");
+
 }  // namespace croupier::ingest
 
 #endif  // CROUPIER_FORMATS_FILES_LINES_H_

@@ -2,6 +2,8 @@
 
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/io/type_fwd.h>
+#include <arrow/util/io_util.h>
 #include <arrow/util/uri.h>
 #include <unistd.h>
 
@@ -16,6 +18,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/synchronization/mutex.h"
 #include "formats/arrow_status.h"
 
 namespace croupier::ingest {
@@ -112,6 +115,21 @@ class Retries : public arrow::fs::S3RetryStrategy {
   const std::shared_ptr<S3RetryStrategy> usual_;
 };
 
+// The requests that may be under way at once.
+constexpr int kConnections = 64;
+
+// A bucket stays connected, since a server holds no File between two reads.
+struct Connected {
+  absl::Mutex mutex;
+  std::map<std::string, std::shared_ptr<const Bucket>> buckets
+      ABSL_GUARDED_BY(mutex);
+
+  static Connected& Get() {
+    static absl::NoDestructor<Connected> connected;
+    return *connected;
+  }
+};
+
 std::string PathOf(std::string_view address) {
   return std::string(
       absl::StripSuffix(address.substr(Bucket::kScheme.size()), "/"));
@@ -132,9 +150,13 @@ File FileOf(const arrow::fs::FileInfo& info,
 
 absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Connect(
     const std::string& name) {
-  static absl::NoDestructor<std::map<std::string, std::weak_ptr<const Bucket>>>
-      open;
-  if (auto known = (*open)[name].lock()) return known;
+  Connected& connected = Connected::Get();
+  absl::MutexLock lock(connected.mutex);
+  if (const auto known = connected.buckets.find(name);
+      known != connected.buckets.end())
+    return known->second;
+  CROUPIER_RETURN_IF_ERROR(
+      FromArrow(arrow::io::SetIOThreadPoolCapacity(kConnections)));
   CROUPIER_RETURN_IF_ERROR(FromArrow(
       arrow::fs::Initialize({.tls_ca_file_path = CertificateAuthorities()})));
   CROUPIER_RETURN_IF_ERROR(FromArrow(arrow::fs::EnsureS3Initialized()));
@@ -158,11 +180,12 @@ absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Connect(
   auto bucket = std::make_shared<Bucket>();
   CROUPIER_ASSIGN_OR_RETURN(bucket->system_,
                             Unwrap(arrow::fs::S3FileSystem::Make(options)));
-  (*open)[name] = bucket;
+  connected.buckets[name] = bucket;
   return bucket;
 }
 
-absl::StatusOr<File> Bucket::Find(const std::string& address) {
+absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Of(
+    const std::string& address) {
   const std::string path = PathOf(address);
   const std::string name = path.substr(0, path.find('/'));
   if (name.empty() || !std::ranges::all_of(name, [](char c) {
@@ -172,9 +195,23 @@ absl::StatusOr<File> Bucket::Find(const std::string& address) {
         "an address is s3://BUCKET/KEY; the endpoint and the credentials go in "
         "AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
-  CROUPIER_ASSIGN_OR_RETURN(const auto bucket, Connect(name));
-  CROUPIER_ASSIGN_OR_RETURN(const auto info,
-                            Unwrap(bucket->system_->GetFileInfo(path)));
+  return Connect(name);
+}
+
+absl::StatusOr<std::string> Bucket::Etag(const File& file) const {
+  const auto opened = system_->OpenInputFile(PathOf(file.name));
+  if (arrow::internal::ErrnoFromStatus(opened.status()) == ENOENT)
+    return absl::NotFoundError("there is no such object");
+  CROUPIER_RETURN_IF_ERROR(FromArrow(opened.status()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto metadata,
+                            Unwrap((*opened)->ReadMetadata()));
+  return metadata->Get("ETag").ValueOr("");
+}
+
+absl::StatusOr<File> Bucket::Find(const std::string& address) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto bucket, Of(address));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto info, Unwrap(bucket->system_->GetFileInfo(PathOf(address))));
   if (info.type() == arrow::fs::FileType::NotFound)
     return absl::NotFoundError("there is no such object or prefix");
   return FileOf(info, bucket);
@@ -200,6 +237,9 @@ absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> Bucket::Open(
 }
 
 void ShutDownS3() {
+  Connected& connected = Connected::Get();
+  absl::MutexLock lock(connected.mutex);
+  connected.buckets.clear();
   if (arrow::fs::IsS3Initialized()) std::ignore = arrow::fs::FinalizeS3();
 }
 

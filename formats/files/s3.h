@@ -16,7 +16,7 @@ class FileSystem;
 namespace croupier::ingest {
 
 // Implements the functions of file.h for an S3 bucket. The endpoint and the
-// credentials come from AWS's variables and files. Not thread-safe.
+// credentials come from AWS's variables and files. Thread-safe.
 class Bucket {
  public:
   static constexpr std::string_view kScheme = "s3://";
@@ -25,6 +25,11 @@ class Bucket {
   // escapes. Files of one bucket share a connection.
   static absl::StatusOr<File> Find(const std::string& address);
 
+  // Returns the bucket of an address.
+  static absl::StatusOr<std::shared_ptr<const Bucket>> Of(
+      const std::string& address);
+
+  absl::StatusOr<std::string> Etag(const File& file) const;
   absl::StatusOr<std::vector<File>> List(const File& folder) const;
   absl::StatusOr<std::shared_ptr<arrow::io::RandomAccessFile>> Open(
       const File& file) const;

@@ -16,6 +16,7 @@ cc_unit(
     name = "records",
     deps = [
         "//formats/files:input_file",
+        "//formats/link:cuts",
         "//samples:schema",
     ],
 )

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "formats/files/input_file.h"
+#include "formats/link/cuts.h"
 #include "samples/schema.h"
 
 namespace croupier::ingest {
@@ -94,9 +95,22 @@ absl::StatusOr<Input> OpenRecords(const Settings& settings) {
         TensorField("data", v1::DTYPE_UINT8, {size - records.label_size});
   }
   input.read = [&settings](const Sink& sink) {
-    return ForEachFile(settings, "ingesting", [&](size_t, InputFile& file) {
-      return ReadRecords(settings.records, file, sink);
-    });
+    return ForEachFile(
+        settings, LastPass(settings),
+        [&](size_t index, InputFile& file) -> absl::Status {
+          if (settings.link != nullptr) {
+            const int64_t size = settings.records.record_size.value_or(1);
+            const int64_t label_size = settings.records.label_size;
+            const int64_t rows = settings.files[index].size / size;
+            CROUPIER_RETURN_IF_ERROR(settings.link->begin_file(
+                index, CutStrides(settings.link->rule,
+                                  TensorField("data", v1::DTYPE_UINT8,
+                                              {size - label_size}),
+                                  rows, label_size, label_size)));
+            if (label_size == 0) return WriteCount(rows, sink);
+          }
+          return ReadRecords(settings.records, file, sink);
+        });
   };
   return input;
 }

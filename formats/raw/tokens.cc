@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/files/input_file.h"
+#include "formats/link/cuts.h"
 #include "formats/raw/megatron_index.h"
 #include "formats/raw/npy_header.h"
 #include "formats/raw/records.h"
@@ -43,7 +44,8 @@ absl::StatusOr<NpyHeader> ReadShardHeader(InputFile& file) {
   if (version != (wide ? 7 : 1))
     return Invalid("it is a shard of llm.c in the unknown version ", version);
   return NpyHeader{.dtype = wide ? v1::DTYPE_UINT32 : v1::DTYPE_UINT16,
-                   .shape = {Load<uint32_t>(header.data(), 2)}};
+                   .shape = {Load<uint32_t>(header.data(), 2)},
+                   .size = kShardHeaderBytes};
 }
 
 // Returns what the file's own header says of its tokens.
@@ -103,14 +105,9 @@ absl::StatusOr<NpyHeader> ReadHeader(const Settings& settings, size_t index,
   return NpyHeader{.dtype = v1::DTYPE_UINT16};
 }
 
-absl::Status ReadTokens(const Settings& settings, size_t index, InputFile& file,
-                        const v1::Field& field, const Sink& sink) {
-  const Settings quiet = {.files = {settings.files[index]},
-                          .ignore_signature = settings.ignore_signature,
-                          .tokens = {.type = field.dtype()}};
-  CROUPIER_ASSIGN_OR_RETURN(const NpyHeader header, ReadHeader(quiet, 0, file));
-  const int64_t size = RowBytes(field);
-  const int64_t width = DTypeBytes(field.dtype());
+// Writes a sample for each whole sequence, and returns the size of all tokens.
+absl::StatusOr<int64_t> WriteSequences(InputFile& file, int64_t size,
+                                       const Sink& sink) {
   const int64_t at_once = RecordsAtOnce(size) * size;
   int64_t total = 0;
   for (int64_t read = at_once; read == at_once; total += read) {
@@ -121,6 +118,26 @@ absl::Status ReadTokens(const Settings& settings, size_t index, InputFile& file,
     block.resize(samples.count() * size);
     samples.add_fields()->set_values(absl::Cord(std::move(block)));
     CROUPIER_RETURN_IF_ERROR(sink.write(samples));
+  }
+  return total;
+}
+
+absl::Status ReadTokens(const Settings& settings, size_t index, InputFile& file,
+                        const v1::Field& field, const Sink& sink) {
+  const Settings quiet = {.files = {settings.files[index]},
+                          .ignore_signature = settings.ignore_signature,
+                          .tokens = {.type = field.dtype()}};
+  CROUPIER_ASSIGN_OR_RETURN(const NpyHeader header, ReadHeader(quiet, 0, file));
+  const int64_t size = RowBytes(field);
+  const int64_t width = DTypeBytes(field.dtype());
+  int64_t total = settings.files[index].size - header.size;
+  if (settings.link != nullptr) {
+    CROUPIER_RETURN_IF_ERROR(settings.link->begin_file(
+        index,
+        CutStrides(settings.link->rule, field, total / size, header.size)));
+    CROUPIER_RETURN_IF_ERROR(WriteCount(total / size, sink));
+  } else {
+    CROUPIER_ASSIGN_OR_RETURN(total, WriteSequences(file, size, sink));
   }
   if (total % width != 0 ||
       (!header.shape.empty() && header.shape[0] != total / width)) {
@@ -164,7 +181,7 @@ absl::StatusOr<Input> OpenTokens(const Settings& settings) {
       }));
   CROUPIER_RETURN_IF_ERROR(CheckSchema(input.schema));
   input.read = [&settings, field = input.schema.fields(0)](const Sink& sink) {
-    return ForEachFile(settings, "ingesting",
+    return ForEachFile(settings, LastPass(settings),
                        [&](size_t index, InputFile& file) {
                          return ReadTokens(settings, index, file, field, sink);
                        });

@@ -7,6 +7,7 @@ cc_unit(
     pch = "arrow",
     deps = [
         "//formats/files:folder",
+        "//formats/link:references",
         "//formats/table:row_builder",
         "//formats/table:tables",
     ],
@@ -16,6 +17,7 @@ cc_unit(
     name = "ipc",
     pch = "arrow",
     deps = [
+        ":ipc_batches",
         "//formats/files:input_file",
         "//formats/table",
     ],
@@ -25,8 +27,11 @@ cc_unit(
     name = "json_lines",
     pch = "arrow",
     deps = [
+        ":json_columns",
         ":json_rows",
         ":json_type",
+        "//formats/files:ranges",
+        "//formats/link:cuts",
         "//formats/table:row_builder",
         "//samples:schema",
     ],
@@ -55,6 +60,7 @@ cc_unit(
     name = "npy",
     pch = "arrow",
     deps = [
+        "//formats/link:cuts",
         "//formats/raw:npy_header",
         "//formats/table",
         "//formats/table:types",
@@ -65,6 +71,7 @@ cc_unit(
     name = "parquet",
     pch = "arrow",
     deps = [
+        ":parquet_cuts",
         "//base:bytes",
         "//formats/table",
         "@conda//:parquet",
@@ -86,6 +93,7 @@ cc_unit(
         ":tar",
         "//base:fingerprint",
         "//formats/files:folder",
+        "//formats/link:references",
         "//formats/table:row_builder",
     ],
 )
@@ -120,6 +128,7 @@ cc_unit(
     name = "megatron",
     pch = "arrow",
     deps = [
+        "//formats/link:cuts",
         "//formats/raw:megatron_index",
         "//formats/table",
         "//formats/table:types",
@@ -132,5 +141,62 @@ cc_unit(
     deps = [
         "//formats/files:lines",
         "//formats/table:row_builder",
+    ],
+)
+
+cc_unit(
+    name = "json_columns",
+    pch = "arrow",
+    deps = [
+        ":json_rows",
+        ":json_type",
+        "//formats/table:row_builder",
+    ],
+)
+
+cc_unit(
+    name = "parquet_library",
+    deps = [
+        "//formats/table",
+        "@conda//:parquet",
+    ],
+)
+
+cc_unit(
+    name = "parquet_cuts",
+    pch = "arrow",
+    deps = [
+        ":parquet_library",
+        "//base:fingerprint",
+        "//formats/files:ranges",
+        "//formats/link:cuts",
+    ],
+)
+
+cc_unit(
+    name = "parquet_runs",
+    pch = "arrow",
+    deps = [
+        ":parquet_library",
+        "//base:fingerprint",
+        "//formats/files:ranges",
+    ],
+)
+
+cc_unit(
+    name = "ipc_messages",
+    deps = [
+        "//base:bytes",
+        "//formats/files:ranges",
+    ],
+)
+
+cc_unit(
+    name = "ipc_batches",
+    pch = "arrow",
+    deps = [
+        ":ipc_messages",
+        "//formats/link:cuts",
+        "//formats/table",
     ],
 )

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "formats/arrow_status.h"
 #include "formats/files/folder.h"
+#include "formats/link/references.h"
 #include "formats/table/row_builder.h"
 #include "formats/table/tables.h"
 
@@ -90,7 +91,8 @@ absl::StatusOr<Classes> FindClasses(const Settings& settings,
   return classes;
 }
 
-absl::Status Read(const Classes& classes, RowBuilder rows, bool with_bytes) {
+absl::Status Read(const Settings& settings, const Classes& classes,
+                  RowBuilder rows, bool with_bytes) {
   bool more = true;
   int64_t done = 0;
   auto add = [&](const File& file,
@@ -99,7 +101,9 @@ absl::Status Read(const Classes& classes, RowBuilder rows, bool with_bytes) {
     if (with_bytes) {
       CROUPIER_ASSIGN_OR_RETURN(
           const std::string bytes,
-          Annotate(ReadAt(file, 0, file.size), Quote(file.inner)));
+          settings.link != nullptr
+              ? ReferenceTo(file)
+              : Annotate(ReadAt(file, 0, file.size), Quote(file.inner)));
       CROUPIER_RETURN_IF_ERROR(rows.AddString(0, bytes));
     }
     CROUPIER_RETURN_IF_ERROR(rows.AddString(1, file.inner));
@@ -121,9 +125,10 @@ absl::Status Read(const Classes& classes, RowBuilder rows, bool with_bytes) {
   return rows.Flush().status();
 }
 
-Table TableOf(const Classes& classes) {
-  arrow::FieldVector fields = {arrow::field("image", arrow::large_binary()),
-                               arrow::field("path", arrow::large_utf8())};
+Table TableOf(const Settings& settings, const Classes& classes) {
+  arrow::FieldVector fields = {
+      AsReferences(settings, arrow::field("image", arrow::large_binary())),
+      arrow::field("path", arrow::large_utf8())};
   v1::ExportedColumn label;
   label.set_role(v1::ExportedColumn::LABEL);
   for (const File& folder : classes.folders)
@@ -131,10 +136,11 @@ Table TableOf(const Classes& classes) {
   if (!classes.folders.empty())
     fields.push_back(WithHint(arrow::field("label", arrow::int64()), label));
   const auto schema = arrow::schema(fields);
-  auto read = [&classes, schema](const std::set<std::string>& wanted,
-                                 const RowVisitor& visit) -> absl::Status {
+  auto read = [&settings, &classes, schema](
+                  const std::set<std::string>& wanted,
+                  const RowVisitor& visit) -> absl::Status {
     CROUPIER_ASSIGN_OR_RETURN(RowBuilder rows, RowBuilder::Make(schema, visit));
-    return Read(classes, std::move(rows), wanted.contains("image"));
+    return Read(settings, classes, std::move(rows), wanted.contains("image"));
   };
   return {schema, std::move(read), [](const Column&) { return false; }};
 }
@@ -161,7 +167,7 @@ absl::StatusOr<Input> OpenImages(const Settings& settings) {
     root.size = all->back().bytes;
   }
   return OpenTables(*sized, TablesOfFiles(*sized, [sized, all](size_t index) {
-    return TableOf((*all)[index]);
+    return TableOf(*sized, (*all)[index]);
   }));
 }
 

@@ -8,6 +8,7 @@
 
 #include "formats/arrow_status.h"
 #include "formats/files/input_file.h"
+#include "formats/readers/ipc_batches.h"
 
 namespace croupier::ingest {
 namespace {
@@ -41,10 +42,7 @@ Table TableOf(std::shared_ptr<arrow::Schema> schema,
 
 // The returned table can be read only once.
 absl::StatusOr<Table> Open(const File& file) {
-  arrow::ipc::IpcReadOptions options;
-  options.memory_pool = Pool();
-  options.use_threads = false;
-  options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
+  const arrow::ipc::IpcReadOptions options = IpcOptions();
   CROUPIER_ASSIGN_OR_RETURN(const std::string magic, ReadAt(file, 0, 6));
   if (magic == "ARROW1") {
     CROUPIER_ASSIGN_OR_RETURN(const auto opened, OpenFile(file));
@@ -84,7 +82,13 @@ absl::StatusOr<Table> Open(const File& file) {
 }  // namespace
 
 absl::StatusOr<TableOpener> OpenIpc(const Settings& settings) {
-  return [&settings](size_t index) { return Open(settings.files[index]); };
+  return [&settings](size_t index) -> absl::StatusOr<Table> {
+    const File& file = settings.files[index];
+    CROUPIER_ASSIGN_OR_RETURN(Table table, Open(file));
+    return settings.link != nullptr
+               ? LinkIpc(*settings.link, file, table.schema)
+               : table;
+  };
 }
 
 }  // namespace croupier::ingest

@@ -1,15 +1,22 @@
 #include "formats/readers/json_lines.h"
 
+#include <arrow/io/memory.h>
+#include <arrow/ipc/api.h>
+
 #include <algorithm>
 #include <deque>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "formats/arrow_status.h"
+#include "formats/cells.h"
 #include "formats/column_names.h"
+#include "formats/files/lines.h"
+#include "formats/files/ranges.h"
+#include "formats/link/cuts.h"
+#include "formats/readers/json_columns.h"
 #include "formats/readers/json_rows.h"
 #include "formats/readers/json_type.h"
-#include "formats/table/row_builder.h"
 #include "samples/schema.h"
 
 namespace croupier::ingest {
@@ -31,8 +38,6 @@ struct Key {
   // the key.
   int64_t values = 0;
   int64_t last_row = -1;
-  // The key's column. An object has -1, since its own keys are the columns.
-  int column = -1;
 };
 
 class Keys {
@@ -58,7 +63,6 @@ class Keys {
     arrow::FieldVector fields;
     for (Key& key : keys_) {
       if (key.is_object && !key.inner.empty()) continue;
-      key.column = static_cast<int>(fields.size());
       fields.push_back(arrow::field(key.name, key.type.type()));
       if (!key.type.falls_back()) continue;
       v1::ExportedColumn hint;
@@ -76,10 +80,6 @@ class Keys {
     return found == by_name_.end()
                ? std::nullopt
                : std::optional(found->second->values < rows_);
-  }
-
-  absl::Status Append(object row, RowBuilder& rows) const {
-    return Append(row, root_, rows);
   }
 
  private:
@@ -136,24 +136,6 @@ class Keys {
     return absl::OkStatus();
   }
 
-  absl::Status Append(object values, const Key& outer, RowBuilder& rows) const {
-    for (const auto [spelling, value] : values) {
-      const auto found = outer.inner.find(spelling);
-      if (found == outer.inner.end())
-        return Invalid("it has changed while it was read");
-      const Key& key = *found->second;
-      if (key.dropped) continue;
-      if (key.is_object && value.is_object()) {
-        CROUPIER_RETURN_IF_ERROR(
-            Append(value.get_object().value_unsafe(), key, rows));
-      } else if (!key.is_object) {
-        CROUPIER_RETURN_IF_ERROR(
-            FromArrow(key.type.Append(value, rows.column(key.column))));
-      }
-    }
-    return absl::OkStatus();
-  }
-
   const ColumnSettings& flags_;
   Key root_;
   // The keys, in the order in which they first appear.
@@ -163,18 +145,39 @@ class Keys {
   std::shared_ptr<arrow::Schema> schema_;
 };
 
-absl::Status Read(const File& file, const Keys& keys, const RowVisitor& visit) {
+// Cuts a file that has been scanned. Each line that is not blank is a row.
+absl::StatusOr<FileLayout> Cut(const v1::PartitionRule& rule, const File& file,
+                               const arrow::Schema& schema) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto types,
+                            Unwrap(arrow::ipc::SerializeSchema(schema)));
+  FileLayout layout = {.arrow_schema = types->ToString()};
   CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
-  CROUPIER_ASSIGN_OR_RETURN(RowBuilder rows,
-                            RowBuilder::Make(keys.schema(), visit));
-  CROUPIER_RETURN_IF_ERROR(
-      ForEachObject(input,
-                    [&](object row, const std::string& place,
-                        int64_t bytes) -> absl::StatusOr<bool> {
-                      CROUPIER_RETURN_IF_ERROR(keys.Append(row, rows));
-                      return rows.EndRow(place, bytes, input.position());
-                    }));
-  return rows.Flush().status();
+  int64_t end = 0;
+  auto add = [&](std::string_view line, int64_t) -> absl::StatusOr<bool> {
+    if (Trim(line).empty()) return true;
+    if (Trim(line).starts_with('['))
+      return Invalid(
+          "it is one JSON array, which cannot be read in place: ingest it, or "
+          "write JSON Lines");
+    const linked::Location* last =
+        layout.locations.empty() ? nullptr : &layout.locations.back();
+    if (last == nullptr || last->rows() == rule.max_samples() ||
+        end - last->lines().offset() > rule.max_bytes()) {
+      linked::Location next;
+      next.set_first_row(RowsOf(layout));
+      next.mutable_lines()->set_offset(
+          last == nullptr ? 0 : last->lines().offset() + last->lines().size());
+      layout.locations.push_back(next);
+    }
+    linked::Location& location = layout.locations.back();
+    location.set_rows(location.rows() + 1);
+    location.set_variable_bytes(location.variable_bytes() + std::ssize(line));
+    location.mutable_lines()->set_size(std::min(end, file.size) -
+                                       location.lines().offset());
+    return true;
+  };
+  CROUPIER_RETURN_IF_ERROR(ForEachLineTo(input, end, add));
+  return layout;
 }
 
 }  // namespace
@@ -194,12 +197,45 @@ absl::StatusOr<TableOpener> OpenJsonLines(const Settings& settings) {
   return [&settings, keys](size_t index) {
     return Table{
         keys->schema(),
-        [&settings, keys, index](const std::set<std::string>&,
-                                 const RowVisitor& visit) {
-          return Read(settings.files[index], *keys, visit);
+        [&settings, keys, index](const std::set<std::string>& wanted,
+                                 const RowVisitor& visit) -> absl::Status {
+          CROUPIER_ASSIGN_OR_RETURN(InputFile input,
+                                    InputFile::Open(settings.files[index]));
+          return ReadJsonColumns(input, keys->schema(), wanted, visit);
         },
-        [keys](const Column& column) { return keys->HasNulls(column); }};
+        [keys](const Column& column) { return keys->HasNulls(column); },
+        [&settings, keys, index] {
+          return Cut(settings.link->rule, settings.files[index],
+                     *keys->schema());
+        }};
   };
+}
+
+absl::StatusOr<Table> OpenJsonRows(const File& file,
+                                   const linked::Location& location,
+                                   std::string_view arrow_schema) {
+  arrow::io::BufferReader types(std::make_shared<arrow::Buffer>(arrow_schema));
+  arrow::ipc::DictionaryMemo none;
+  CROUPIER_ASSIGN_OR_RETURN(const auto schema,
+                            Unwrap(arrow::ipc::ReadSchema(&types, &none)));
+  return Table{
+      schema,
+      [&file, &location, schema](const std::set<std::string>& wanted,
+                                 const RowVisitor& visit) -> absl::Status {
+        CROUPIER_ASSIGN_OR_RETURN(const auto lines,
+                                  ReadRange(file, location.lines(), Pool()));
+        CROUPIER_ASSIGN_OR_RETURN(
+            InputFile input,
+            InputFile::Open(
+                {.size = lines->size(),
+                 .copy = std::make_shared<arrow::io::BufferReader>(lines)}));
+        int64_t before = location.first_row();
+        return ReadJsonColumns(input, schema, wanted, [&](const Rows& rows) {
+          return visit(
+              {rows.batch, NumberedRows(std::exchange(
+                               before, before + rows.batch->num_rows()))});
+        });
+      }};
 }
 
 }  // namespace croupier::ingest

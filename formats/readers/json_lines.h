@@ -11,6 +11,12 @@ namespace croupier::ingest {
 // outlive the tables.
 absl::StatusOr<TableOpener> OpenJsonLines(const Settings& settings);
 
+// Returns a table of one partition's rows. The file and the location must
+// outlive it.
+absl::StatusOr<Table> OpenJsonRows(const File& file,
+                                   const linked::Location& location,
+                                   std::string_view arrow_schema);
+
 }  // namespace croupier::ingest
 
 #endif  // CROUPIER_FORMATS_READERS_JSON_LINES_H_

@@ -80,6 +80,19 @@ absl::Status JsonType::Add(element value) {
       "no type of 64 bits holds both this and the earlier numbers exactly");
 }
 
+JsonType JsonType::Of(std::shared_ptr<arrow::DataType> type) {
+  JsonType of;
+  for (; type->id() == arrow::Type::LIST; ++of.depth_)
+    type = type->field(0)->type();
+  of.kind_ = type->id() == arrow::Type::NA             ? Kind::kUnseen
+             : type->id() == arrow::Type::BOOL         ? Kind::kBool
+             : type->id() == arrow::Type::LARGE_STRING ? Kind::kAnything
+                                                       : Kind::kNumber;
+  of.real_ = type->id() == arrow::Type::DOUBLE;
+  of.huge_ = type->id() == arrow::Type::UINT64;
+  return of;
+}
+
 std::shared_ptr<arrow::DataType> JsonType::type() const {
   if (kind_ >= Kind::kString) return arrow::large_utf8();
   std::shared_ptr<arrow::DataType> type = kind_ == Kind::kUnseen ? arrow::null()

@@ -15,6 +15,9 @@ namespace croupier::ingest {
 // Infers a type that holds all the JSON values of one column.
 class JsonType {
  public:
+  // The inverse of type(), as far as Append is concerned.
+  static JsonType Of(std::shared_ptr<arrow::DataType> type);
+
   // Widens the type to hold `value`. Fails if the value is of another kind than
   // the earlier ones. Arrays that are no block of numbers are kept as JSON.
   absl::Status Add(simdjson::dom::element value);

@@ -16,6 +16,7 @@
 #include "formats/arrow_status.h"
 #include "formats/cells.h"
 #include "formats/column_names.h"
+#include "formats/link/references.h"
 #include "formats/readers/images.h"
 #include "formats/table/as_text.h"
 
@@ -23,7 +24,7 @@ namespace croupier::ingest {
 namespace {
 
 // A column of file names, and the two columns that it becomes.
-struct Link {
+struct FileColumn {
   std::string column;
   std::string bytes;
   std::string path;
@@ -47,49 +48,53 @@ absl::StatusOr<std::string> PathOf(const arrow::LargeStringArray& names,
   return path.native();
 }
 
-absl::StatusOr<std::string> Load(const std::string& name) {
+absl::StatusOr<std::string> Load(const std::string& name, bool reference) {
   CROUPIER_ASSIGN_OR_RETURN(const File file, FindFile(name));
   if (file.is_folder || file.size == 0)
     return Invalid("it is empty, or a folder");
   if (file.size > kMaxSampleBytes)
     return OverLimit("it is larger than the limit of ",
                      FormatBytes(kMaxSampleBytes), " for a sample");
-  return ReadAt(file, 0, file.size);
+  return reference ? ReferenceTo(file) : ReadAt(file, 0, file.size);
 }
 
-// Adds the links' columns to the rows of one table, a few files at a time.
+// Adds the sources' columns to the rows of one table, a few files at a time.
 class Joiner {
  public:
-  Joiner(const File& table, const std::vector<Link>& links,
-         const std::set<std::string>& wanted, Named& named)
-      : table_(table), links_(links), wanted_(wanted), named_(named) {}
+  Joiner(const File& table, const std::vector<FileColumn>& sources,
+         const std::set<std::string>& wanted, Named& named, bool references)
+      : table_(table),
+        sources_(sources),
+        wanted_(wanted),
+        named_(named),
+        references_(references) {}
 
   absl::StatusOr<bool> Visit(const Rows& rows, const RowVisitor& visit) {
-    std::vector<Part> parts(links_.size());
-    for (size_t i = 0; i < links_.size(); ++i) {
+    std::vector<Part> parts(sources_.size());
+    for (size_t i = 0; i < sources_.size(); ++i) {
       CROUPIER_ASSIGN_OR_RETURN(
           parts[i].names,
-          AsText(rows.batch->GetColumnByName(links_[i].column)));
+          AsText(rows.batch->GetColumnByName(sources_[i].column)));
     }
     for (int64_t first = 0, end = 0; first < rows.batch->num_rows();
          first = end) {
       for (bytes_ = 0; end < rows.batch->num_rows() && bytes_ < kMiB; ++end) {
-        for (size_t i = 0; i < links_.size(); ++i)
+        for (size_t i = 0; i < sources_.size(); ++i)
           CROUPIER_RETURN_IF_ERROR(
-              Annotate(Add(links_[i], end, parts[i]),
+              Annotate(Add(sources_[i], end, parts[i]),
                        absl::StrCat(rows.place(end), ", column ",
-                                    Quote(links_[i].column))));
+                                    Quote(sources_[i].column))));
       }
       auto batch = rows.batch->Slice(first, end - first);
-      for (size_t i = 0; i < links_.size(); ++i) {
+      for (size_t i = 0; i < sources_.size(); ++i) {
         CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr bytes,
                                   Unwrap(parts[i].bytes.Finish()));
         CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr paths,
                                   Unwrap(parts[i].paths.Finish()));
         CROUPIER_ASSIGN_OR_RETURN(
-            batch, Unwrap(batch->AddColumn(0, links_[i].bytes, bytes)));
+            batch, Unwrap(batch->AddColumn(0, sources_[i].bytes, bytes)));
         CROUPIER_ASSIGN_OR_RETURN(
-            batch, Unwrap(batch->AddColumn(0, links_[i].path, paths)));
+            batch, Unwrap(batch->AddColumn(0, sources_[i].path, paths)));
       }
       CROUPIER_ASSIGN_OR_RETURN(
           const bool more,
@@ -107,14 +112,15 @@ class Joiner {
     arrow::LargeStringBuilder paths;
   };
 
-  absl::Status Add(const Link& link, int64_t row, Part& part) {
+  absl::Status Add(const FileColumn& source, int64_t row, Part& part) {
     CROUPIER_ASSIGN_OR_RETURN(
         const std::string path,
         PathOf(static_cast<const arrow::LargeStringArray&>(*part.names), row));
     const std::string name = table_.folder() + path;
     std::string contents;
-    if (wanted_.contains(link.bytes)) {
-      CROUPIER_ASSIGN_OR_RETURN(contents, Annotate(Load(name), Quote(path)));
+    if (wanted_.contains(source.bytes)) {
+      CROUPIER_ASSIGN_OR_RETURN(contents,
+                                Annotate(Load(name, references_), Quote(path)));
       named_.insert(Fingerprint::Of(name));
     }
     bytes_ += std::ssize(contents);
@@ -124,9 +130,10 @@ class Joiner {
   }
 
   const File& table_;
-  const std::vector<Link>& links_;
+  const std::vector<FileColumn>& sources_;
   const std::set<std::string>& wanted_;
   Named& named_;
+  const bool references_;
   int64_t bytes_ = 0;
 };
 
@@ -134,7 +141,7 @@ absl::StatusOr<Table> Join(const Settings& settings, size_t index,
                            const Table& table,
                            const std::shared_ptr<Named>& named) {
   const Media media = settings.media.value_or(Media());
-  std::vector<Link> links;
+  std::vector<FileColumn> sources;
   arrow::FieldVector fields;
   for (const auto& field : table.schema->fields()) {
     const std::string name = ColumnName(field->name());
@@ -145,21 +152,24 @@ absl::StatusOr<Table> Join(const Settings& settings, size_t index,
     const std::string own(name == "file_name"
                               ? media.field
                               : absl::StripSuffix(name, "_file_name"));
-    const Link& link = links.emplace_back(field->name(), own, own + ".path");
-    fields.push_back(arrow::field(link.bytes, arrow::large_binary()));
-    fields.push_back(arrow::field(link.path, arrow::large_utf8()));
+    const FileColumn& source =
+        sources.emplace_back(field->name(), own, own + ".path");
+    fields.push_back(AsReferences(
+        settings, arrow::field(source.bytes, arrow::large_binary())));
+    fields.push_back(arrow::field(source.path, arrow::large_utf8()));
   }
-  if (links.empty())
+  if (sources.empty())
     return Invalid(
         "it has no column \"file_name\" to name the files beside it; with "
         "--format, "
         "the table or the images go in alone");
-  auto read = [&settings, index, table, links, named, media](
+  auto read = [&settings, index, table, sources, named, media](
                   const std::set<std::string>& wanted,
                   const RowVisitor& visit) -> absl::Status {
     std::set<std::string> needed = wanted;
-    for (const Link& link : links) needed.insert(link.column);
-    Joiner joiner(settings.files[index], links, wanted, *named);
+    for (const FileColumn& source : sources) needed.insert(source.column);
+    Joiner joiner(settings.files[index], sources, wanted, *named,
+                  settings.link != nullptr);
     CROUPIER_RETURN_IF_ERROR(table.read(
         needed, [&](const Rows& rows) { return joiner.Visit(rows, visit); }));
     if (index + 1 == settings.files.size() && !named->empty() &&
@@ -168,11 +178,11 @@ absl::StatusOr<Table> Join(const Settings& settings, size_t index,
                                  media.files - std::ssize(*named)));
     return absl::OkStatus();
   };
-  auto has_nulls = [links](const Column& column) {
-    return std::ranges::any_of(links,
-                               [&](const Link& link) {
-                                 return column.top == link.bytes ||
-                                        column.top == link.path;
+  auto has_nulls = [sources](const Column& column) {
+    return std::ranges::any_of(sources,
+                               [&](const FileColumn& source) {
+                                 return column.top == source.bytes ||
+                                        column.top == source.path;
                                })
                ? std::optional(false)
                : std::nullopt;

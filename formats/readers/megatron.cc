@@ -6,12 +6,47 @@
 #include <utility>
 
 #include "formats/arrow_status.h"
+#include "formats/link/cuts.h"
 #include "formats/raw/megatron_index.h"
 #include "formats/table/types.h"
 #include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
+
+absl::Status CheckSize(const File& file, int64_t listed) {
+  if (listed == file.size) return absl::OkStatus();
+  if (listed > file.size)
+    return Invalid("the file is truncated: its index lists more tokens");
+  return Invalid("it has ", file.size,
+                 " bytes, and its index accounts for only ", listed);
+}
+
+absl::StatusOr<FileLayout> Cut(const v1::PartitionRule& rule, const File& file,
+                               const File& beside, MegatronIndex index) {
+  FileLayout layout = {.raw = RowsField("tokens", index.dtype()),
+                       .beside = {beside}};
+  const std::string context = "its index " + Quote(beside.name);
+  for (int64_t row = 0, done = 0;; ++row) {
+    CROUPIER_ASSIGN_OR_RETURN(const std::optional<int64_t> tokens,
+                              Annotate(index.Next(), context));
+    if (!tokens) {
+      CROUPIER_RETURN_IF_ERROR(CheckSize(file, done));
+      return layout;
+    }
+    const int64_t size = *tokens * DTypeBytes(index.dtype());
+    if (row == 0 || layout.locations.back().rows() == rule.max_samples() ||
+        layout.locations.back().variable_bytes() + size > rule.max_bytes()) {
+      layout.locations.emplace_back().set_first_row(row);
+      layout.locations.back().add_cells()->set_first(done);
+    }
+    linked::Location& location = layout.locations.back();
+    location.set_rows(location.rows() + 1);
+    location.set_variable_bytes(location.variable_bytes() + size);
+    location.mutable_cells(0)->add_sizes(size);
+    done += size;
+  }
+}
 
 absl::Status Read(const File& file, MegatronIndex index,
                   const std::string& context,
@@ -31,8 +66,7 @@ absl::Status Read(const File& file, MegatronIndex index,
     const int64_t count = std::ssize(ends) - 1;
     if (count == 0) break;
     const int64_t size = ends.back() * width;
-    if (done + size > file.size)
-      return Invalid("the file is truncated: its index lists more tokens");
+    if (done + size > file.size) return CheckSize(file, done + size);
     CROUPIER_ASSIGN_OR_RETURN(const auto bytes,
                               Unwrap(opened->ReadAt(done, size)));
     if (bytes->size() < size)
@@ -50,9 +84,7 @@ absl::Status Read(const File& file, MegatronIndex index,
     if (!more) return absl::OkStatus();
     before += count;
   }
-  if (done == file.size) return absl::OkStatus();
-  return Invalid("it has ", file.size,
-                 " bytes, and its index accounts for only ", done);
+  return CheckSize(file, done);
 }
 
 absl::StatusOr<Table> Open(const Settings& settings, const File& file) {
@@ -72,7 +104,10 @@ absl::StatusOr<Table> Open(const Settings& settings, const File& file) {
                                                const RowVisitor& visit) {
                  return Read(file, index, context, schema, visit);
                },
-               [](const Column&) { return false; }};
+               [](const Column&) { return false; },
+               [&settings, &file, beside = *beside, index] {
+                 return Cut(settings.link->rule, file, beside, index);
+               }};
 }
 
 }  // namespace

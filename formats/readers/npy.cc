@@ -13,9 +13,11 @@
 #include <utility>
 
 #include "formats/arrow_status.h"
+#include "formats/link/cuts.h"
 #include "formats/raw/npy_header.h"
 #include "formats/raw/records.h"
 #include "formats/table/types.h"
+#include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
@@ -43,10 +45,13 @@ absl::StatusOr<ArrayPtr> Texts(std::string_view values,
 // The items of one file, along its first axis.
 class Items {
  public:
-  static absl::StatusOr<Items> Open(const File& file) {
+  // With `seeks`, no byte is fetched before it is wanted.
+  static absl::StatusOr<Items> Open(const File& file, bool seeks) {
     Items items;
     items.file_ = &file;
-    CROUPIER_ASSIGN_OR_RETURN(items.input_, InputFile::Open(file));
+    items.seeks_ = seeks;
+    CROUPIER_ASSIGN_OR_RETURN(
+        items.input_, InputFile::Open(file, seeks ? 4 * kKiB : 8 * kMiB));
     CROUPIER_ASSIGN_OR_RETURN(items.header_, ReadNpyHeader(items.input_));
     const NpyHeader& header = items.header_;
     items.elements_ = std::reduce(header.shape.begin() + 1, header.shape.end(),
@@ -75,10 +80,30 @@ class Items {
   // Makes Read return each item as a scalar. Requires items of one element.
   void Squeeze() { header_.shape.resize(1); }
 
+  // Requires items that were opened with `seeks`.
+  void Seek(int64_t item) { done_ = item; }
+
+  FileLayout Cut(const v1::PartitionRule& rule) const {
+    v1::Field field = TensorField("data", header_.dtype);
+    field.mutable_shape()->Add(header_.shape.begin() + 1, header_.shape.end());
+    if (header_.dtype != v1::DTYPE_UNSPECIFIED &&
+        header_.dtype != v1::DTYPE_BOOL && !header_.swapped && !header_.fortran)
+      return CutStrides(rule, field, count(), header_.size);
+    // Any other array is cut alike, and is converted at each read.
+    FileLayout layout = CutStrides(
+        rule, TensorField("", v1::DTYPE_UINT8, {bytes()}), count(), 0);
+    layout.raw.reset();
+    return layout;
+  }
+
   absl::StatusOr<ArrayPtr> Read(int64_t count) {
     std::string values;
     if (header_.fortran) {
       CROUPIER_ASSIGN_OR_RETURN(values, ReadTransposed(count));
+    } else if (seeks_ && count > 0) {
+      CROUPIER_ASSIGN_OR_RETURN(values,
+                                ReadAt(*file_, position(), count * bytes()));
+      if (std::ssize(values) < count * bytes()) return Truncated(done_);
     } else {
       CROUPIER_ASSIGN_OR_RETURN(const int64_t read,
                                 input_.Read(count * bytes(), values));
@@ -103,7 +128,9 @@ class Items {
   absl::Status CheckEnd() {
     std::string extra;
     CROUPIER_ASSIGN_OR_RETURN(const int64_t read, input_.Read(1, extra));
-    if (header_.fortran ? file_->size == position() : read == 0)
+    if (header_.fortran || seeks_
+            ? file_->size == header_.size + count() * bytes()
+            : read == 0)
       return absl::OkStatus();
     return Invalid("the file goes on after the ", count(),
                    " items that its header announces");
@@ -148,6 +175,7 @@ class Items {
   // The number of elements in each item.
   int64_t elements_ = 1;
   int64_t done_ = 0;
+  bool seeks_ = false;
 };
 
 // A data file and, if there is one, its labels file.
@@ -156,26 +184,31 @@ struct Pair {
   std::optional<Items> labels;
   std::string context;
 
-  absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Read(int64_t count) {
-    CROUPIER_ASSIGN_OR_RETURN(const ArrayPtr values, data.Read(count));
-    arrow::FieldVector fields = {arrow::field("data", values->type())};
-    arrow::ArrayVector arrays = {values};
+  absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> Read(
+      int64_t count, bool with_data = true) {
+    arrow::FieldVector fields;
+    arrow::ArrayVector arrays;
+    if (with_data) {
+      CROUPIER_ASSIGN_OR_RETURN(arrays.emplace_back(), data.Read(count));
+      fields.push_back(arrow::field("data", arrays[0]->type()));
+    }
     if (labels) {
       CROUPIER_ASSIGN_OR_RETURN(arrays.emplace_back(),
                                 Annotate(labels->Read(count), context));
       v1::ExportedColumn hint;
       hint.set_role(v1::ExportedColumn::LABEL);
       fields.push_back(
-          WithHint(arrow::field("label", arrays[1]->type()), hint));
+          WithHint(arrow::field("label", arrays.back()->type()), hint));
     }
     return arrow::RecordBatch::Make(arrow::schema(fields), count, arrays);
   }
 
-  absl::Status Visit(const RowVisitor& visit) {
-    for (int64_t done = 0; done < data.count(); done += data.at_once()) {
+  absl::Status Visit(bool with_data, const RowVisitor& visit) {
+    const int64_t at_once = with_data ? data.at_once() : kBatchRows;
+    for (int64_t done = 0; done < data.count(); done += at_once) {
       CROUPIER_ASSIGN_OR_RETURN(
           const auto batch,
-          Read(std::min(data.at_once(), data.count() - done)));
+          Read(std::min(at_once, data.count() - done), with_data));
       CROUPIER_ASSIGN_OR_RETURN(
           const bool more, visit({batch, NumberedRows(done), data.position()}));
       if (!more) return absl::OkStatus();
@@ -188,12 +221,15 @@ struct Pair {
 // The returned table can be read only once.
 absl::StatusOr<Table> Open(const Settings& settings, size_t index) {
   auto pair = std::make_shared<Pair>();
-  CROUPIER_ASSIGN_OR_RETURN(pair->data, Items::Open(settings.files[index]));
+  const bool linking = settings.link != nullptr;
+  CROUPIER_ASSIGN_OR_RETURN(pair->data,
+                            Items::Open(settings.files[index], linking));
   if (!settings.labels_files.empty()) {
     const File& file = settings.labels_files[index];
     pair->context = "labels file " + Quote(file.name);
-    CROUPIER_ASSIGN_OR_RETURN(pair->labels,
-                              Annotate(Items::Open(file), pair->context));
+    CROUPIER_ASSIGN_OR_RETURN(
+        pair->labels,
+        Annotate(Items::Open(file, /*seeks=*/false), pair->context));
     if (pair->labels->elements() != 1)
       return Invalid(pair->context, ": it has ", pair->labels->elements(),
                      " values for each sample, and not one label");
@@ -204,13 +240,30 @@ absl::StatusOr<Table> Open(const Settings& settings, size_t index) {
   }
   CROUPIER_ASSIGN_OR_RETURN(const auto empty, pair->Read(0));
   return Table{empty->schema(),
-               [pair](const std::set<std::string>&, const RowVisitor& visit) {
-                 return pair->Visit(visit);
+               [pair, linking](const std::set<std::string>& wanted,
+                               const RowVisitor& visit) {
+                 return pair->Visit(!linking || wanted.contains("data"), visit);
                },
-               [](const Column&) { return false; }};
+               [](const Column&) { return false; },
+               [&settings, index, pair]() -> absl::StatusOr<FileLayout> {
+                 CROUPIER_RETURN_IF_ERROR(pair->data.CheckEnd());
+                 FileLayout layout = pair->data.Cut(settings.link->rule);
+                 if (pair->labels)
+                   layout.beside = {settings.labels_files[index]};
+                 return layout;
+               }};
 }
 
 }  // namespace
+
+absl::StatusOr<Table> OpenNpyRows(const File& file,
+                                  const linked::Location& location) {
+  Pair pair;
+  CROUPIER_ASSIGN_OR_RETURN(pair.data, Items::Open(file, /*seeks=*/true));
+  pair.data.Seek(location.first_row());
+  CROUPIER_ASSIGN_OR_RETURN(const auto batch, pair.Read(location.rows()));
+  return TableOfBatch(batch, location.first_row());
+}
 
 absl::StatusOr<TableOpener> OpenNpy(const Settings& settings) {
   return [&settings](size_t index) { return Open(settings, index); };

@@ -10,6 +10,10 @@ namespace croupier::ingest {
 // must outlive the tables.
 absl::StatusOr<TableOpener> OpenNpy(const Settings& settings);
 
+// Returns a table of one partition's rows.
+absl::StatusOr<Table> OpenNpyRows(const File& file,
+                                  const linked::Location& location);
+
 }  // namespace croupier::ingest
 
 #endif  // CROUPIER_FORMATS_READERS_NPY_H_

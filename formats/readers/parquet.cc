@@ -15,24 +15,13 @@
 
 #include "base/bytes.h"
 #include "formats/arrow_status.h"
+#include "formats/readers/parquet_cuts.h"
+#include "formats/readers/parquet_library.h"
 
 namespace croupier::ingest {
 namespace {
 
 using Reader = parquet::arrow::FileReader;
-
-// Runs `work` and turns exceptions into a status, since Parquet's library also
-// reports damage by throwing.
-template <typename Work>
-auto Catching(Work work) -> decltype(work()) {
-  try {
-    return work();
-  } catch (const parquet::ParquetStatusException& error) {
-    return FromArrow(error.status());
-  } catch (const std::exception& error) {
-    return Invalid("the file is damaged: ", error.what());
-  }
-}
 
 // Returns whether the column has nulls, if the file's statistics tell. For a
 // list they cannot prove a null, since they count empty lists among the nulls.
@@ -109,11 +98,10 @@ absl::Status Read(const File& file, Reader& reader, const arrow::Schema& schema,
                   const RowVisitor& visit) {
   const auto metadata = reader.parquet_reader()->metadata();
   std::vector<int> leaves;
-  int leaf = 0;
-  for (const auto& field : schema.fields()) {
-    for (int i = CountLeaves(*field->type()); i > 0; --i, ++leaf) {
-      if (wanted.contains(field->name())) leaves.push_back(leaf);
-    }
+  const auto all = LeavesOf(schema);
+  for (int i = 0; i < schema.num_fields(); ++i) {
+    if (wanted.contains(schema.field(i)->name()))
+      leaves.insert(leaves.end(), all[i].begin(), all[i].end());
   }
   CROUPIER_RETURN_IF_ERROR(CheckSizes(*metadata, leaves));
   // Sizes on disk tell little: a dictionary may repeat a value of any length.
@@ -161,26 +149,13 @@ absl::Status Read(const File& file, Reader& reader, const arrow::Schema& schema,
                  " rows that it announces");
 }
 
-absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags,
+absl::StatusOr<Table> Open(const File& file, const Settings& settings,
                            bool& has_int96) {
   CROUPIER_ASSIGN_OR_RETURN(const auto opened, OpenFile(file));
-  parquet::ReaderProperties pages(Pool());
-  pages.set_page_checksum_verification(true);
-  // Without a buffered stream, each row group is read whole.
-  pages.enable_buffered_stream();
-  pages.set_buffer_size(file.bucket ? 4 * kMiB : 64 * kKiB);
-  parquet::ArrowReaderProperties columns(/*use_threads=*/false);
-  columns.set_pre_buffer(false);
-  columns.set_binary_type(arrow::Type::LARGE_BINARY);
-  // Spark's old timestamps overflow in nanoseconds past the year 2262.
-  columns.set_coerce_int96_timestamp_unit(flags.timestamp_unit == "ns"
-                                              ? arrow::TimeUnit::NANO
-                                              : arrow::TimeUnit::MICRO);
-  parquet::arrow::FileReaderBuilder builder;
-  CROUPIER_RETURN_IF_ERROR(FromArrow(builder.Open(opened, pages)));
-  CROUPIER_ASSIGN_OR_RETURN(
-      const std::shared_ptr<Reader> reader,
-      Unwrap(builder.memory_pool(Pool())->properties(columns)->Build()));
+  CROUPIER_ASSIGN_OR_RETURN(const std::shared_ptr<Reader> reader,
+                            ArrowReaderOf(parquet::ParquetFileReader::Open(
+                                              opened, PageProperties(file)),
+                                          settings.columns));
   const parquet::SchemaDescriptor& leaves =
       *reader->parquet_reader()->metadata()->schema();
   for (int i = 0; i < leaves.num_columns(); ++i)
@@ -198,6 +173,12 @@ absl::StatusOr<Table> Open(const File& file, const ColumnSettings& flags,
                    const RowVisitor& visit) {
     return Catching(
         [&] { return Read(file, *reader, *schema, wanted, visit); });
+  };
+  table.cut = [&file, &settings, reader, schema = table.schema] {
+    return Catching([&] {
+      return CutParquet(settings.link->rule, file, *reader->parquet_reader(),
+                        *schema);
+    });
   };
   return table;
 }
@@ -219,9 +200,8 @@ absl::StatusOr<std::set<std::string>> FilesInSummary(const File& summary) {
 absl::StatusOr<TableOpener> OpenParquet(const Settings& settings) {
   return [&settings, has_int96 = std::make_shared<bool>()](size_t index) {
     const bool noted = *has_int96;
-    auto table = Catching([&] {
-      return Open(settings.files[index], settings.columns, *has_int96);
-    });
+    auto table = Catching(
+        [&] { return Open(settings.files[index], settings, *has_int96); });
     if (*has_int96 && !noted && settings.columns.timestamp_unit != "ns")
       settings.note(
           "INT96 timestamps are read to the microsecond; --timestamp-unit ns "

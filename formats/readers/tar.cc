@@ -19,17 +19,26 @@ struct Feed {
   InputFile& file;
   std::string block;
   absl::Status failure;
+  // After a skip, most likely only the next header is wanted.
+  bool skipped = false;
 
   static la_ssize_t Read(archive*, void* self, const void** data) {
     Feed& feed = *static_cast<Feed*>(self);
     feed.block.clear();
-    feed.failure.Update(feed.file.Read(kBlockBytes, feed.block).status());
+    feed.failure.Update(
+        feed.file
+            .Read(std::exchange(feed.skipped, false) ? 4 * kKiB : kBlockBytes,
+                  feed.block)
+            .status());
     *data = feed.block.data();
     return feed.failure.ok() ? std::ssize(feed.block) : -1;
   }
 
   static la_int64_t Skip(archive*, void* self, la_int64_t size) {
-    return static_cast<Feed*>(self)->file.Skip(size);
+    Feed& feed = *static_cast<Feed*>(self);
+    size = feed.file.Skip(size);
+    feed.skipped = size > 0;
+    return size;
   }
 
   absl::Status Fault(archive* tar) const {
@@ -77,6 +86,8 @@ absl::Status ReadTar(
         return Invalid(Quote(entry.name),
                        " is a link or a device: make the archive with tar "
                        "--dereference --hard-dereference");
+      if (archive_entry_sparse_count(header) == 0)
+        entry.offset = archive_filter_bytes(tar, 0);
       entry.read = [&]() -> absl::StatusOr<std::string> {
         std::string contents(entry.size, '\0');
         if (archive_read_data(tar, contents.data(), contents.size()) !=

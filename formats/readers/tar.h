@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -15,6 +16,8 @@ namespace croupier::ingest {
 struct TarEntry {
   std::string name;
   int64_t size = 0;
+  // Where the contents lie in the archive. A sparse file has no such place.
+  std::optional<int64_t> offset;
   // Reads the file's contents. May be called at most once.
   std::function<absl::StatusOr<std::string>()> read;
 };

@@ -13,6 +13,7 @@
 #include "base/fingerprint.h"
 #include "formats/arrow_status.h"
 #include "formats/files/folder.h"
+#include "formats/link/references.h"
 #include "formats/readers/tar.h"
 #include "formats/table/row_builder.h"
 
@@ -66,6 +67,8 @@ struct Shards {
   // files of each sample.
   std::map<size_t, FileCounts> scattered;
   std::shared_ptr<arrow::Schema> schema;
+  // The endings of the files that a link leaves where they are.
+  std::set<std::string> referenced;
 };
 
 absl::Status Scan(const Settings& settings, size_t index, InputFile& file,
@@ -136,6 +139,9 @@ absl::Status MakeSchema(const Settings& settings, Shards& shards) {
                                            ? arrow::int64()
                                            : arrow::large_utf8()),
                        hint);
+    } else if (settings.link != nullptr && !HasRole(flags, ending)) {
+      field = AsReferences(settings, field);
+      shards.referenced.insert(ending);
     }
     fields.push_back(field);
     if (count < shards.samples && ending != kLabelEnding &&
@@ -152,9 +158,13 @@ absl::Status MakeSchema(const Settings& settings, Shards& shards) {
 // arrived.
 class Gatherer {
  public:
-  Gatherer(const arrow::Schema& schema, const FileCounts* counts,
+  Gatherer(const Shards& shards, const FileCounts* counts,
            const InputFile& file, RowBuilder rows)
-      : schema_(schema), counts_(counts), file_(file), rows_(std::move(rows)) {}
+      : schema_(*shards.schema),
+        referenced_(shards.referenced),
+        counts_(counts),
+        file_(file),
+        rows_(std::move(rows)) {}
 
   absl::StatusOr<bool> Add(const TarEntry& entry) {
     const std::optional<Member> member = MemberOf(entry.name);
@@ -166,13 +176,13 @@ class Gatherer {
     Files& files = waiting_[member->sample];
     if (files.contains(column))
       return Invalid(Quote(entry.name), " is in the archive twice");
-    bytes_ += entry.size;
+    CROUPIER_ASSIGN_OR_RETURN(files[column], ContentsOf(entry, *member));
+    bytes_ += std::ssize(files[column]);
     if (bytes_ > kMaxWaitingBytes) {
       return OverLimit("the files of its samples lie more than ",
                        FormatBytes(kMaxWaitingBytes),
                        " apart: make it with tar --sort=name");
     }
-    CROUPIER_ASSIGN_OR_RETURN(files[column], entry.read());
     if (counts_ != nullptr) {
       const auto count = counts_->find(Fingerprint::Of(member->sample));
       if (count != counts_->end() && count->second == std::ssize(files))
@@ -190,6 +200,15 @@ class Gatherer {
  private:
   // The contents of one sample's files, by column.
   using Files = std::map<int, std::string>;
+
+  absl::StatusOr<std::string> ContentsOf(const TarEntry& entry,
+                                         const Member& member) const {
+    if (!referenced_.contains(member.ending)) return entry.read();
+    if (entry.offset) return ReferenceTo(*entry.offset, entry.size);
+    return Invalid(
+        Quote(entry.name),
+        " is a sparse file, and cannot be read in place: ingest the archive");
+  }
 
   absl::Status GiveAll() {
     while (!waiting_.empty()) CROUPIER_RETURN_IF_ERROR(Give(waiting_.begin()));
@@ -217,6 +236,7 @@ class Gatherer {
   }
 
   const arrow::Schema& schema_;
+  const std::set<std::string>& referenced_;
   // The number of files of each sample, or null if each sample's files lie
   // together.
   const FileCounts* counts_;
@@ -234,9 +254,8 @@ absl::Status Read(const File& file, const Shards& shards, size_t index,
                             RowBuilder::Make(shards.schema, visit));
   const auto counts = shards.scattered.find(index);
   Gatherer gatherer(
-      *shards.schema,
-      counts == shards.scattered.end() ? nullptr : &counts->second, input,
-      std::move(rows));
+      shards, counts == shards.scattered.end() ? nullptr : &counts->second,
+      input, std::move(rows));
   CROUPIER_RETURN_IF_ERROR(ReadTar(
       input, [&](const TarEntry& entry) { return gatherer.Add(entry); }));
   return gatherer.Finish();

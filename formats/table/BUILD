@@ -52,6 +52,7 @@ cc_unit(
 
 cc_unit(
     name = "table",
+    pch = "arrow",
     deps = [":columns"],
 )
 

@@ -27,6 +27,9 @@ namespace {
 
 constexpr char kHintKey[] = "croupier";
 constexpr int kHintVersion = 1;
+constexpr char kReferenceKey[] = "croupier:reference";
+
+thread_local arrow::MemoryPool* scoped_pool = nullptr;
 
 std::string Metadata(
     const std::shared_ptr<const arrow::KeyValueMetadata>& metadata,
@@ -99,10 +102,7 @@ bool IsFixedArray(const arrow::Field& field) {
 // Returns whether a flag leaves the column out. A column with a role is no
 // field in any case, and stays.
 bool IsDropped(const ColumnSettings& settings, const std::string& name) {
-  return IsListed(settings.drop_columns, name) &&
-         !IsListed({settings.key_column, settings.label_column,
-                    settings.timestamp_column, settings.weight_column},
-                   name);
+  return IsListed(settings.drop_columns, name) && !HasRole(settings, name);
 }
 
 using TensorType = arrow::extension::FixedShapeTensorType;
@@ -180,6 +180,7 @@ absl::Status Add(const arrow::Field& field, Column column,
     column.is_period =
         Metadata(field.metadata(), "ARROW:extension:name") == "pandas.period";
     column.never_null = !Metadata(field.metadata(), kNeverNullKey).empty();
+    column.is_reference = !Metadata(field.metadata(), kReferenceKey).empty();
     if (!IsDropped(settings, column.name)) columns.push_back(std::move(column));
     return absl::OkStatus();
   }
@@ -216,7 +217,28 @@ absl::Status PathWithoutBytes() {
 arrow::MemoryPool* Pool() {
   static absl::NoDestructor<arrow::CappedMemoryPool> pool(
       arrow::default_memory_pool(), kMaxDecodedBytes);
-  return pool.get();
+  return scoped_pool != nullptr ? scoped_pool : pool.get();
+}
+
+PoolScope::PoolScope(int64_t most_bytes)
+    : counted_(std::make_unique<arrow::ProxyMemoryPool>(
+          arrow::default_memory_pool())),
+      capped_(std::make_unique<arrow::CappedMemoryPool>(counted_.get(),
+                                                        most_bytes)),
+      outer_(std::exchange(scoped_pool, capped_.get())) {}
+
+PoolScope::~PoolScope() { scoped_pool = outer_; }
+
+std::shared_ptr<arrow::Field> AsReferences(
+    const Settings& settings, const std::shared_ptr<arrow::Field>& field) {
+  if (settings.link == nullptr) return field;
+  return field->WithMetadata(arrow::key_value_metadata({kReferenceKey}, {"1"}));
+}
+
+bool HasRole(const ColumnSettings& settings, std::string_view name) {
+  return IsListed({settings.key_column, settings.label_column,
+                   settings.timestamp_column, settings.weight_column},
+                  name);
 }
 
 absl::StatusOr<std::vector<Column>> ColumnsOf(const arrow::Schema& schema,

@@ -24,6 +24,19 @@ using ArrayPtr = std::shared_ptr<arrow::Array>;
 // kMaxDecodedBytes.
 arrow::MemoryPool* Pool();
 
+// While a PoolScope lives, Pool() on this thread is one that holds at most
+// `most_bytes`. Nothing that it has allocated may outlive the scope.
+class PoolScope {
+ public:
+  explicit PoolScope(int64_t most_bytes);
+  ~PoolScope();
+
+ private:
+  const std::unique_ptr<arrow::MemoryPool> counted_;
+  const std::unique_ptr<arrow::MemoryPool> capped_;
+  arrow::MemoryPool* const outer_;
+};
+
 struct Column {
   // A struct's parts are named "whole.part".
   std::string name;
@@ -49,6 +62,8 @@ struct Column {
   bool is_period = false;
   // Whether its field stays without nulls even under --nullable.
   bool never_null = false;
+  // Whether it has references in place of its values: see link/references.h.
+  bool is_reference = false;
   // Whether this table lacks the column, which then reads as nulls.
   bool absent = false;
 };
@@ -57,6 +72,10 @@ struct Column {
 // field a value under one of these keys.
 inline constexpr char kIndexKey[] = "croupier:index";
 inline constexpr char kNeverNullKey[] = "croupier:never-null";
+
+// Returns the field, marked as one of references if the files are being linked.
+std::shared_ptr<arrow::Field> AsReferences(
+    const Settings& settings, const std::shared_ptr<arrow::Field>& field);
 
 // Returns whether the type is Hugging Face's for an image or a sound.
 bool IsFileType(const arrow::DataType& type);
@@ -70,6 +89,9 @@ absl::StatusOr<std::vector<Column>> ColumnsOf(const arrow::Schema& schema,
 // Returns the name of a pandas index that was stored as a range, and so has no
 // column. Returns "" if there is none.
 std::string UnstoredIndex(const arrow::Schema& schema);
+
+// Returns whether a flag gives the column a role, such as the label's.
+bool HasRole(const ColumnSettings& settings, std::string_view name);
 
 // Whether a flag's list has the name, in any letter case.
 bool IsListed(const std::vector<std::string>& list, std::string_view name);

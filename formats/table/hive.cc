@@ -81,6 +81,22 @@ absl::Status AddConstant(const std::string& name,
 
 }  // namespace
 
+absl::Status AddFolderColumns(const File& file,
+                              const std::set<std::string>& texts,
+                              Table& table) {
+  for (const auto& [name, value] : PartsOf(file)) {
+    const std::optional<int64_t> number =
+        value && !texts.contains(name) ? PlainInteger(*value) : std::nullopt;
+    CROUPIER_RETURN_IF_ERROR(
+        AddConstant(name,
+                    number  ? arrow::MakeScalar(*number)
+                    : value ? arrow::MakeScalar(*value)
+                            : arrow::MakeNullScalar(arrow::null()),
+                    table));
+  }
+  return absl::OkStatus();
+}
+
 TableOpener WithFolderColumns(const Settings& settings, TableOpener open) {
   std::set<std::string> texts;
   for (const File& file : settings.files) {
@@ -91,14 +107,8 @@ TableOpener WithFolderColumns(const Settings& settings, TableOpener open) {
   return [&settings, open = std::move(open),
           texts](size_t index) -> absl::StatusOr<Table> {
     CROUPIER_ASSIGN_OR_RETURN(Table table, open(index));
-    for (const auto& [name, value] : PartsOf(settings.files[index])) {
-      CROUPIER_RETURN_IF_ERROR(AddConstant(
-          name,
-          !value                 ? arrow::MakeNullScalar(arrow::null())
-          : texts.contains(name) ? arrow::MakeScalar(*value)
-                                 : arrow::MakeScalar(*PlainInteger(*value)),
-          table));
-    }
+    CROUPIER_RETURN_IF_ERROR(
+        AddFolderColumns(settings.files[index], texts, table));
     return table;
   };
 }

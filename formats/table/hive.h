@@ -10,6 +10,11 @@ namespace croupier::ingest {
 // each table that lacks it. The settings must outlive the opener.
 TableOpener WithFolderColumns(const Settings& settings, TableOpener open);
 
+// Adds those columns to the table of one file. The columns in `texts` are text
+// even where this file's value is a number.
+absl::Status AddFolderColumns(const File& file,
+                              const std::set<std::string>& texts, Table& table);
+
 }  // namespace croupier::ingest
 
 #endif  // CROUPIER_FORMATS_TABLE_HIVE_H_

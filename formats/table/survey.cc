@@ -131,8 +131,10 @@ class Surveyor {
       CROUPIER_ASSIGN_OR_RETURN(const Doubt doubt,
                                 Annotate(Add(table, columns[i], survey_[i]),
                                          "column " + Quote(columns[i].name)));
-      // An append takes the dataset's types, so its values need no scan.
-      if (doubt.open() && !settings_.existing && !settings_.columns.keys_only)
+      // An append takes the dataset's types, so its values need no scan, unless
+      // it is a link, which does not convert them.
+      if (doubt.open() && (!settings_.existing || settings_.link != nullptr) &&
+          !settings_.columns.keys_only)
         doubts.push_back(doubt);
     }
     return doubts.empty() ? absl::OkStatus() : Scan(table, doubts);

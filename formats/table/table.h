@@ -40,6 +40,9 @@ struct Table {
   // column.
   std::function<std::optional<bool>(const Column&)> has_nulls =
       [](const Column&) { return std::nullopt; };
+  // For a link, cuts the file into partitions. A format that gives references,
+  // or cannot be sought in, has no such function.
+  std::function<absl::StatusOr<FileLayout>()> cut;
 };
 
 // Opens the settings' file with that index.
@@ -57,6 +60,12 @@ inline std::function<std::string(int64_t)> NumberedRows(int64_t before) {
   return
       [before](int64_t row) { return absl::StrCat("row ", before + row + 1); };
 }
+
+std::shared_ptr<arrow::RecordBatch> BatchOfNoColumns(int64_t rows);
+
+// Returns a table of rows that have been read, and that follow `before` others.
+Table TableOfBatch(const std::shared_ptr<arrow::RecordBatch>& batch,
+                   int64_t before);
 
 // The most rows in a batch.
 inline constexpr int64_t kBatchRows = 65'536;

@@ -10,6 +10,7 @@ from croupier._client import Client, Receipt
 from croupier._credentials import Credentials
 from croupier._field import Field
 from croupier._history import Leg, Occurrence
+from croupier._link import Files
 from croupier._loader import Loader
 from croupier._ragged import Ragged
 from croupier._scores import ScoreReporter
@@ -46,6 +47,7 @@ __all__ = [
     "DeadlineExceededError",
     "FailedPreconditionError",
     "Field",
+    "Files",
     "InvalidArgumentError",
     "Leg",
     "Loader",

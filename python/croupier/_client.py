@@ -4,7 +4,7 @@ import builtins
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, Unpack
 
 from croupier import _native
 from croupier._append.request import Request, Shaping, in_python_terms
@@ -12,16 +12,17 @@ from croupier._batch import Samples
 from croupier._credentials import Credentials, native
 from croupier._field import Field
 from croupier._history import History
+from croupier._link import LinkOptions, Paths, link, request_of
 from croupier._scores import Scores
 from croupier._selector import Selector, scalars
 from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, address, field_names, text, whole
 from croupier._source import KINDS, NO_LABELS, MixedSource, SourceDetails, SourceInfo
-from croupier.errors import CroupierError, NotFoundError
+from croupier.errors import CroupierError, InvalidArgumentError, NotFoundError
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """The result of an append.
+    """The result of an append or a link.
 
     `samples` is the dataset's new length. If `repeated` is true, an earlier call with the same
     request id did the work.
@@ -41,7 +42,8 @@ class Client(Selector, Scores, History):
 
     Args:
         server: HOST:PORT or unix:PATH, or several with commas between and the primary first.
-            By default $CROUPIER_SERVER, or 127.0.0.1:7451.
+            By default $CROUPIER_SERVER, or 127.0.0.1:7451. "local" is this user's own server on
+            this host, which starts when it is needed.
         credentials: For TLS and tokens. By default from the environment.
         retry_timeout: Seconds to wait for a server that was lost, or for a busy dataset.
         connect_timeout: Seconds to wait for a server that has never answered.
@@ -139,6 +141,37 @@ class Client(Selector, Scores, History):
             error.args = (in_python_terms(str(error)),)
             raise
 
+    def link(
+        self,
+        dataset: str,
+        paths: Paths,
+        *,
+        exist_ok: bool = False,
+        moved: bool = False,
+        request_id: str | None = None,
+        **options: Unpack[LinkOptions],
+    ) -> Receipt:
+        """Adds files to a dataset that reads them where they lie, and creates it if there is none.
+
+        Args:
+            paths: A file, folder, pattern or s3:// address, or a list of them. The server must
+                have them under a --link-root.
+            exist_ok: Does nothing if the same call has made the dataset, and refuses any other
+                existing dataset. So every rank of a job may make the call.
+            moved: Says that these are all of the dataset's files, where they lie now.
+            options: `keys`, `labels`, `timestamps` and `weights` name columns. The others are the
+                flags of `croupier link`, such as `sequence_length` and `checksum`.
+        """
+        if exist_ok and moved:
+            raise InvalidArgumentError("give exist_ok or moved, not both")
+        request = {
+            "dataset": text("the name", dataset),
+            "mode": "EXIST_OK" if exist_ok else "MOVED" if moved else "APPEND",
+            "request_id": text("request_id", request_id or ""),
+            **request_of(paths, options),
+        }
+        return Receipt(*link(self._native, request))
+
     def _append_range(
         self, dataset: str, keys: range, more: bool, options: tuple[int, str]
     ) -> Receipt:
@@ -159,12 +192,12 @@ class Client(Selector, Scores, History):
         ]
 
     def describe(self, source: str) -> SourceDetails:
-        summary, schema, label_names, counts, each_epoch, mixed = self._native.describe(
+        summary, schema, label_names, counts, each_epoch, rest = self._native.describe(
             text("the name", source)
         )
         labels, timestamps, weights, is_range, records = schema
         fields = {name: Field(dtype, shape, nullable) for name, dtype, shape, nullable in records}
-        mixture = json.loads(mixed)
+        more = json.loads(rest)
         return SourceDetails(
             *summary[:5],
             fields=fields,
@@ -178,12 +211,14 @@ class Client(Selector, Scores, History):
             epoch_samples=each_epoch or None,
             sources=tuple(
                 MixedSource(one["name"], int(one["samples"]), int(one["epoch_samples"]))
-                for one in mixture["sources"]
+                for one in more["sources"]
             ),
             weightings={
                 int(one["position"]): tuple(map(float, one["weights"]))
-                for one in mixture["weightings"]
+                for one in more["weightings"]
             },
+            linked_files=int(more["link"]["files"]) if "link" in more else None,
+            default_window=int(more.get("default_window", SourceDetails.default_window)),
         )
 
     def get(self, source: str, keys: Any, fields: Iterable[str] | None = None) -> Samples:

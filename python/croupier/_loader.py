@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from croupier import _native, _state
 from croupier._batch import Batch
 from croupier._credentials import Credentials
+from croupier._link import Files
 from croupier._pass import Pass, Place, Transform
 from croupier._schedule import Schedule, rewound
 from croupier._settings import (
@@ -34,7 +35,7 @@ class Stream(Generic[Item]):
 
     def __init__(
         self,
-        source: str,
+        source: str | Files,
         batch_size: int,
         *,
         seed: int = SEED,
@@ -58,8 +59,8 @@ class Stream(Generic[Item]):
     ) -> None:
         """
         Args:
-            source: The name of what to read. With "pipeline:ID", each pass waits for that
-                pipeline's next selection.
+            source: `Files`, or the name of what to read. With "pipeline:ID", each pass waits for
+                that pipeline's next selection.
             batch_size: Samples for this rank in each step.
             seed, shuffle, window: With the epoch, these settings decide the order. A setting that
                 is left out follows a loaded state, and one that is given must agree with the state.
@@ -70,7 +71,7 @@ class Stream(Generic[Item]):
             group: In place of `rank` and `world_size`, the data-parallel process group or device
                 mesh. The ranks of one tensor- or pipeline-parallel model then get the same batches.
             server: HOST:PORT or unix:PATH, or several with commas between and the primary first.
-                By default $CROUPIER_SERVER, or 127.0.0.1:7451.
+                By default "local" for `Files`, and else $CROUPIER_SERVER or 127.0.0.1:7451.
             credentials: For TLS and tokens. By default from the environment.
             transport: With "auto", a server on this host hands over the batches in shared memory.
                 "grpc" turns that off. By default $CROUPIER_TRANSPORT, or "auto".
@@ -84,16 +85,19 @@ class Stream(Generic[Item]):
             retry_timeout: Seconds to wait for a server that was lost.
             connect_timeout: Seconds to wait for a server that has never answered.
         """
+        files = source if isinstance(source, Files) else None
+        source = files.name if files else source
         if not isinstance(source, str):
             raise TypeError(
-                f"source must be a str, the name of a dataset on the server, not "
-                f"{type(source).__name__}; for data that you hold, see croupier.torch.Sampler"
+                "source must be a str, the name of a dataset on the server, or croupier.Files, "
+                f"not {type(source).__name__}; for data that you hold, see croupier.torch.Sampler"
             )
         settings = Settings(
             *(source, batch_size, seed, shuffle, tail, rank, world_size, server),
             *(window, run, follow, field_names(fields), prefetch),
             *(float(retry_timeout), float(connect_timeout), credentials),
             transport=transport,
+            files=files,
         )
         settings.join(group)
         self._schedule = Schedule(settings)

@@ -1,6 +1,8 @@
 """Where a loader's next pass starts."""
 
 import hashlib
+import os
+import socket
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,6 +35,9 @@ class Schedule:
     # After a skip into a later epoch: the epoch that the skip left, and the cursor at which it
     # lands.
     _jump: tuple[int, str] | None = None
+    # Where the settings' files have been linked, and whether the other ranks have the same ones.
+    _linked_at: tuple[str, str | None] | None = None
+    _compared = False
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -131,6 +136,8 @@ class Schedule:
             return self.cursor
         rank, world_size = self.topology()
         others = world_size > 1 or settings.replicated
+        if others and settings.local and isinstance(settings.source, str):
+            self._check_hosts(rank, world_size)
         through_store = isinstance(settings.source, str) and not settings.run and others
         if through_store and not self._agreed and _job.can_agree():
             # The stages of a model may each read other fields.
@@ -141,6 +148,26 @@ class Schedule:
             self._start_at(_job.agree(question, rank, self.cursor))
             self._agreed = True
         return self.cursor
+
+    def _check_hosts(self, rank: int, world_size: int) -> None:
+        """Refuses a job whose hosts, each with its own server, might not deal the same samples."""
+        settings = self.settings
+        if settings.follow or settings.follows_pipeline:
+            _native.check_one_host(max(world_size, 2))
+        if self._compared or not settings.files or not _job.can_agree():
+            return
+        _, samples, _, _, identity, *_ = self._connect().describe(settings.files.name)[0]
+        mine = f"{samples} samples with the identity {identity}"
+        # Paths are left out of the question, since each host may have its copy elsewhere.
+        question = f"files/{settings.batch_size}/{settings.tail}/{world_size}"
+        first, _, theirs = _job.agree(question, rank, f"{rank}:{mine}").partition(":")
+        if theirs != mine:
+            raise FailedPreconditionError(
+                f"the ranks have different files: {settings.files!r} has {mine} on rank {rank}, "
+                f"but rank {first} has {theirs}; every rank must read the same files with the same "
+                "options, and first use its loaders in the same order"
+            )
+        self._compared = True
 
     def _start_at(self, cursor: str) -> None:
         self.cursor = cursor
@@ -217,6 +244,11 @@ class Schedule:
                 native(settings.credentials),
                 TRANSPORTS.index(settings.transport) if settings.transport else None,
             )
+        # A pickled schedule may be on another host by now.
+        here = (socket.gethostname(), os.environ.get("CROUPIER_HOME"))
+        if settings.files and self._linked_at != here:
+            settings.files._link(self._client)
+            self._linked_at = here
         return self._client
 
 

@@ -195,6 +195,7 @@ class Selector(abc.ABC):
         scores: str | None = None,
         draw: Draw = "top",
         default_score: float | None = None,
+        exist_ok: bool = False,
     ) -> SourceDetails:
         """Makes a fixed subset of a dataset, which is then read like one.
 
@@ -212,6 +213,7 @@ class Selector(abc.ABC):
                 proportion to them and with weights that keep the mean loss unbiased.
             default_score: The score of samples that have none. By default such samples are left
                 out.
+            exist_ok: Succeeds if the same call has made the selection, so every rank may make it.
         """
         if balance not in (None, "label"):
             raise InvalidArgumentError(f"balance is {balance!r}, and can only be 'label'")
@@ -245,6 +247,7 @@ class Selector(abc.ABC):
             balance_labels=balance is not None,
             by_score=_by_score(scores, draw, default_score),
             seed=_number("seed", seed, 0, 2**64 - 1),
+            exist_ok=bool(exist_ok),
         )
         unknown, unscored = _native.select(
             self._native,
@@ -266,12 +269,14 @@ class Selector(abc.ABC):
         samples: int,
         *,
         changes: Mapping[int, Mapping[str, float]] | None = None,
+        exist_ok: bool = False,
     ) -> SourceDetails:
         """Makes a source of `samples` samples an epoch, from others with the same fields.
 
         Args:
             weights: Each source's weight, by its name. A batch's `sources` count in this order.
             changes: Maps a position in the epoch to the weights that change from there on.
+            exist_ok: Succeeds if the same call has made the mixture, so every rank may make it.
         """
         if not isinstance(weights, Mapping):
             raise TypeError("weights must map each source's name to its weight")
@@ -294,6 +299,7 @@ class Selector(abc.ABC):
             samples=_number("samples", samples, 1),
             sources=[text("a source", source) for source in weights],
             weightings=weightings,
+            exist_ok=bool(exist_ok),
         )
         _native.mix(self._native, request)
         made = self.describe(name)

@@ -4,6 +4,7 @@ import atexit
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from typing import Self
 
 from croupier._programs import PROGRAMS
@@ -56,7 +57,10 @@ class Server:
 
 
 def serve(
-    data_dir: str | os.PathLike[str] | None = None, *, cache: int | str | None = None
+    data_dir: str | os.PathLike[str] | None = None,
+    *,
+    cache: int | str | None = None,
+    link_roots: Iterable[str | os.PathLike[str]] = (),
 ) -> Server:
     """Starts the bundled server on a free loopback port, for use in a `with` statement.
 
@@ -65,8 +69,11 @@ def serve(
     Args:
         data_dir: Where the datasets stay. With None they are deleted when the server stops.
         cache: The server's memory for partitions, in bytes or as in "4GiB".
+        link_roots: The folders and s3:// prefixes whose files may be linked.
     """
     flags = ["--scratch" if data_dir is None else f"--data={os.path.abspath(data_dir)}"]
     if cache is not None:
         flags.append(f"--cache={cache}")
+    roots = [link_roots] if isinstance(link_roots, str | os.PathLike) else link_roots
+    flags += [f"--link-root={os.fspath(root)}" for root in roots]
     return Server([*flags, "--listen=127.0.0.1:0"])

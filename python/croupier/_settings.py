@@ -1,13 +1,17 @@
 """What a loader or sampler was asked for."""
 
 import operator
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from croupier import _job, _native
 from croupier._credentials import Credentials, native
 from croupier.errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from croupier._link import Files
 
 Tail = Literal["pad", "drop", "exact", "whole"]
 # In the order of the C++ enum.
@@ -103,8 +107,12 @@ class Settings:
     # Whether other processes get the same batches, as those of one parallel model do.
     replicated: bool = False
     transport: Transport | None = None
+    # If this is set, `source` is the name under which these files are linked.
+    files: "Files | None" = None
 
     def __post_init__(self) -> None:
+        if self.files and self.server is None:
+            self.server = "local"
         self.batch_size = whole("batch_size", self.batch_size)
         self.prefetch = whole("prefetch", self.prefetch, 0, 2**31 - 1)
         # torch takes negative seeds too.
@@ -134,6 +142,11 @@ class Settings:
             and self.source.startswith("pipeline:")
             and "/" not in self.source
         )
+
+    @property
+    def local(self) -> bool:
+        """Whether each host of the job has its own server."""
+        return (self.server or os.environ.get("CROUPIER_SERVER")) == "local"
 
     def join(self, group: Any) -> None:
         """Takes the rank and the world size from a data-parallel group or mesh, if given one."""

@@ -44,7 +44,7 @@ class SourceDetails(SourceInfo):
 
     If there are label names, label i stands for `label_names[i]`. A selection has `label_counts`,
     by number. With `epoch_samples`, each epoch is a fresh subset. A mixture has `sources`, and in
-    `weightings` their weights from each position on.
+    `weightings` their weights from each position on. A linked dataset has `linked_files`.
     """
 
     fields: dict[str, Field]
@@ -57,3 +57,5 @@ class SourceDetails(SourceInfo):
     epoch_samples: int | None = field(default=None, kw_only=True)
     sources: tuple[MixedSource, ...] = field(default=(), kw_only=True)
     weightings: dict[int, tuple[float, ...]] = field(default_factory=dict, kw_only=True)
+    linked_files: int | None = field(default=None, kw_only=True)
+    default_window: int = field(default=256, kw_only=True)

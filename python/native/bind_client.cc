@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "client/client.h"
 #include "client/fork.h"
+#include "client/launcher.h"
 #include "client/transport_name.h"
 #include "python/native/bindings.h"
 #include "python/native/convert.h"
@@ -128,6 +129,9 @@ nb::tuple Describe(const Client& client, const std::string& source) {
   v1::SourceInfo mixture;
   *mixture.mutable_sources() = info.sources();
   *mixture.mutable_weightings() = info.weightings();
+  if (info.has_link()) *mixture.mutable_link() = info.link();
+  if (info.has_default_window())
+    mixture.set_default_window(info.default_window());
   return nb::make_tuple(
       Summary(info), ToPython(info.schema()),
       std::vector(info.label_names().begin(), info.label_names().end()), counts,
@@ -160,6 +164,9 @@ void BindClient(nb::module_& module) {
                    })
       .def("next", &OwnedReader::Next)
       .def("keys", &OwnedReader::Keys);
+
+  module.def("check_one_host",
+             [](int64_t world_size) { Check(CheckOneHost(world_size)); });
 
   const nb::class_<ReaderOptions> opaque(module, "ReaderOptions");
   module.def("reader_options", &OptionsOf, "source"_a, "seat"_a,

@@ -1,4 +1,4 @@
-// Selections, pipelines, mixtures and scores. Their messages cross as
+// Links, selections, pipelines, mixtures and scores. Their messages cross as
 // protobuf's JSON.
 
 #include <nanobind/ndarray.h>
@@ -46,6 +46,24 @@ nb::tuple Select(const Client& client, const std::string& json,
   return nb::make_tuple(made.unknown_except_keys(), made.unscored());
 }
 
+// Returns the receipt's three numbers, and the notes.
+nb::tuple Link(const Client& client, const std::string& json,
+               const nb::callable& progress) {
+  const auto request = FromJson<v1::LinkRequest>(json);
+  const v1::LinkResponse response = Wait([&](Unlocked& unlocked) {
+    return client.Link(request, [&](std::string_view pass, double done) {
+      unlocked.Locked([&] { progress(std::string(pass), done); });
+    });
+  });
+  nb::list notes;
+  for (const std::string& note : response.notes())
+    notes.append(nb::bytes(note.data(), note.size()));
+  const v1::AppendReceipt& receipt = response.receipt();
+  return nb::make_tuple(
+      nb::make_tuple(receipt.appended(), receipt.samples(), receipt.repeated()),
+      notes);
+}
+
 void BindScores(nb::module_& module) {
   using Text = const std::string&;
   module.def(
@@ -80,6 +98,7 @@ void BindScores(nb::module_& module) {
 
 void BindSelector(nb::module_& module) {
   BindScores(module);
+  module.def("link", &Link);
   module.def("mix", [](const Client& client, const std::string& json) {
     const auto request = FromJson<v1::MixRequest>(json);
     Wait([&](Unlocked&) { return client.Mix(request); });

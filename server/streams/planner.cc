@@ -112,6 +112,8 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
     start.identity = source->identity();
     start.length = source->length();
   }
+  if (!asked.cursor && !asked.window)
+    start.shuffle.window = source->default_window();
   bool recorded = true;
   if (Records(request)) {
     CROUPIER_ASSIGN_OR_RETURN(
@@ -210,6 +212,10 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
                     ", but ", run, " has the source ", Quote(record->source()));
   }
   const Shuffle shuffle = {record->seed(), record->shuffle(), record->window()};
+  // The default may have changed as the source has grown.
+  if (!request.has_cursor() && !request.has_window() &&
+      start.shuffle.window != kDefaultWindow)
+    start.shuffle.window = shuffle.window;
   if (start.shuffle != shuffle) {
     return Conflict("this rank has ",
                     start.shuffle.Contradiction(shuffle, run));

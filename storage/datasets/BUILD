@@ -6,6 +6,7 @@ cc_unit(
     name = "dataset_store",
     deps = [
         ":ingest",
+        ":linked_dataset",
         "//base:names",
         "//storage:garbage",
         "//storage:source_store",
@@ -48,5 +49,36 @@ cc_unit(
     deps = [
         ":key_index",
         "//sources:range",
+        "//storage:records",
+    ],
+)
+
+cc_unit(
+    name = "stored_location",
+    deps = [
+        "//base:fingerprint",
+        "//base:limits",
+        "//proto:locations",
+        "@conda//:zlib",
+    ],
+)
+
+cc_unit(
+    name = "linked_dataset",
+    deps = [
+        ":stored_dataset",
+        ":stored_location",
+        "//storage:records",
+    ],
+)
+
+cc_unit(
+    name = "link_writer",
+    deps = [
+        ":label_names",
+        ":linked_dataset",
+        "//samples:partition_builder",
+        "//samples:pieces",
+        "//storage:catalog",
     ],
 )

@@ -46,6 +46,15 @@ DatasetStore::NewDataset(const IngestOptions& options) {
       {});
 }
 
+absl::StatusOr<std::shared_ptr<const LinkedDataset>> DatasetStore::NewLinked(
+    const IngestOptions& options) {
+  garbage_.Retry();
+  CROUPIER_ASSIGN_OR_RETURN(const auto empty, NewDataset(options));
+  return std::make_shared<const LinkedDataset>(database_, field_reader_,
+                                               empty->facts(), PartitionTable(),
+                                               storage::LinkRecord());
+}
+
 absl::StatusOr<std::unique_ptr<Ingest>> DatasetStore::BeginIngest(
     const IngestOptions& options) {
   CROUPIER_RETURN_IF_ERROR(database_.CheckWritable());
@@ -64,6 +73,10 @@ absl::StatusOr<std::unique_ptr<Ingest>> DatasetStore::BeginIngest(
     return Conflict(dataset->DisplayName(), " cannot change: append to its ",
                     dataset->dataset().DisplayName());
   }
+  if (dataset->facts().linked)
+    return Conflict(dataset->DisplayName(),
+                    " is linked, and stores no values: add files to it with "
+                    "`croupier link`");
   if (options.schema) {
     CROUPIER_RETURN_IF_ERROR(
         Annotate(CheckSameSchema(dataset->schema(), *options.schema),
@@ -83,17 +96,19 @@ absl::StatusOr<std::shared_ptr<const Source>> DatasetStore::Load(
       Annotate(ReadTable<PartitionEnd>(database_, keys::Table(id)), name));
   PartitionTable table;
   table.ReplaceFrom(0, ends);
-  auto dataset = MakeDataset(database_,
-                             {.id = id,
-                              .name = stored.name(),
-                              .schema = stored.schema(),
-                              .rule = stored.rule(),
-                              .samples = stored.samples(),
-                              .label_names = {stored.label_names().begin(),
-                                              stored.label_names().end()},
-                              .field_bytes = {stored.field_bytes().begin(),
-                                              stored.field_bytes().end()}},
-                             table);
+  const Source::Facts facts = {
+      .id = id,
+      .name = stored.name(),
+      .schema = stored.schema(),
+      .rule = stored.rule(),
+      .samples = stored.samples(),
+      .label_names = {stored.label_names().begin(), stored.label_names().end()},
+      .field_bytes = {stored.field_bytes().begin(),
+                      stored.field_bytes().end()}};
+  auto dataset = stored.has_link() ? std::make_shared<const LinkedDataset>(
+                                         database_, field_reader_, facts, table,
+                                         stored.link())
+                                   : MakeDataset(database_, facts, table);
   const bool whole =
       table.size() == dataset->partitions() &&
       (ends.empty() ? 0 : ends.back().samples) == stored.samples();
@@ -109,7 +124,8 @@ void DatasetStore::EraseData(uint64_t id, rocksdb::WriteBatch& batch) const {
 }
 
 std::vector<std::string> DatasetStore::OtherKeys(uint64_t id) const {
-  return {keys::Table(id), keys::Scores(id), keys::Receipt(id, "")};
+  return {keys::Table(id), keys::Scores(id), keys::Receipt(id, ""),
+          keys::Files(id)};
 }
 
 }  // namespace croupier

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "storage/datasets/ingest.h"
+#include "storage/datasets/linked_dataset.h"
 #include "storage/garbage.h"
 #include "storage/source_store.h"
 
@@ -25,7 +26,7 @@ struct IngestOptions {
   std::string request_id;
 };
 
-// The datasets of a data folder, ranges included.
+// The datasets of a data folder, ranges and linked ones included.
 class DatasetStore final : public SourceStore {
  public:
   DatasetStore(Database& database, Catalog& catalog, Garbage& garbage);
@@ -34,6 +35,14 @@ class DatasetStore final : public SourceStore {
   // The DatasetStore must outlive the ingest.
   absl::StatusOr<std::unique_ptr<Ingest>> BeginIngest(
       const IngestOptions& options);
+
+  // Returns an empty linked dataset that is not yet stored: see LinkWriter.
+  absl::StatusOr<std::shared_ptr<const LinkedDataset>> NewLinked(
+      const IngestOptions& options);
+
+  // Linked datasets read their fields through this, and fail until it has been
+  // set. Set it before the first read.
+  FieldReader& field_reader() { return field_reader_; }
 
   absl::StatusOr<std::shared_ptr<const Source>> Load(
       uint64_t id, std::string_view record,
@@ -47,6 +56,9 @@ class DatasetStore final : public SourceStore {
       const IngestOptions& options);
 
   Garbage& garbage_;
+  FieldReader field_reader_ = [](auto&&...) {
+    return absl::FailedPreconditionError("this program reads no linked files");
+  };
 };
 
 }  // namespace croupier

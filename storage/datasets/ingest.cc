@@ -189,13 +189,8 @@ absl::StatusOr<Receipt> Ingest::Commit() {
     CROUPIER_RETURN_IF_ERROR(FinishPartition(/*last=*/true));
   CROUPIER_RETURN_IF_ERROR(index_.Finish(write_));
 
-  int64_t partition = first_partition_;
-  for (const PartitionEnd& end : written_) {
-    CROUPIER_RETURN_IF_ERROR(
-        write_.Put(keys::Table(dataset_.id) + keys::Number(partition++),
-                   AsBytes(std::span(&end, 1))));
-  }
-  table_.ReplaceFrom(first_partition_, written_);
+  CROUPIER_RETURN_IF_ERROR(
+      PutTable(dataset_.id, first_partition_, written_, table_, write_));
 
   const Receipt receipt = {dataset_.samples - old_samples_, dataset_.samples};
   if (!request_id_.empty()) {
@@ -206,17 +201,9 @@ absl::StatusOr<Receipt> Ingest::Commit() {
                                         record.SerializeAsString()));
   }
 
-  storage::DatasetRecord record;
-  record.set_name(dataset_.name);
-  *record.mutable_schema() = dataset_.schema;
-  *record.mutable_rule() = dataset_.rule;
-  record.set_samples(dataset_.samples);
-  record.mutable_field_bytes()->Add(dataset_.field_bytes.begin(),
-                                    dataset_.field_bytes.end());
-  record.mutable_label_names()->Add(dataset_.label_names.begin(),
-                                    dataset_.label_names.end());
-  CROUPIER_RETURN_IF_ERROR(write_.Put(
-      keys::Catalog() + keys::Number(dataset_.id), record.SerializeAsString()));
+  CROUPIER_RETURN_IF_ERROR(
+      write_.Put(keys::Catalog() + keys::Number(dataset_.id),
+                 RecordOf(dataset_).SerializeAsString()));
   CROUPIER_RETURN_IF_ERROR(write_.Commit());
   claim_->Publish(MakeDataset(database_, dataset_, table_));
   return receipt;

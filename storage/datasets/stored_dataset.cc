@@ -8,6 +8,7 @@
 #include "samples/partitioning.h"
 #include "sources/range.h"
 #include "storage/datasets/key_index.h"
+#include "storage/rocks/atomic_write.h"
 #include "storage/rocks/database.h"
 #include "storage/rocks/keys.h"
 
@@ -23,8 +24,33 @@ Source::Facts WithIdentity(Source::Facts facts, const PartitionTable& table) {
 
 PartitionEnd EndBefore(const Source::Facts& facts, const PartitionTable& table,
                        int64_t partition) {
-  if (partition == 0) return {0, 0, EmptyIdentity(facts.schema, facts.rule)};
-  return table[partition - 1];
+  if (partition > 0) return table[partition - 1];
+  const Fingerprint empty = EmptyIdentity(facts.schema, facts.rule);
+  return {0, 0, facts.linked ? empty.Then("linked 1") : empty};
+}
+
+absl::Status PutTable(uint64_t dataset, int64_t first,
+                      std::span<const PartitionEnd> ends, PartitionTable& table,
+                      AtomicWrite& write) {
+  table.ReplaceFrom(first, ends);
+  for (const PartitionEnd& end : ends)
+    CROUPIER_RETURN_IF_ERROR(
+        write.Put(keys::Table(dataset) + keys::Number(first++),
+                  AsBytes(std::span(&end, 1))));
+  return absl::OkStatus();
+}
+
+storage::DatasetRecord RecordOf(const Source::Facts& facts) {
+  storage::DatasetRecord record;
+  record.set_name(facts.name);
+  *record.mutable_schema() = facts.schema;
+  *record.mutable_rule() = facts.rule;
+  record.set_samples(facts.samples);
+  record.mutable_field_bytes()->Add(facts.field_bytes.begin(),
+                                    facts.field_bytes.end());
+  record.mutable_label_names()->Add(facts.label_names.begin(),
+                                    facts.label_names.end());
+  return record;
 }
 
 std::shared_ptr<const PartitionedSource> MakeDataset(
@@ -36,9 +62,10 @@ std::shared_ptr<const PartitionedSource> MakeDataset(
 
 StoredDataset::StoredDataset(const Database& database, const Facts& facts,
                              const PartitionTable& table)
-    : PartitionedSource(WithIdentity(facts, table),
-                        UniformPartitionSamples(facts.schema, facts.rule),
-                        table),
+    : PartitionedSource(
+          WithIdentity(facts, table),
+          facts.linked ? 0 : UniformPartitionSamples(facts.schema, facts.rule),
+          table),
       database_(database) {}
 
 absl::StatusOr<Fingerprint> StoredDataset::IdentityAt(int64_t length) const {

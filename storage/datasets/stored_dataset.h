@@ -8,13 +8,15 @@
 #include "absl/status/statusor.h"
 #include "base/fingerprint.h"
 #include "sources/partitioned_source.h"
+#include "storage/records.pb.h"
 
 namespace croupier {
 
+class AtomicWrite;
 class Database;
 
 // A dataset whose partitions and key index are in RocksDB.
-class StoredDataset final : public PartitionedSource {
+class StoredDataset : public PartitionedSource {
  public:
   // The identity is computed from `table`, and the one in `facts` is ignored.
   // `database` must outlive every read.
@@ -31,7 +33,7 @@ class StoredDataset final : public PartitionedSource {
   absl::Status CheckPartition(int64_t partition) const override;
   absl::Status CheckIndex() const override;
 
- private:
+ protected:
   const Database& database_;
 };
 
@@ -39,6 +41,14 @@ class StoredDataset final : public PartitionedSource {
 // `partition`, which is at most the size of its table.
 PartitionEnd EndBefore(const Source::Facts& facts, const PartitionTable& table,
                        int64_t partition);
+
+// Replaces the entries of a dataset's table from `first` on, both in `table`
+// and through `write`.
+absl::Status PutTable(uint64_t dataset, int64_t first,
+                      std::span<const PartitionEnd> ends, PartitionTable& table,
+                      AtomicWrite& write);
+
+storage::DatasetRecord RecordOf(const Source::Facts& facts);
 
 // Returns a Range or a StoredDataset, as the schema says.
 std::shared_ptr<const PartitionedSource> MakeDataset(

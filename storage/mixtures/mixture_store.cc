@@ -40,7 +40,8 @@ std::shared_ptr<const Source> MixtureOf(
                           record.field_bytes().end()},
           .identity =
               Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
-          .request_id = record.request_id()},
+          .request_id = record.request_id(),
+          .arguments = record.arguments()},
       std::move(members), std::move(phases), std::move(weightings));
 }
 

@@ -32,7 +32,9 @@ enum class FolderVersion : uint8_t {
   // An append has extended a chunk (see extension.h), or the folder has had a
   // template.
   kExtensions = 3,
-  kLatest = kExtensions,
+  // The folder has had a linked dataset.
+  kLinks = 4,
+  kLatest = kLinks,
 };
 
 // Iterates over the keys that start with a prefix.

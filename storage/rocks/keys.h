@@ -42,6 +42,14 @@ inline std::string Chunk(uint64_t dataset, int64_t partition, int column) {
   return Chunks(dataset) + Number(partition) + Number(column).substr(6);
 }
 
+// A linked dataset has a chunk in this column in place of its fields', and also
+// has recipes and files.
+inline constexpr int kLocationColumn = 0xffff;
+inline std::string Recipe(uint64_t dataset, std::string_view hash) {
+  return (Number(dataset) + 'e').append(hash);
+}
+inline std::string Files(uint64_t dataset) { return Number(dataset) + 'f'; }
+
 // Flipping this bit makes signed keys sort as unsigned.
 inline constexpr uint64_t kSignBit = uint64_t{1} << 63;
 inline std::string Index(uint64_t dataset) { return Number(dataset) + 'i'; }

@@ -27,6 +27,10 @@ class PrefixSelection final : public Selection {
     return dataset().Read(columns, partition);
   }
 
+  absl::StatusOr<std::shared_ptr<const Partition>> ReadRow(
+      const ColumnSet& columns, int64_t partition, int64_t row) const override {
+    return dataset().ReadRow(columns, partition, row);
+  }
   absl::Status TryLookUp(std::span<int64_t> keys) const override {
     return LookUpInDataset(keys);
   }

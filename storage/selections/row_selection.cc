@@ -65,8 +65,7 @@ absl::StatusOr<RowList> RowSelection::ReadRows(int64_t partition) const {
 
 absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::Read(
     const ColumnSet& columns, int64_t partition) const {
-  const bool own_weights = record().own_weights() && columns.schema().weights();
-  const ColumnSet of_dataset = own_weights ? columns.WithoutWeights() : columns;
+  const ColumnSet of_dataset = OfDataset(columns);
   CROUPIER_ASSIGN_OR_RETURN(const auto whole,
                             dataset().Read(of_dataset, partitions_[partition]));
   CROUPIER_ASSIGN_OR_RETURN(const RowList rows, ReadRows(partition));
@@ -76,14 +75,34 @@ absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::Read(
   builder.Take(*whole, moves);
   CROUPIER_ASSIGN_OR_RETURN(std::shared_ptr<const Partition> cut,
                             std::move(builder).Finish());
-  if (!own_weights) return cut;
+  return Weighted(std::move(cut), columns, partition, 0);
+}
+
+absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::ReadRow(
+    const ColumnSet& columns, int64_t partition, int64_t row) const {
+  CROUPIER_ASSIGN_OR_RETURN(const RowList rows, ReadRows(partition));
+  CROUPIER_ASSIGN_OR_RETURN(
+      auto read,
+      dataset().ReadRow(OfDataset(columns), partitions_[partition], rows[row]));
+  return Weighted(std::move(read), columns, partition, row);
+}
+
+ColumnSet RowSelection::OfDataset(const ColumnSet& columns) const {
+  return record().own_weights() ? columns.WithoutWeights() : columns;
+}
+
+absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::Weighted(
+    std::shared_ptr<const Partition> read, const ColumnSet& columns,
+    int64_t partition, int64_t first) const {
+  if (!record().own_weights() || !columns.schema().weights()) return read;
 
   CROUPIER_ASSIGN_OR_RETURN(const auto weights,
                             ReadList(partition, keys::kWeights));
-  if (weights->size() != rows.size() * sizeof(float))
+  if (weights->size() != Size(partition) * sizeof(float))
     return absl::DataLossError(PartitionName(partition) +
                                ": its weights are damaged");
-  auto weighted = WithWeights(*cut, columns, {weights->data()});
+  auto weighted =
+      WithWeights(*read, columns, {weights->data() + first * sizeof(float)});
   weighted->memory.push_back(weights);
   weighted->bytes += std::ssize(*weights);
   return weighted;

@@ -32,6 +32,8 @@ class RowSelection final : public Selection {
 
   absl::StatusOr<std::shared_ptr<const Partition>> Read(
       const ColumnSet& columns, int64_t partition) const override;
+  absl::StatusOr<std::shared_ptr<const Partition>> ReadRow(
+      const ColumnSet& columns, int64_t partition, int64_t row) const override;
   absl::Status TryLookUp(std::span<int64_t> keys) const override;
   absl::StatusOr<int64_t> CountRepeats(int64_t sample) const override;
   bool stores_partitions() const override { return true; }
@@ -47,6 +49,15 @@ class RowSelection final : public Selection {
   // Returns the rows that one of the selection's partitions takes from the
   // dataset's partition.
   absl::StatusOr<RowList> ReadRows(int64_t partition) const;
+
+  // Returns the columns that are read from the dataset.
+  ColumnSet OfDataset(const ColumnSet& columns) const;
+
+  // Gives `read`, which has the partition's rows from `first` on, the
+  // selection's own weights if they are wanted.
+  absl::StatusOr<std::shared_ptr<const Partition>> Weighted(
+      std::shared_ptr<const Partition> read, const ColumnSet& columns,
+      int64_t partition, int64_t first) const;
 
   const Database& database_;
   const std::vector<uint32_t> partitions_;

@@ -21,7 +21,9 @@ Source::Facts FactsOf(uint64_t id, const storage::SelectionRecord& record,
       .identity =
           Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
       .request_id = record.request_id(),
-      .pipeline = record.pipeline()};
+      .arguments = record.arguments(),
+      .pipeline = record.pipeline(),
+      .linked = dataset.facts().linked};
   if (!record.prefix()) facts.schema.clear_range();
   if (record.own_weights()) facts.schema.set_weights(true);
   for (const int64_t bytes : dataset.facts().field_bytes) {

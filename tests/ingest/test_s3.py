@@ -1,74 +1,26 @@
 """s3:// addresses, against SeaweedFS on loopback."""
 
-import json
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow.fs
 import pytest
 
-from conftest import free_ports, listens, wait_until
+import s3_store
 
 from .gateway import Front, Proxy, serving
 from .helpers import decoded, tar
 from .test_tokens import DOCUMENTS, FLAT, megatron
 
-KEY, SECRET = "reader", "a secret of this test"
-
 
 @pytest.fixture
 def upload(tmp_path, monkeypatch):
     """Puts an object into the bucket "data"."""
-    (folder := tmp_path / "s3").mkdir()
-    user = {
-        "name": KEY,
-        "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
-        "actions": ["Admin"],
-    }
-    (folder / "users.json").write_text(json.dumps({"identities": [user]}))
-    names = [
-        f"{part}.port{grpc}"
-        for part in ("s3", "master", "volume", "filer")
-        for grpc in ("", ".grpc")
-    ]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    flags = [f"-{name}={port}" for name, port in ports.items()]
-    flags += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-master.telemetry=false"]
-    flags += ["-master.volumeSizeLimitMB=64", "-volume.minFreeSpace=0", "-s3.port.iceberg=0"]
-    flags += [
-        "-s3",
-        "-s3.config=users.json",
-        "-s3.localSocket=s3.sock",
-        "-filer.localSocket=f.sock",
-    ]
-
-    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    for name in [
-        name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")
-    ]:
-        monkeypatch.delenv(name)
-    for name, value in {
-        "ENDPOINT_URL": endpoint,
-        "ACCESS_KEY_ID": KEY,
-        "SECRET_ACCESS_KEY": SECRET,
-        "REGION": "us-east-1",
-        "EC2_METADATA_DISABLED": "true",
-    }.items():
-        monkeypatch.setenv("AWS_" + name, value)
-
-    with (folder / "log").open("w") as log:
-        weed = subprocess.Popen(["weed", "server", *flags], cwd=folder, stdout=log, stderr=log)
-    try:
-        wait_until(lambda: weed.poll() is not None or listens(ports["s3.port"]), 0.1)
-        assert weed.poll() is None, (folder / "log").read_text()
-        files = pyarrow.fs.S3FileSystem(
-            endpoint_override=endpoint,
-            access_key=KEY,
-            secret_key=SECRET,
-            region="us-east-1",
-            allow_bucket_creation=True,
-        )
+    with s3_store.running(tmp_path / "s3") as port:
+        for name in [*filter(s3_store.is_setting, os.environ)]:
+            monkeypatch.delenv(name)
+        for name, value in s3_store.variables(port).items():
+            monkeypatch.setenv(name, value)
+        files = s3_store.connect(port)
         files.create_dir("data")
 
         def upload(key, contents):
@@ -77,9 +29,6 @@ def upload(tmp_path, monkeypatch):
             return f"s3://data/{key}"
 
         yield upload
-    finally:
-        weed.kill()
-        weed.wait()
 
 
 def test_objects_and_prefixes_are_read_as_files_and_folders(server, upload, parquet, monkeypatch):

@@ -54,6 +54,10 @@ REFUSED = {
     "Croupier.ListRanks": [{"page_token": "damaged"}],
     "Croupier.Verify": [{"source": "d", "first_partition": 99}],
     "Croupier.CreateBackup": [{"keep": -1, "request_id": "id"}],
+    "Links.Link": [
+        {"dataset": "d", "paths": [b"/t.parquet"]},
+        {"dataset": "new", "paths": [b"/t.parquet"], "request_id": "id"},
+    ],
     "History.Explain": [{"run": "job", "key": 99}, {"stream": NEW_JOB}],
     "History.ListLegs": [{"run": "none"}],
     "History.FindStep": [{"run": "job", "global_step": 99}],

@@ -3,17 +3,22 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/limits.h"
 #include "base/testing.h"
+#include "base/text.h"
 #include "engine/sample_reader.h"
 #include "engine/testing.h"
 #include "samples/schema.h"
 #include "samples/testing.h"
 #include "selector/make_mixture.h"
+#include "server/links/link_call.h"
 #include "sources/memory_source.h"
 #include "storage/mixtures/mixture_store.h"
 #include "storage/store.h"
@@ -61,6 +66,47 @@ class Maker {
     return Dataset(RichSchema(), keys);
   }
 
+  // Links two files of JSON Lines, whose keys are out of order.
+  Made LinkedTables() {
+    const v1::Field tokens = RowsField("tokens", v1::DTYPE_INT64);
+    v1::Field caption = TextField("caption");
+    caption.set_nullable(true);
+    std::vector<int64_t> keys = Keys(0, 150);
+    std::array<std::string, 2> files;
+    for (int64_t& key : keys) {
+      std::string& file = files[key / 100];
+      key = key * 37 % 151 * 3;
+      const std::string values = ValueFor(tokens, key).value_or("");
+      std::vector<int64_t> numbers(values.size() / 8);
+      for (int64_t i = 0; i < std::ssize(numbers); ++i)
+        numbers[i] = Load<int64_t>(values.data(), i);
+      const std::optional<std::string> text = ValueFor(caption, key);
+      absl::StrAppend(&file, R"({"id": )", key, R"(, "y": )", LabelFor(key),
+                      R"(, "tokens": [)", absl::StrJoin(numbers, ","),
+                      R"(], "caption": )", text ? Quote(*text) : "null", "}\n");
+    }
+    v1::LinkOptions options;
+    options.set_key_column("id");
+    options.set_label_column("y");
+    return {Link(files, ".jsonl", options), keys};
+  }
+
+  // Links two files of records that are so large that they are read by row.
+  Made LinkedRows() {
+    const v1::Field data =
+        TensorField("data", v1::DTYPE_UINT8, {kLargeRowBytes});
+    const std::vector<int64_t> keys = Keys(0, 30);
+    std::array<std::string, 2> files;
+    for (const int64_t key : keys) {
+      AppendValue(LabelFor(key), files[key / 20]);
+      files[key / 20] += ValueFor(data, key).value_or("");
+    }
+    v1::LinkOptions options;
+    options.set_record_size(8 + kLargeRowBytes);
+    options.set_label_size(8);
+    return {Link(files, ".bin", options), keys};
+  }
+
   // Takes the dataset's sample number i `times(i)` times.
   Made Select(const Made& from, int (*times)(int64_t),
               storage::SelectionRecord record = {}) {
@@ -104,11 +150,35 @@ class Maker {
   std::shared_ptr<const Source> Reopen(const std::string& name) {
     store_.reset();
     store_ = Must(Store::Open(folder_));
+    Attach();
     Must(VerifyAll(*store_, [] { return false; }));
     return store_->catalog().Find(name).value_or(nullptr);
   }
 
  private:
+  Links Attach() {
+    std::filesystem::create_directories(files_);
+    return Must(Links::Attach(*store_, {&files_, 1}, kGiB));
+  }
+
+  std::shared_ptr<const Source> Link(std::span<const std::string> files,
+                                     std::string_view ending,
+                                     const v1::LinkOptions& options) {
+    const Links links = Attach();
+    v1::LinkRequest request;
+    request.set_dataset("d");
+    *request.mutable_options() = options;
+    request.mutable_options()->set_partition_samples(8);
+    for (const std::string& contents : files) {
+      request.add_paths(
+          absl::StrCat(files_, "/", request.paths_size(), ending));
+      std::ofstream(*request.paths().rbegin()) << contents;
+    }
+    Must(links.Link(request));
+    return Must(store_->catalog().Find("d"));
+  }
+
+  const std::string files_ = TestPath("files");
   const std::string folder_ = TestPath("data");
   std::unique_ptr<Store> store_ = Must(Store::Open(folder_));
 };
@@ -157,6 +227,12 @@ constexpr Kind kKinds[] = {
      [](Maker& m) { return m.Select(m.Varied(), Repeated, Weighted()); }},
     {"RowsInShortEpochs",
      [](Maker& m) { return m.Select(m.Varied(), Sparse, EpochsOf(20)); }},
+    {"LinkedTables", [](Maker& m) { return m.LinkedTables(); }},
+    {"LinkedRows", [](Maker& m) { return m.LinkedRows(); }},
+    {"PrefixOfLinked",
+     [](Maker& m) { return m.Select(m.LinkedTables(), First100); }},
+    {"RepeatedLinkedRows",
+     [](Maker& m) { return m.Select(m.LinkedRows(), Repeated, Weighted()); }},
     {"Mixture", [](Maker& m) { return m.Mixture(); }},
 };
 

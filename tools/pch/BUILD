@@ -13,6 +13,8 @@ package(default_visibility = ["//visibility:public"])
     hdrs = [
         "core.h",
         "//proto:history_sources",
+        "//proto:link_sources",
+        "//proto:locations_sources",
         "//proto:messages_sources",
         "//proto:samples_sources",
         "//proto:selector_sources",

@@ -42,6 +42,8 @@
 #include "google/protobuf/wire_format.h"
 #include "proto/croupier.pb.h"
 #include "proto/history.pb.h"
+#include "proto/link.pb.h"
+#include "proto/locations.pb.h"
 #include "proto/selector.pb.h"
 
 #endif  // CROUPIER_TOOLS_PCH_CORE_H_

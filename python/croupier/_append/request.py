@@ -23,9 +23,9 @@ _ARGUMENTS = {
 }
 
 
-def in_python_terms(message: str) -> str:
+def in_python_terms(message: str, arguments: Mapping[str, str] = _ARGUMENTS) -> str:
     """Replaces the flags in a message. The user's own text stands in quotes, and is left alone."""
-    return re.sub(r'"(?:[^"\\]|\\.)*"|--[a-z-]+', lambda m: _ARGUMENTS.get(m[0], m[0]), message)
+    return re.sub(r'"(?:[^"\\]|\\.)*"|--[a-z-]+', lambda m: arguments.get(m[0], m[0]), message)
 
 
 def _classes_of(column: str, known: Mapping[str, list[str]]) -> list[str]:

@@ -10,6 +10,7 @@ import torch.utils.data
 
 from croupier import _native, _state
 from croupier._credentials import Credentials
+from croupier._link import Files
 from croupier._loader import Stream
 from croupier._schedule import BEGUN, Schedule, rewound
 from croupier._settings import SEED, SHUFFLE, Settings, Tail, Transport, whole
@@ -73,7 +74,7 @@ class _Pass(itertools.chain):  # type: ignore[type-arg]
 class _Keys:
     """What the two samplers share. As in torch, a pass repeats its epoch until `set_epoch`."""
 
-    def __init__(self, dataset: str | Sized, settings: Settings, group: Any) -> None:
+    def __init__(self, dataset: str | Files | Sized, settings: Settings, group: Any) -> None:
         settings.join(group)
         self.dataset: Any = dataset
         self._schedule = Schedule(settings)
@@ -152,7 +153,9 @@ class _Keys:
         return keys
 
 
-def _source(dataset: str | Sized) -> str | int:
+def _source(dataset: str | Files | Sized) -> str | int:
+    if isinstance(dataset, Files):
+        return dataset.name
     # These types have a length too, but it does not count a dataset's indices.
     if isinstance(dataset, torch.utils.data.Sampler | torch.utils.data.IterableDataset | Stream):
         raise TypeError(f"pass the map-style dataset itself, and not a {type(dataset).__name__}")
@@ -169,7 +172,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
 
     Args:
         dataset: A map-style dataset, whose indices are dealt with no server. Or the name of a
-            source, whose keys the server deals.
+            source, or `croupier.Files`, whose keys the server deals.
         num_replicas, rank: By default from torch.distributed, and then from the launcher.
         shuffle, seed, drop_last: As in `DistributedSampler`. A shuffled order differs from torch's.
         server, window, run, follow, credentials, group, transport: As in `croupier.Loader`.
@@ -177,7 +180,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
 
     def __init__(
         self,
-        dataset: str | Sized,
+        dataset: str | Files | Sized,
         num_replicas: int | None = None,
         rank: int | None = None,
         shuffle: bool = SHUFFLE,
@@ -200,6 +203,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
                 *(window, run, follow),
                 credentials=credentials,
                 transport=transport,
+                files=dataset if isinstance(dataset, Files) else None,
             ),
             group,
         )
@@ -266,7 +270,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
 
     def __init__(
         self,
-        dataset: str | Sized,
+        dataset: str | Files | Sized,
         batch_size: int,
         num_replicas: int | None = None,
         rank: int | None = None,
@@ -293,6 +297,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
                 *(window, run, follow),
                 credentials=credentials,
                 transport=transport,
+                files=dataset if isinstance(dataset, Files) else None,
             ),
             group,
         )
