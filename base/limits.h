@@ -19,6 +19,7 @@ inline constexpr int64_t kMaxFields = 10'000;
 inline constexpr int64_t kMaxDimensions = 8;
 inline constexpr int64_t kMaxCursorBytes = 1024;
 inline constexpr int64_t kMaxPartitions = int64_t{1} << 26;
+inline constexpr int64_t kMaxLinkedPartitionsOfFile = int64_t{1} << 22;
 inline constexpr int64_t kMaxAppendCount = int64_t{1} << 20;
 inline constexpr int64_t kMaxGetKeys = int64_t{1} << 18;
 // Modyn's trainer asks for a worker's share of a partition at once.

@@ -241,6 +241,7 @@ def main() -> None:
             ["Zephon", "Hugging Face", "Hugging Face, streaming", "LitData"],
             rounds,
         )
+        epochs("ten times the Parquet", scratch / "large", [], rounds)
         shards = write_shards(scratch / "shards", 8, IMAGE, 1000)
         epochs(
             "tar shards, 110 KB a sample",

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -26,6 +27,15 @@ absl::StatusOr<Request> ForSource(std::string_view source) {
   Request request;
   request.set_source(source);
   return request;
+}
+
+// The working folder's own name is no part of a pattern.
+std::string Absolute(std::string_view path) {
+  std::error_code error;
+  std::string folder = std::filesystem::current_path(error);
+  if (path.find_first_of("*?[{") != std::string_view::npos)
+    absl::StrReplaceAll({{"*", "[*]"}, {"?", "[?]"}, {"[", "[[]"}}, &folder);
+  return std::filesystem::path(folder) / absl::StripPrefix(path, "./");
 }
 
 }  // namespace
@@ -61,9 +71,8 @@ absl::StatusOr<v1::LinkResponse> Client::Link(
       if (path.empty() || path == "-")
         return Invalid("a link takes the paths of files, and no pipe");
       remote |= path.starts_with("s3://");
-      std::error_code error;
-      if (!path.starts_with("s3://"))
-        path = std::filesystem::absolute(absl::StripPrefix(path, "./"), error);
+      if (!path.starts_with("s3://") && !path.starts_with('/'))
+        path = Absolute(path);
     }
   }
   v1::LinkResponse response;

@@ -17,6 +17,18 @@ namespace {
 // several windows.
 constexpr int64_t kJobFrameBytes = 32 * kMiB;
 
+// A stream has up to this many rows under way, of this size in all.
+constexpr int64_t kRowsAhead = 256;
+constexpr int64_t kRowBytesAhead = 32 * kMiB;
+
+bool ReadsRemoteRows(const StreamPlan& plan) {
+  for (size_t part = 0; part < plan.by_row.size(); ++part) {
+    const auto& linked = plan.order.parts()[part].source->facts().linked;
+    if (plan.by_row[part] && linked && linked->remote) return true;
+  }
+  return false;
+}
+
 int64_t ShareOfJob(const Seat& seat) {
   return kJobFrameBytes / (seat.world_size * seat.workers);
 }
@@ -52,10 +64,26 @@ BatchReader::BatchReader(PartitionCache& cache, WindowUsage& usage,
                          StreamPlan plan)
     : plan_(std::move(plan)),
       framer_(cache, *plan_.source, plan_.columns),
-      locator_(cache, usage, plan_, EndOf(plan_)) {}
+      locator_(cache, usage, plan_, EndOf(plan_)),
+      asked_(ReadsRemoteRows(plan_) ? 0 : INT64_MAX) {}
+
+void BatchReader::ReadRowsAhead() {
+  const Deal& deal = plan_.deal;
+  const int64_t rows =
+      std::clamp<int64_t>(kRowBytesAhead / framer_.mean_bytes(), 1, kRowsAhead);
+  const int64_t end = std::min(
+      plan_.batches, batches_read_ + 1 + CeilDiv(rows, deal.seat().batch_size));
+  for (; asked_ < end && deal.StepOf(asked_) < deal.full_steps(); ++asked_) {
+    const Hand hand = deal.HandAt(deal.StepOf(asked_));
+    std::vector<int64_t> positions(std::min(hand.size, rows));
+    std::iota(positions.begin(), positions.end(), hand.begin);
+    locator_.ReadRowsAhead(positions);
+  }
+}
 
 absl::StatusOr<BatchFrame> BatchReader::Next(Sink& sink) {
   CROUPIER_RETURN_IF_ERROR(plan_.source->CheckExists());
+  if (asked_ < plan_.batches) ReadRowsAhead();
   BatchFrame frame = {.step = plan_.deal.StepOf(batches_read_)};
   const Hand hand = plan_.deal.HandAt(frame.step);
   // Reading ahead would delay the first batch, and the tail wraps round.

@@ -54,10 +54,15 @@ class BatchReader {
   // Returns the positions to offer the framer: whole batches, or a part of one.
   std::vector<int64_t> NextPositions(const Hand& hand, const Sink& sink) const;
 
+  // Asks for the rows of the next few batches, if rows come over the network.
+  void ReadRowsAhead();
+
   const StreamPlan plan_;
   Framer framer_;
   Locator locator_;
   int64_t batches_read_ = 0;
+  // The rows of the batches before this one have been asked for.
+  int64_t asked_;
   // These two count what has gone of the batch that has not ended yet.
   int64_t samples_read_ = 0;
   int64_t bytes_read_ = 0;

@@ -48,27 +48,6 @@ int64_t Framer::Capacity(const Sink& sink, int64_t unit) const {
   return std::clamp<int64_t>(TargetBytes(sink) / mean_bytes_, 1, most);
 }
 
-absl::StatusOr<PartitionCache::Pinned> Framer::PinFresh(
-    std::span<const PartitionCache::Need> needs) {
-  for (bool again = true;; again = false) {
-    CROUPIER_ASSIGN_OR_RETURN(PartitionCache::Pinned pinned, cache_.Pin(needs));
-    absl::Status status;
-    std::vector<uint64_t> stale;
-    for (size_t i = 0; i < needs.size(); ++i) {
-      for (const auto& watch : pinned.partitions[i]->watches) {
-        const absl::Status own = watch->CheckSince(opened_);
-        if (!own.ok()) stale.push_back(needs[i].view->source->id());
-        status.Update(own);
-      }
-    }
-    if (status.ok()) return pinned;
-    if (!again) return status;
-    // The files may have been linked again since the partitions were read.
-    pinned = {};
-    cache_.Forget(stale);
-  }
-}
-
 absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
   if (located.places.empty()) return Filled();
   int64_t cost = 0;
@@ -78,12 +57,14 @@ absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
     KeepWithin(cache_.partition_budget(), located);
   }
   CROUPIER_ASSIGN_OR_RETURN(PartitionCache::Pinned pinned,
-                            PinFresh(located.needs));
+                            cache_.Pin(located.needs));
 
   int64_t pinned_bytes = 0;
   for (size_t slot = 0; slot < located.needs.size(); ++slot) {
     auto& partition = pinned.partitions[slot];
     pinned_bytes += partition->bytes;
+    for (const auto& watch : partition->watches)
+      CROUPIER_RETURN_IF_ERROR(watch->CheckSince(opened_));
     // If a part has no weights and other parts do, its samples get the weight
     // 1.
     if (columns_->schema().weights() &&

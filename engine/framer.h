@@ -66,14 +66,10 @@ class Framer {
  private:
   int64_t TargetBytes(const Sink& sink) const;
 
-  // Pins the partitions, and checks that no file that one was read from had
-  // changed by the time this call began.
-  absl::StatusOr<PartitionCache::Pinned> PinFresh(
-      std::span<const PartitionCache::Need> needs);
-
   PartitionCache& cache_;
   const std::shared_ptr<const ColumnSet> columns_;
   const int64_t mean_bytes_;
+  // No frame has a partition whose files had changed by this time.
   const Watch::Time opened_ = Watch::Now();
   // The number of bytes already sent of a sample that is going out in pieces.
   int64_t piece_offset_ = 0;

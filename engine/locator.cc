@@ -125,6 +125,17 @@ std::vector<Place> Locator::LocateRows(
   return std::move(picks.places);
 }
 
+void Locator::ReadRowsAhead(std::span<const int64_t> positions) {
+  std::vector<Draws> draws(lanes_.size());
+  plan_.order.interleave().Sort(positions, draws);
+  for (int part = 0; part < std::ssize(draws); ++part) {
+    if (!plan_.by_row[part] || draws[part].numbers.empty()) continue;
+    std::vector<PartitionCache::Need> needs;
+    LocateRows(part, draws[part].numbers, needs);
+    cache_.ReadAhead(needs);
+  }
+}
+
 bool Locator::Advance(int part, Lane& lane, int64_t position, bool read_ahead) {
   const SourceView& view = (*plan_.views)[part];
   const Window& window = lane.walker.WindowAt(position);

@@ -32,6 +32,10 @@ class Locator {
   Located Locate(std::vector<int64_t> positions, bool read_ahead,
                  const Helpers& helpers = {});
 
+  // Has the cache start to read the samples at `positions` that lie in parts
+  // which are read by row.
+  void ReadRowsAhead(std::span<const int64_t> positions);
+
  private:
   // What a stream needs to read windows that are not tiny.
   struct WindowReading {

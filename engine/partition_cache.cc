@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "base/limits.h"
 #include "base/status.h"
 
 namespace croupier {
@@ -12,8 +13,21 @@ namespace {
 
 constexpr int kRemoteThreads = 48;
 
+// Rows that have been used are kept only for a while, in case a frame has taken
+// part of one. Their memory is then still warm for the next rows.
+constexpr int64_t kMostSpentBytes = 16 * kMiB;
+constexpr size_t kLeastSpentRows = 16;
+
 bool IsRemote(const SourceView& view) {
-  return view.source->facts().linked.value_or(Source::Linked()).remote;
+  const auto& linked = view.source->facts().linked;
+  return linked && linked->remote;
+}
+
+// Returns what tells the view from the others of its source.
+Fingerprint IdOf(const SourceView& view) {
+  const auto& linked = view.source->facts().linked;
+  return linked ? view.columns->id().Then(*linked->generation)
+                : view.columns->id();
 }
 
 template <typename Release>
@@ -29,7 +43,10 @@ struct PartitionCache::Entry {
   int64_t overhead = 0;
   int64_t bytes = 0;
   int pins = 0;
-  // The entry's place in `idle_` or `busy_`.
+  // Whether the entry goes to `spent_`, and not to `idle_`, once it is
+  // unpinned.
+  bool spent = false;
+  // The entry's place in `idle_`, `spent_` or `busy_`.
   std::list<Entry*>::iterator place;
   std::atomic<bool> started = false;
   bool done = false;
@@ -68,7 +85,10 @@ PartitionCache::Need PartitionCache::NeedOfRow(const SourceView& view,
           [this, view, partition, row] {
             ++loads_;
             return view.source->ReadRow(*view.columns, partition, row);
-          }};
+          },
+          // The system's own cache has the rows of a file on a disk.
+          !IsRemote(view) ||
+              view.source->Bytes(*view.columns) > partition_budget()};
 }
 
 void PartitionCache::Measure(std::span<Need> needs) const {
@@ -83,10 +103,10 @@ void PartitionCache::Measure(std::span<Need> needs) const {
 
 PartitionCache::Wanted PartitionCache::Want(const SourceView& view,
                                             int64_t partition) {
-  return {{view.source->id(), partition, view.source->Size(partition),
-           view.columns->id()},
-          Cost(view, partition),
-          Overhead(view)};
+  return {
+      {view.source->id(), partition, view.source->Size(partition), IdOf(view)},
+      Cost(view, partition),
+      Overhead(view)};
 }
 
 PartitionCache::Load PartitionCache::LoadOf(const SourceView& view,
@@ -95,6 +115,18 @@ PartitionCache::Load PartitionCache::LoadOf(const SourceView& view,
     ++loads_;
     return view.source->Read(*view.columns, partition);
   };
+}
+
+PartitionCache::Wanted PartitionCache::Want(const Need& need) {
+  const SourceView& view = *need.view;
+  if (!need.make) return Want(view, need.partition);
+  return {{view.source->id(), -1, 0, IdOf(view).Then(need.name)},
+          need.cost,
+          Overhead(view)};
+}
+
+PartitionCache::Load PartitionCache::LoadOf(const Need& need) {
+  return need.make ? need.make : LoadOf(*need.view, need.partition);
 }
 
 bool PartitionCache::HasRoom(std::span<const Wanted> wanted) const {
@@ -123,13 +155,16 @@ std::shared_ptr<PartitionCache::Entry> PartitionCache::Insert(
 
 void PartitionCache::AddPin(Entry& entry) {
   if (entry.pins++ > 0) return;
-  busy_.splice(busy_.end(), idle_, entry.place);
+  busy_.splice(busy_.end(), entry.spent ? spent_ : idle_, entry.place);
+  if (entry.spent) spent_bytes_ -= entry.bytes;
   pinned_bytes_ += entry.bytes;
 }
 
 void PartitionCache::RemovePin(Entry& entry) {
   if (--entry.pins > 0) return;
-  idle_.splice(idle_.end(), busy_, entry.place);
+  std::list<Entry*>& list = entry.spent ? spent_ : idle_;
+  list.splice(list.end(), busy_, entry.place);
+  if (entry.spent) spent_bytes_ += entry.bytes;
   pinned_bytes_ -= entry.bytes;
   if (!entry.result.ok()) {
     // A failed load is not kept, so that the next caller tries again.
@@ -139,12 +174,17 @@ void PartitionCache::RemovePin(Entry& entry) {
 }
 
 void PartitionCache::Evict(Entry& entry, Entries& evicted) {
-  idle_.erase(entry.place);
+  (entry.spent ? spent_ : idle_).erase(entry.place);
+  if (entry.spent) spent_bytes_ -= entry.bytes;
   partition_bytes_ -= entry.bytes;
   evicted.push_back(std::move(entries_.extract(entry.key).mapped()));
 }
 
 void PartitionCache::Trim(Entries& evicted) {
+  while (!spent_.empty() &&
+         (partition_bytes_ + frame_bytes_ > budget_ ||
+          (spent_bytes_ > kMostSpentBytes && spent_.size() > kLeastSpentRows)))
+    Evict(*spent_.front(), evicted);
   while (partition_bytes_ + frame_bytes_ > budget_ && !idle_.empty()) {
     Evict(*idle_.front(), evicted);
   }
@@ -188,18 +228,8 @@ absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinStored(
     std::span<const Need* const> needs) {
   std::vector<Wanted> wanted;
   wanted.reserve(needs.size());
-  for (const Need* need : needs) {
-    const auto& [view, partition, cost, name, make] = *need;
-    wanted.push_back(make ? Wanted{{view->source->id(), -1, 0,
-                                    view->columns->id().Then(name)},
-                                   cost,
-                                   Overhead(*view)}
-                          : Want(*view, partition));
-  }
-  auto load_of = [&](size_t i) {
-    return needs[i]->make ? needs[i]->make
-                          : LoadOf(*needs[i]->view, needs[i]->partition);
-  };
+  for (const Need* need : needs) wanted.push_back(Want(*need));
+
   Pinned pinned;
   pinned.partitions.reserve(wanted.size());
   auto entries = std::make_shared<Entries>();
@@ -215,8 +245,9 @@ absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinStored(
       auto found = entries_.find(wanted[i].key);
       entries->push_back(found != entries_.end()
                              ? found->second
-                             : Insert(wanted[i], load_of(i)));
+                             : Insert(wanted[i], LoadOf(*needs[i])));
       AddPin(*entries->back());
+      entries->back()->spent = needs[i]->once;
       if (!entries->back()->done) unread.push_back(entries->back());
     }
     misses_ += std::ssize(unread);
@@ -249,27 +280,35 @@ absl::StatusOr<PartitionCache::Pinned> PartitionCache::PinStored(
 
 void PartitionCache::ReadAhead(const SourceView& view,
                                std::span<const int64_t> partitions) {
-  if (view.source->computed() || partitions.empty()) return;
+  if (view.source->computed()) return;
+  std::vector<Need> needs;
+  needs.reserve(partitions.size());
+  for (const int64_t partition : partitions)
+    needs.push_back({&view, partition});
+  ReadAhead(needs);
+}
+
+void PartitionCache::ReadAhead(std::span<const Need> needs) {
+  if (needs.empty()) return;
   Entries unread;
   {
     Entries evicted;
     absl::MutexLock lock(mutex_);
-    for (int64_t partition : partitions) {
-      const Wanted wanted = Want(view, partition);
+    for (const Need& need : needs) {
+      const Wanted wanted = Want(need);
       if (next_ticket_ != now_serving_ ||
-          pinned_bytes_ + wanted.cost > partition_budget()) {
+          pinned_bytes_ + wanted.cost > partition_budget())
         break;
-      }
       auto found = entries_.find(wanted.key);
       if (found == entries_.end()) {
-        unread.push_back(Insert(wanted, LoadOf(view, partition)));
-      } else if (found->second->pins == 0) {
+        unread.push_back(Insert(wanted, LoadOf(need)));
+      } else if (found->second->pins == 0 && !found->second->spent) {
         idle_.splice(idle_.end(), idle_, found->second->place);
       }
     }
     Trim(evicted);
   }
-  FillInBackground(unread, std::ssize(unread), IsRemote(view));
+  FillInBackground(unread, std::ssize(unread), IsRemote(*needs[0].view));
 }
 
 void PartitionCache::FillInBackground(const Entries& entries, int64_t threads,

@@ -60,6 +60,8 @@ class PartitionCache {
     int64_t cost = 0;
     Fingerprint name;
     Load make;
+    // Whether it is unlikely to be wanted again after this frame.
+    bool once = false;
   };
 
   struct Stats {
@@ -114,10 +116,13 @@ class PartitionCache {
   // Starts to read the partitions, as far as there is room. Never blocks.
   void ReadAhead(const SourceView& view, std::span<const int64_t> partitions);
 
+  // The same for needs of one view. A `make` must own all that it refers to.
+  void ReadAhead(std::span<const Need> needs);
+
   // Counts a queued frame against the budget. Never blocks.
   Hold ChargeFrame(int64_t bytes);
 
-  // Frees the partitions of these sources that are not in use.
+  // Frees the partitions of deleted sources that are not in use.
   void Forget(std::span<const uint64_t> sources);
 
  private:
@@ -134,7 +139,9 @@ class PartitionCache {
   using Entries = std::vector<std::shared_ptr<Entry>>;
 
   static Wanted Want(const SourceView& view, int64_t partition);
+  static Wanted Want(const Need& need);
   Load LoadOf(const SourceView& view, int64_t partition);
+  Load LoadOf(const Need& need);
   // Like Pin, but none of the needs may be of a computed source.
   absl::StatusOr<Pinned> PinStored(std::span<const Need* const> needs);
   bool HasRoom(std::span<const Wanted> wanted) const
@@ -164,6 +171,9 @@ class PartitionCache {
   // has the pinned ones.
   std::list<Entry*> idle_ ABSL_GUARDED_BY(mutex_);
   std::list<Entry*> busy_ ABSL_GUARDED_BY(mutex_);
+  // These unpinned entries were needed once, and go first.
+  std::list<Entry*> spent_ ABSL_GUARDED_BY(mutex_);
+  int64_t spent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t partition_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t pinned_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t frame_bytes_ ABSL_GUARDED_BY(mutex_) = 0;

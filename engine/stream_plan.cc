@@ -28,9 +28,8 @@ std::shared_ptr<const ColumnSet> ColumnsOf(const Source& part,
 // deals. Smaller ones are read so only where their window cannot be held.
 bool ReadsByRow(const Windows& part, int64_t room) {
   const PartitionedSource& source = *part.view.source;
-  if (!part.shuffle.enabled ||
-      !source.facts().linked.value_or(Source::Linked()).reads_rows)
-    return false;
+  const auto& linked = source.facts().linked;
+  if (!part.shuffle.enabled || !linked || !linked->reads_rows) return false;
   return source.MeanSampleBytes(*part.view.columns) >= kLargeRowBytes ||
          std::min(part.shuffle.window, part.layout.partitions()) >
              room / (source.LargestLikelyBytes(*part.view.columns) +

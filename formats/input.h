@@ -121,6 +121,8 @@ struct FileLayout {
   std::vector<linked::Location> locations;
   // If this is set, the locations' one Cells holds a field of this type.
   std::optional<v1::Field> raw;
+  // Whether one row of a partition can be read by itself.
+  bool reads_rows = true;
   // The top-level columns' shares of the bytes, if they are known.
   std::map<std::string, int64_t> shares;
   // See linked::Location.

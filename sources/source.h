@@ -34,6 +34,9 @@ class Source : public std::enable_shared_from_this<Source> {
     bool reads_rows = false;
     // Whether a read mostly waits for the network.
     bool remote = false;
+    // Counts the times that the files have been linked again, which outdates
+    // what was read before. A dataset's lengths and selections share it.
+    std::shared_ptr<std::atomic<int64_t>> generation;
   };
 
   // What every kind of source knows of itself.

@@ -38,8 +38,12 @@ def hugging_face(streaming: bool = False) -> Reader:
         kind = "parquet" if files(folder)[0].endswith(".parquet") else "webdataset"
         options = {"cache_dir": str(cache), "streaming": streaming, "split": "train"}
         dataset = datasets.load_dataset(kind, data_files=files(folder), **options)
-        batches: Iterable[Sized] = dataset.shuffle(seed=0).with_format("arrow").iter(BATCH)
-        return batches
+        dataset = dataset.shuffle(seed=0)
+        if streaming and kind == "webdataset":
+            # In Arrow's format, its shuffle fails on these shards.
+            return (batch["cls"] for batch in dataset.iter(BATCH))
+        # Until its chunks are joined, a batch only points into the converted copy.
+        return (batch.combine_chunks() for batch in dataset.with_format("arrow").iter(BATCH))
 
     return read
 
@@ -74,7 +78,9 @@ def lit_data() -> Reader:
             litdata.index_parquet_dataset(str(cache), str(cache))
         loader = ParquetLoader(low_memory=False)
         dataset = litdata.StreamingDataset(str(cache), item_loader=loader, shuffle=True)
-        batches: Iterable[Sized] = litdata.StreamingDataLoader(dataset, BATCH, collate_fn=list)
+        batches: Iterable[Sized] = litdata.StreamingDataLoader(
+            dataset, batch_size=BATCH, collate_fn=list
+        )
         return batches
 
     return read

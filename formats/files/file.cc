@@ -137,6 +137,13 @@ absl::StatusOr<File> KnownFile(const std::string& name, int64_t size) {
   return file;
 }
 
+std::string RealName(const std::string& name) {
+  if (name.starts_with(Bucket::kScheme)) return name;
+  std::error_code error;
+  const fs::path real = fs::canonical(name, error);
+  return error ? name : real.native();
+}
+
 absl::StatusOr<std::string> EtagOf(const File& file) {
   return file.bucket ? file.bucket->Etag(file) : "";
 }

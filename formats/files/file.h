@@ -52,6 +52,9 @@ absl::StatusOr<File> FindFile(const std::string& name);
 // Returns a file that was found before, without looking it up again.
 absl::StatusOr<File> KnownFile(const std::string& name, int64_t size);
 
+// Returns a name that is the same however a file's path is spelled.
+std::string RealName(const std::string& name);
+
 // Asks S3 for an object's present ETag. A file on a disk has the empty one.
 absl::StatusOr<std::string> EtagOf(const File& file);
 

@@ -151,7 +151,7 @@ File FileOf(const arrow::fs::FileInfo& info,
 absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Connect(
     const std::string& name) {
   Connected& connected = Connected::Get();
-  absl::MutexLock lock(connected.mutex);
+  absl::ReleasableMutexLock lock(connected.mutex);
   if (const auto known = connected.buckets.find(name);
       known != connected.buckets.end())
     return known->second;
@@ -160,6 +160,8 @@ absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Connect(
   CROUPIER_RETURN_IF_ERROR(FromArrow(
       arrow::fs::Initialize({.tls_ca_file_path = CertificateAuthorities()})));
   CROUPIER_RETURN_IF_ERROR(FromArrow(arrow::fs::EnsureS3Initialized()));
+  // A bucket that is slow to answer must not hold up the others.
+  lock.Release();
   const std::string region = Variable({"AWS_REGION"});
   CROUPIER_ASSIGN_OR_RETURN(const arrow::fs::S3ProxyOptions proxy,
                             Proxy(region));
@@ -180,8 +182,8 @@ absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Connect(
   auto bucket = std::make_shared<Bucket>();
   CROUPIER_ASSIGN_OR_RETURN(bucket->system_,
                             Unwrap(arrow::fs::S3FileSystem::Make(options)));
-  connected.buckets[name] = bucket;
-  return bucket;
+  absl::MutexLock again(connected.mutex);
+  return connected.buckets.try_emplace(name, bucket).first->second;
 }
 
 absl::StatusOr<std::shared_ptr<const Bucket>> Bucket::Of(

@@ -38,11 +38,10 @@ cc_unit(
     pch = "arrow",
     deps = [
         ":cells",
+        ":chunk_maker",
         ":options",
         "//formats/files:stamps",
         "//formats/readers:parquet_runs",
-        "//samples:partition_builder",
-        "//samples:pieces",
     ],
 )
 
@@ -71,5 +70,14 @@ cc_unit(
         ":indexer",
         "//formats:find_input",
         "//formats:label_names",
+    ],
+)
+
+cc_unit(
+    name = "chunk_maker",
+    deps = [
+        "//proto:locations",
+        "//samples:partition_builder",
+        "//samples:pieces",
     ],
 )

@@ -6,20 +6,27 @@
 
 #include <cstdint>
 
+#include "absl/status/statusor.h"
 #include "formats/input.h"
 
 namespace croupier::ingest {
 
 // Cuts `rows` values of the tensor field `field` into partitions by the rule.
 // The first value starts at `first`, and `gap` bytes lie between two.
-FileLayout CutStrides(const v1::PartitionRule& rule, const v1::Field& field,
-                      int64_t rows, int64_t first, int64_t gap = 0);
+absl::StatusOr<FileLayout> CutStrides(const v1::PartitionRule& rule,
+                                      const v1::Field& field, int64_t rows,
+                                      int64_t first, int64_t gap = 0);
 
 // Adds a unit that is decoded as a whole, such as a row group, as one
 // partition. A unit that is too large, or that has more rows than the user has
-// asked for, becomes several, and each then decodes the rows before it too.
-void AddUnit(const v1::PartitionRule& rule, linked::Location unit,
-             FileLayout& layout);
+// asked for, becomes several, and each then decodes the rows before it too. An
+// Arrow batch that can be read in parts is cut by the rule.
+absl::Status AddUnit(const v1::PartitionRule& rule, linked::Location unit,
+                     FileLayout& layout);
+
+// Fails if one file would have more partitions than its link can hold in
+// memory.
+absl::Status CheckPartitionsOfFile(int64_t partitions);
 
 // Returns the number of rows in the layout's locations.
 int64_t RowsOf(const FileLayout& layout);

@@ -67,6 +67,7 @@ absl::Status Indexer::BeginFile(size_t index, FileLayout layout) {
   }
   file_ = index;
   layout_ = std::move(layout);
+  reads_rows_ &= layout_.reads_rows;
   next_location_ = 0;
   rows_ = 0;
 
@@ -179,7 +180,9 @@ absl::Status Indexer::EndReferences() {
   location.set_rows(pending_.count());
   location.set_first_row(rows_);
   for (int i = 0; i < schema_.fields_size(); ++i) {
-    if (!IsReference(i)) {
+    // With nothing but nulls, a field is stored as if these files had lacked
+    // it.
+    if (!IsReference(i) || pending_.fields(i).values().empty()) {
       linked::KeptField& kept = *location.add_kept();
       kept.set_field(i);
       *kept.mutable_values() = pending_.fields(i);
@@ -248,8 +251,7 @@ absl::Status Indexer::ReadThrough(linked::Location& location,
   if (!recipe_.options().checksum()) return absl::OkStatus();
   const int64_t rows = location.rows();
   const int64_t each =
-      bytes / rows >= kLargeRowBytes / 4 && location.unit_case() == 0 ? 1
-                                                                      : rows;
+      bytes / rows >= kLargeRowBytes / 4 && layout_.reads_rows ? 1 : rows;
   const std::span specs = std::span(columns.specs()).last(read.chunks.size());
   for (size_t i = 0; i < specs.size(); ++i) {
     for (int64_t row = 0; row < rows; row += each)
@@ -260,6 +262,11 @@ absl::Status Indexer::ReadThrough(linked::Location& location,
 }
 
 absl::Status Indexer::EndPartition(linked::Location location) {
+  if (!location.arrow().in_parts() &&
+      location.arrow().body_bytes() > reader_.most_bytes() / 2)
+    return OverLimit("a batch of ", FormatBytes(location.arrow().body_bytes()),
+                     " is too large to be read in place: write smaller "
+                     "batches, ingest it, or raise the server's --cache");
   location.MergeFrom(common_);
   rows_ += location.rows();
   const std::vector<int64_t> bytes = FieldBytes(location);

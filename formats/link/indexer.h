@@ -39,6 +39,9 @@ class Indexer {
   // Ends the last file, and returns the recipe that the partitions name.
   absl::StatusOr<std::string> Finish();
 
+  // Returns whether every file so far can be read by row.
+  bool reads_rows() const { return reads_rows_; }
+
  private:
   absl::Status EndFile();
   absl::Status FindRawField();
@@ -62,6 +65,7 @@ class Indexer {
   Fingerprint recipe_hash_;
   // The schema of the samples that are written.
   v1::Schema schema_;
+  bool reads_rows_ = true;
 
   // These describe the present file. `common_` has what its locations share.
   std::optional<size_t> file_;

@@ -19,13 +19,13 @@ absl::Status CheckInPlace(const Settings& settings) {
     return Invalid(QuotePath(settings.files[0].name), " has the format ",
                    NameOf(format),
                    ", which cannot be read in place: ingest it");
-  std::set<std::string_view> names;
+  std::set<std::string> names;
   for (const File& file : settings.files) {
     if (!file.is_folder && IsCompressed(file.name))
       return Invalid(QuotePath(file.name),
                      " is compressed as a whole, and so cannot be read in "
                      "place: ingest it, or unpack it");
-    if (!names.insert(file.name).second)
+    if (!names.insert(RealName(file.name)).second)
       return Invalid(QuotePath(file.name),
                      " is named twice, which would repeat its samples");
   }
@@ -57,12 +57,6 @@ std::string Linker::format() const {
                          : NameOf(settings_.format.value_or(Format::kCsv));
 }
 
-bool Linker::reads_rows() const {
-  return linking_.by_reference || (settings_.format != Format::kParquet &&
-                                   settings_.format != Format::kArrow &&
-                                   settings_.format != Format::kJsonLines);
-}
-
 absl::StatusOr<v1::Schema> Linker::Plan(const v1::SourceInfo* existing,
                                         const v1::PartitionRule& rule,
                                         const Catalog& catalog) {
@@ -91,6 +85,7 @@ absl::StatusOr<std::string> Linker::Run(const IndexSink& sink) {
   linking_.begin_file = std::bind_front(&Indexer::BeginFile, &indexer);
   CROUPIER_RETURN_IF_ERROR(input_.read(
       {std::bind_front(&Indexer::Write, &indexer), sink.name_labels}));
+  reads_rows_ = indexer.reads_rows();
   return indexer.Finish();
 }
 

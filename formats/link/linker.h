@@ -40,7 +40,8 @@ class Linker {
   const std::vector<File>& files() const { return settings_.files; }
   // A folder whose metadata tables name its files has the format "media".
   std::string format() const;
-  bool reads_rows() const;
+  // Returns whether Run has found that all the files can be read by row.
+  bool reads_rows() const { return reads_rows_; }
 
  private:
   Settings settings_;
@@ -49,6 +50,7 @@ class Linker {
   Linking linking_;
   std::vector<linked::LinkedFile> sampled_;
   Input input_;
+  bool reads_rows_ = false;
 };
 
 }  // namespace croupier::ingest

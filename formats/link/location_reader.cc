@@ -3,10 +3,12 @@
 #include <numeric>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/files/stamps.h"
 #include "formats/link/cells.h"
+#include "formats/link/chunk_maker.h"
 #include "formats/link/options.h"
 #include "formats/readers/ipc_batches.h"
 #include "formats/readers/json_lines.h"
@@ -14,7 +16,6 @@
 #include "formats/readers/parquet_runs.h"
 #include "formats/table/converter.h"
 #include "formats/table/hive.h"
-#include "samples/partition_builder.h"
 #include "samples/pieces.h"
 #include "samples/schema.h"
 
@@ -61,6 +62,8 @@ absl::Status Decode(const File& file, const linked::Recipe& recipe,
   }
   CROUPIER_ASSIGN_OR_RETURN(
       Table table, OpenRows(settings, file, recipe, location, parquet));
+  // What other libraries note there, such as names of classes, is for the plan.
+  table.schema = table.schema->RemoveMetadata();
   CROUPIER_RETURN_IF_ERROR(AddFolderColumns(file, texts, table));
   Vocabulary vocabulary(settings, /*careful=*/false);
   std::set<size_t> rounded;
@@ -77,6 +80,9 @@ linked::Location OneRow(const linked::Location& location,
   *one.mutable_file() = location.file();
   *one.mutable_beside() = location.beside();
   one.set_inner(location.inner());
+  one.set_variable_bytes(location.variable_bytes() / location.rows());
+  if (location.has_arrow()) *one.mutable_arrow() = location.arrow();
+  one.set_skipped(location.skipped() + row);
   for (const linked::Cells& cells : location.cells())
     *one.add_cells() = CellOf(cells, schema.fields(cells.field()), row);
   for (const linked::KeptField& kept : location.kept()) {
@@ -157,6 +163,43 @@ LocationReader::LocationReader(Roots roots, int64_t most_bytes)
 
 LocationReader::~LocationReader() = default;
 
+absl::StatusOr<Partition> LocationReader::DecodeWithin(
+    int64_t bytes, const File& file, const linked::Recipe& recipe,
+    const linked::Location& location, const v1::Schema& schema,
+    const std::vector<int>& fields) const {
+  {
+    auto free = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return reserved_ + bytes <= most_bytes_;
+    };
+    absl::MutexLock turn(turn_);
+    absl::MutexLock lock(mutex_, absl::Condition(&free));
+    reserved_ += bytes;
+  }
+  const absl::Cleanup release = [&] {
+    absl::MutexLock lock(mutex_);
+    reserved_ -= bytes;
+  };
+  const ColumnSet columns(schema, false, false, false, fields);
+  const PoolScope pool(bytes);
+  // Only Parquet's buffers hold nothing but the rows that were asked for.
+  ChunkMaker maker(columns, location, bytes,
+                   location.has_parquet() ? pool.pool() : nullptr);
+  if (location.kept().empty()) {
+    CROUPIER_RETURN_IF_ERROR(Decode(file, recipe, location, schema, fields,
+                                    *parquet_,
+                                    std::bind_front(&ChunkMaker::Add, &maker)));
+  } else {
+    v1::Samples samples;
+    samples.set_count(location.rows());
+    for (const int field : fields)
+      *samples.add_fields() =
+          std::ranges::find(location.kept(), field, &linked::KeptField::field)
+              ->values();
+    CROUPIER_RETURN_IF_ERROR(maker.Add(std::move(samples)));
+  }
+  return std::move(maker).Finish();
+}
+
 absl::StatusOr<Partition> LocationReader::ReadFields(
     const linked::Recipe& recipe, const linked::Location& location,
     const v1::Schema& schema, const std::vector<int>& fields) const {
@@ -179,43 +222,25 @@ absl::StatusOr<Partition> LocationReader::ReadFields(
                             ReadCells(file, schema, cells, location.rows()));
   if (others.empty()) return read;
 
-  const ColumnSet columns(schema, false, false, false, others);
-  PartitionBuilder builder(columns);
-  auto write = [&](v1::Samples samples) -> absl::Status {
-    // The builder's errors name a key, for which the row's number stands.
-    for (int64_t i = 0; i < samples.count(); ++i)
-      samples.add_keys(location.first_row() + builder.samples() + i);
-    CROUPIER_RETURN_IF_ERROR(CheckShape(columns.schema(), samples));
-    if (builder.bytes() + PayloadBytes(samples) > most_bytes_)
-      return OverLimit("it is too large");
-    return builder.Add(samples);
-  };
-  if (location.kept().empty()) {
-    const PoolScope pool(most_bytes_);
-    CROUPIER_RETURN_IF_ERROR(
-        Decode(file, recipe, location, schema, others, *parquet_, write));
-  } else {
-    v1::Samples samples;
-    samples.set_count(location.rows());
-    for (const int field : others)
-      *samples.add_fields() =
-          std::ranges::find(location.kept(), field, &linked::KeptField::field)
-              ->values();
-    CROUPIER_RETURN_IF_ERROR(write(std::move(samples)));
-  }
-  if (builder.samples() != location.rows())
-    return Invalid("it has ", builder.samples(), " rows where ",
-                   location.rows(), " were linked");
-  const Partition built = std::move(builder).Release();
-  // The builder's first column has the keys.
-  for (size_t i = 0, next = 1; i < fields.size(); ++i) {
-    if (next <= others.size() && fields[i] == others[next - 1])
+  // The pages, their decoded values and a copy of those are held at once. An
+  // estimate can be wrong, so a read that passes it gets all that there is.
+  const linked::ArrowBatch& batch = location.arrow();
+  const int64_t bytes = location.variable_bytes() +
+                        location.rows() * FixedSampleBytes(schema) +
+                        (batch.in_parts() ? 0 : batch.body_bytes());
+  const int64_t likely = std::min(3 * bytes + 8 * kMiB, most_bytes_);
+  absl::StatusOr<Partition> decoded =
+      DecodeWithin(likely, file, recipe, location, schema, others);
+  if (absl::IsResourceExhausted(decoded.status()) && likely < most_bytes_)
+    decoded = DecodeWithin(most_bytes_, file, recipe, location, schema, others);
+  CROUPIER_ASSIGN_OR_RETURN(const Partition made, std::move(decoded));
+  for (size_t i = 0, next = 0; i < fields.size(); ++i) {
+    if (next < others.size() && fields[i] == others[next])
       read.chunks.insert(read.chunks.begin() + static_cast<int64_t>(i),
-                         built.chunks[next++]);
+                         made.chunks[next++]);
   }
-  read.memory.insert(read.memory.end(), built.memory.begin() + 1,
-                     built.memory.end());
-  read.bytes += built.bytes - 8 * location.rows();
+  read.memory.insert(read.memory.end(), made.memory.begin(), made.memory.end());
+  read.bytes += made.bytes;
   return read;
 }
 

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "formats/files/file.h"
 #include "formats/files/roots.h"
 #include "proto/locations.pb.h"
 #include "samples/partition.h"
@@ -16,11 +18,13 @@ class ParquetRuns;
 // Reads the fields of linked partitions from their files. Thread-safe.
 class LocationReader {
  public:
-  // One read fails rather than take more than about `most_bytes` to decode.
+  // The reads together hold at most `most_bytes` to decode, and one that needs
+  // more fails.
   LocationReader(Roots roots, int64_t most_bytes);
   ~LocationReader();
 
   const Roots& roots() const { return roots_; }
+  int64_t most_bytes() const { return most_bytes_; }
 
   // Returns a chunk for each field of `columns`, in all of the location's rows
   // or in one. `schema` is the dataset's. An error names the file. It is
@@ -38,9 +42,21 @@ class LocationReader {
                                        const v1::Schema& schema,
                                        const std::vector<int>& fields) const;
 
+  // Waits until `bytes` are free, and decodes the fields within them.
+  absl::StatusOr<Partition> DecodeWithin(int64_t bytes, const File& file,
+                                         const linked::Recipe& recipe,
+                                         const linked::Location& location,
+                                         const v1::Schema& schema,
+                                         const std::vector<int>& fields) const;
+
   const Roots roots_;
   const int64_t most_bytes_;
   const std::unique_ptr<ParquetRuns> parquet_;
+
+  // Reads get their memory in the order in which they came.
+  mutable absl::Mutex turn_ ABSL_ACQUIRED_BEFORE(mutex_);
+  mutable absl::Mutex mutex_;
+  mutable int64_t reserved_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Returns the hash of one field's values in the rows from `first` to `end`.

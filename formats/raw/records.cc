@@ -102,11 +102,14 @@ absl::StatusOr<Input> OpenRecords(const Settings& settings) {
             const int64_t size = settings.records.record_size.value_or(1);
             const int64_t label_size = settings.records.label_size;
             const int64_t rows = settings.files[index].size / size;
-            CROUPIER_RETURN_IF_ERROR(settings.link->begin_file(
-                index, CutStrides(settings.link->rule,
-                                  TensorField("data", v1::DTYPE_UINT8,
-                                              {size - label_size}),
-                                  rows, label_size, label_size)));
+            CROUPIER_ASSIGN_OR_RETURN(
+                FileLayout layout,
+                CutStrides(
+                    settings.link->rule,
+                    TensorField("data", v1::DTYPE_UINT8, {size - label_size}),
+                    rows, label_size, label_size));
+            CROUPIER_RETURN_IF_ERROR(
+                settings.link->begin_file(index, std::move(layout)));
             if (label_size == 0) return WriteCount(rows, sink);
           }
           return ReadRecords(settings.records, file, sink);

@@ -132,9 +132,11 @@ absl::Status ReadTokens(const Settings& settings, size_t index, InputFile& file,
   const int64_t width = DTypeBytes(field.dtype());
   int64_t total = settings.files[index].size - header.size;
   if (settings.link != nullptr) {
-    CROUPIER_RETURN_IF_ERROR(settings.link->begin_file(
-        index,
-        CutStrides(settings.link->rule, field, total / size, header.size)));
+    CROUPIER_ASSIGN_OR_RETURN(
+        FileLayout layout,
+        CutStrides(settings.link->rule, field, total / size, header.size));
+    CROUPIER_RETURN_IF_ERROR(
+        settings.link->begin_file(index, std::move(layout)));
     CROUPIER_RETURN_IF_ERROR(WriteCount(total / size, sink));
   } else {
     CROUPIER_ASSIGN_OR_RETURN(total, WriteSequences(file, size, sink));

@@ -196,7 +196,17 @@ cc_unit(
     pch = "arrow",
     deps = [
         ":ipc_messages",
+        ":ipc_slices",
         "//formats/link:cuts",
+        "//formats/table",
+    ],
+)
+
+cc_unit(
+    name = "ipc_slices",
+    pch = "arrow",
+    deps = [
+        ":ipc_messages",
         "//formats/table",
     ],
 )

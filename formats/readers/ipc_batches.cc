@@ -12,6 +12,7 @@
 #include "formats/files/ranges.h"
 #include "formats/link/cuts.h"
 #include "formats/readers/ipc_messages.h"
+#include "formats/readers/ipc_slices.h"
 
 namespace croupier::ingest {
 namespace {
@@ -138,12 +139,14 @@ absl::StatusOr<Batch> ReadColumns(const File& file,
       arrow::ipc::ReadRecordBatch(*metadata, schema, &none, options, &body));
 }
 
-// Returns the wanted columns of a batch that has at least `rows` rows.
+// Returns the wanted columns of `rows` rows of a batch, from `first` on.
 absl::StatusOr<Batch> ReadBatch(const File& file,
                                 const linked::ArrowBatch& place,
                                 const std::shared_ptr<arrow::Schema>& schema,
                                 const std::set<std::string>& wanted,
-                                int64_t rows) {
+                                int64_t first, int64_t rows) {
+  if (place.in_parts())
+    return ReadIpcSlice(file, place, *schema, wanted, first, rows);
   arrow::ipc::IpcReadOptions options = IpcOptions();
   for (int i = 0; i < schema->num_fields(); ++i) {
     if (wanted.contains(schema->field(i)->name()))
@@ -152,13 +155,13 @@ absl::StatusOr<Batch> ReadBatch(const File& file,
   if (options.included_fields.empty()) return BatchOfNoColumns(rows);
   CROUPIER_ASSIGN_OR_RETURN(Batch batch,
                             ReadColumns(file, place, schema, options));
-  if (!batch || batch->num_rows() < rows)
+  if (!batch || batch->num_rows() < first + rows)
     return Invalid("the file is damaged: a batch lacks rows");
   CROUPIER_ASSIGN_OR_RETURN(batch,
                             Unwrap(arrow::util::EnsureAlignment(
                                 batch, arrow::util::kValueAlignment, Pool())));
   CROUPIER_RETURN_IF_ERROR(FromArrow(batch->ValidateFull()));
-  return batch;
+  return batch->Slice(first, rows);
 }
 
 // Returns the top-level columns that may have nulls at any depth.
@@ -191,11 +194,15 @@ arrow::ipc::IpcReadOptions IpcOptions() {
 absl::StatusOr<Table> LinkIpc(const Linking& link, const File& file,
                               const std::shared_ptr<arrow::Schema>& schema) {
   CROUPIER_ASSIGN_OR_RETURN(std::vector<IpcBatch> listed, ListIpcBatches(file));
+  bool sliced = CanSliceIpc(*schema);
   if (!listed.empty()) {
+    // The schema that is known has been turned to this machine's byte order.
     linked::Location first;
     *first.mutable_arrow() = listed[0].place;
     CROUPIER_RETURN_IF_ERROR(OpenIpcRows(file, first).status());
   }
+  for (const IpcBatch& batch : listed) sliced &= !batch.compressed;
+  for (IpcBatch& batch : listed) batch.place.set_in_parts(sliced);
   const auto batches =
       std::make_shared<const std::vector<IpcBatch>>(std::move(listed));
   Table table = {schema};
@@ -204,14 +211,20 @@ absl::StatusOr<Table> LinkIpc(const Linking& link, const File& file,
                    const RowVisitor& visit) -> absl::Status {
     int64_t before = 0;
     for (const IpcBatch& one : *batches) {
-      CROUPIER_ASSIGN_OR_RETURN(
-          const Batch batch,
-          Annotate(ReadBatch(file, one.place, schema, wanted, one.rows),
-                   absl::StrCat("from row ", before + 1, " on")));
-      CROUPIER_ASSIGN_OR_RETURN(
-          const bool more,
-          visit({batch, NumberedRows(before), one.place.metadata().offset()}));
-      if (!more) break;
+      const int64_t parts =
+          one.place.in_parts() ? 1 + one.bytes / (64 * kMiB) : 1;
+      for (int64_t row = 0, each = CeilDiv(one.rows, parts); row < one.rows;
+           row += each) {
+        CROUPIER_ASSIGN_OR_RETURN(
+            const Batch batch,
+            Annotate(ReadBatch(file, one.place, schema, wanted, row,
+                               std::min(each, one.rows - row)),
+                     absl::StrCat("from row ", before + row + 1, " on")));
+        CROUPIER_ASSIGN_OR_RETURN(const bool more,
+                                  visit({batch, NumberedRows(before + row),
+                                         one.place.metadata().offset()}));
+        if (!more) return absl::OkStatus();
+      }
       before += one.rows;
     }
     return absl::OkStatus();
@@ -220,14 +233,14 @@ absl::StatusOr<Table> LinkIpc(const Linking& link, const File& file,
                         const Column& column) {
     return doubts.contains(column.top) ? std::nullopt : std::optional(false);
   };
-  table.cut = [&link, batches] {
-    FileLayout layout;
+  table.cut = [&link, batches, sliced]() -> absl::StatusOr<FileLayout> {
+    FileLayout layout = {.reads_rows = sliced};
     for (const IpcBatch& batch : *batches) {
       linked::Location unit;
       unit.set_rows(batch.rows);
       unit.set_variable_bytes(batch.bytes);
       *unit.mutable_arrow() = batch.place;
-      AddUnit(link.rule, std::move(unit), layout);
+      CROUPIER_RETURN_IF_ERROR(AddUnit(link.rule, std::move(unit), layout));
     }
     return layout;
   };
@@ -239,8 +252,9 @@ absl::StatusOr<Table> OpenIpcRows(const File& file,
   const linked::ArrowBatch& place = location.arrow();
   std::shared_ptr<arrow::Schema> schema;
   if (place.has_number() || place.preamble().empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(const auto reader,
-                              OpenFooter(file, IpcOptions()));
+    arrow::ipc::IpcReadOptions options = IpcOptions();
+    options.ensure_native_endian = false;
+    CROUPIER_ASSIGN_OR_RETURN(const auto reader, OpenFooter(file, options));
     schema = reader->schema();
   } else {
     CROUPIER_ASSIGN_OR_RETURN(const auto bytes,
@@ -249,20 +263,17 @@ absl::StatusOr<Table> OpenIpcRows(const File& file,
     arrow::ipc::DictionaryMemo unused;
     CROUPIER_ASSIGN_OR_RETURN(schema,
                               Unwrap(arrow::ipc::ReadSchema(&stream, &unused)));
-    if (!schema->is_native_endian())
-      return Invalid(
-          "it is big-endian, and cannot be read in place: ingest it");
   }
+  if (!schema->is_native_endian())
+    return Invalid("it is big-endian, and cannot be read in place: ingest it");
   return Table{
       schema,
       [&file, &location, schema](const std::set<std::string>& wanted,
                                  const RowVisitor& visit) -> absl::Status {
         CROUPIER_ASSIGN_OR_RETURN(
             const Batch batch, ReadBatch(file, location.arrow(), schema, wanted,
-                                         location.skipped() + location.rows()));
-        return visit({batch->Slice(location.skipped(), location.rows()),
-                      NumberedRows(location.first_row())})
-            .status();
+                                         location.skipped(), location.rows()));
+        return visit({batch, NumberedRows(location.first_row())}).status();
       }};
 }
 

@@ -117,6 +117,7 @@ absl::StatusOr<Message> ReadMessage(const File& file, int64_t offset) {
   if (message.kind == kRecordBatch) {
     const int64_t header = flat.Follow(flat.Field(root, 2));
     message.batch.rows = flat.Number<int64_t>(header, 0);
+    message.batch.compressed = flat.Field(header, 3) != 0;
     for (const int64_t node : flat.Structs(header, 1, 16))
       message.batch.has_nulls.push_back(flat.At<int64_t>(node + 8) != 0);
   }
@@ -158,6 +159,29 @@ absl::StatusOr<std::vector<IpcBatch>> ListFile(const File& file) {
 }
 
 }  // namespace
+
+absl::StatusOr<IpcArrays> FindIpcArrays(const File& file,
+                                        const linked::ArrowBatch& place) {
+  const linked::Range& metadata = place.metadata();
+  CROUPIER_ASSIGN_OR_RETURN(const std::string bytes,
+                            ReadAt(file, metadata.offset(), metadata.size()));
+  Flat flat = {bytes};
+  const int64_t header = flat.Follow(flat.Field(flat.Follow(0), 2));
+  IpcArrays arrays;
+  for (const int64_t node : flat.Structs(header, 1, 16))
+    arrays.nodes.push_back(
+        {flat.At<int64_t>(node), flat.At<int64_t>(node + 8)});
+  for (const int64_t buffer : flat.Structs(header, 2, 16)) {
+    const int64_t offset = flat.At<int64_t>(buffer);
+    const int64_t size = flat.At<int64_t>(buffer + 8);
+    if (offset < 0 || size < 0 || size > place.body_bytes() - offset)
+      return Damaged();
+    arrays.buffers.push_back(
+        RangeOf(metadata.offset() + metadata.size() + offset, size));
+  }
+  if (!flat.ok || flat.Field(header, 3) != 0) return Damaged();
+  return arrays;
+}
 
 absl::StatusOr<std::vector<IpcBatch>> ListIpcBatches(const File& file) {
   CROUPIER_ASSIGN_OR_RETURN(const std::string magic, ReadAt(file, 0, 6));

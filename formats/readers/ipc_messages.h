@@ -21,7 +21,21 @@ struct IpcBatch {
   // Whether each of the batch's arrays has nulls, parents before their
   // children.
   std::vector<bool> has_nulls;
+  bool compressed = false;
 };
+
+// Where the arrays of a batch lie in its file, parents before their children.
+struct IpcArrays {
+  struct Node {
+    int64_t length;
+    int64_t nulls;
+  };
+  std::vector<Node> nodes;
+  std::vector<linked::Range> buffers;
+};
+
+absl::StatusOr<IpcArrays> FindIpcArrays(const File& file,
+                                        const linked::ArrowBatch& place);
 
 // Lists the record batches, and reads only their metadata.
 absl::StatusOr<std::vector<IpcBatch>> ListIpcBatches(const File& file);

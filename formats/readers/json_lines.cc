@@ -150,7 +150,7 @@ absl::StatusOr<FileLayout> Cut(const v1::PartitionRule& rule, const File& file,
                                const arrow::Schema& schema) {
   CROUPIER_ASSIGN_OR_RETURN(const auto types,
                             Unwrap(arrow::ipc::SerializeSchema(schema)));
-  FileLayout layout = {.arrow_schema = types->ToString()};
+  FileLayout layout = {.reads_rows = false, .arrow_schema = types->ToString()};
   CROUPIER_ASSIGN_OR_RETURN(InputFile input, InputFile::Open(file));
   int64_t end = 0;
   auto add = [&](std::string_view line, int64_t) -> absl::StatusOr<bool> {
@@ -163,6 +163,8 @@ absl::StatusOr<FileLayout> Cut(const v1::PartitionRule& rule, const File& file,
         layout.locations.empty() ? nullptr : &layout.locations.back();
     if (last == nullptr || last->rows() == rule.max_samples() ||
         end - last->lines().offset() > rule.max_bytes()) {
+      CROUPIER_RETURN_IF_ERROR(
+          CheckPartitionsOfFile(std::ssize(layout.locations) + 1));
       linked::Location next;
       next.set_first_row(RowsOf(layout));
       next.mutable_lines()->set_offset(

@@ -37,6 +37,8 @@ absl::StatusOr<FileLayout> Cut(const v1::PartitionRule& rule, const File& file,
     const int64_t size = *tokens * DTypeBytes(index.dtype());
     if (row == 0 || layout.locations.back().rows() == rule.max_samples() ||
         layout.locations.back().variable_bytes() + size > rule.max_bytes()) {
+      CROUPIER_RETURN_IF_ERROR(
+          CheckPartitionsOfFile(std::ssize(layout.locations) + 1));
       layout.locations.emplace_back().set_first_row(row);
       layout.locations.back().add_cells()->set_first(done);
     }

@@ -83,15 +83,17 @@ class Items {
   // Requires items that were opened with `seeks`.
   void Seek(int64_t item) { done_ = item; }
 
-  FileLayout Cut(const v1::PartitionRule& rule) const {
+  absl::StatusOr<FileLayout> Cut(const v1::PartitionRule& rule) const {
     v1::Field field = TensorField("data", header_.dtype);
     field.mutable_shape()->Add(header_.shape.begin() + 1, header_.shape.end());
     if (header_.dtype != v1::DTYPE_UNSPECIFIED &&
         header_.dtype != v1::DTYPE_BOOL && !header_.swapped && !header_.fortran)
       return CutStrides(rule, field, count(), header_.size);
     // Any other array is cut alike, and is converted at each read.
-    FileLayout layout = CutStrides(
-        rule, TensorField("", v1::DTYPE_UINT8, {bytes()}), count(), 0);
+    CROUPIER_ASSIGN_OR_RETURN(
+        FileLayout layout,
+        CutStrides(rule, TensorField("", v1::DTYPE_UINT8, {bytes()}), count(),
+                   0));
     layout.raw.reset();
     return layout;
   }
@@ -247,7 +249,8 @@ absl::StatusOr<Table> Open(const Settings& settings, size_t index) {
                [](const Column&) { return false; },
                [&settings, index, pair]() -> absl::StatusOr<FileLayout> {
                  CROUPIER_RETURN_IF_ERROR(pair->data.CheckEnd());
-                 FileLayout layout = pair->data.Cut(settings.link->rule);
+                 CROUPIER_ASSIGN_OR_RETURN(FileLayout layout,
+                                           pair->data.Cut(settings.link->rule));
                  if (pair->labels)
                    layout.beside = {settings.labels_files[index]};
                  return layout;

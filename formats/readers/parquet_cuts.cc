@@ -112,7 +112,7 @@ int64_t CommonStart(const std::vector<Leaf>& leaves,
 
 // Says which pages hold the rows of `unit`.
 void AddPages(const std::vector<Leaf>& leaves,
-              const std::vector<std::vector<int>>& columns,
+              const std::vector<std::vector<int>>& columns, int64_t group_rows,
               linked::Location& unit) {
   for (const std::vector<int>& column : columns) {
     const int64_t start = CommonStart(leaves, column, unit.skipped());
@@ -123,6 +123,10 @@ void AddPages(const std::vector<Leaf>& leaves,
           leaf.pages[leaf.PageOf(unit.skipped() + unit.rows() - 1)];
       linked::ParquetRun::Pages& pages = *unit.mutable_parquet()->add_leaves();
       pages.set_first_row(start);
+      pages.set_rows((&last == &leaf.pages.back()
+                          ? group_rows
+                          : (&last + 1)->first_row_index) -
+                     start);
       const int64_t offset = leaf.pages[first].offset;
       *pages.mutable_data() =
           RangeOf(offset, last.offset + last.compressed_page_size - offset);
@@ -134,10 +138,11 @@ void AddPages(const std::vector<Leaf>& leaves,
 
 // Cuts where the pages of the largest column start, so that those pages are
 // decoded once. `whole` is the row group.
-void AddRuns(const v1::PartitionRule& rule, const std::vector<Leaf>& leaves,
-             const std::vector<std::vector<int>>& columns,
-             const std::vector<int>& largest, const linked::Location& whole,
-             FileLayout& layout) {
+absl::Status AddRuns(const v1::PartitionRule& rule,
+                     const std::vector<Leaf>& leaves,
+                     const std::vector<std::vector<int>>& columns,
+                     const std::vector<int>& largest,
+                     const linked::Location& whole, FileLayout& layout) {
   auto bytes_of = [&](int64_t rows) {
     return static_cast<int64_t>(absl::int128(whole.variable_bytes()) * rows /
                                 whole.rows());
@@ -163,10 +168,11 @@ void AddRuns(const v1::PartitionRule& rule, const std::vector<Leaf>& leaves,
     run.set_skipped(start);
     run.set_rows(end - start);
     run.set_variable_bytes(bytes_of(end - start));
-    AddPages(leaves, columns, run);
-    AddUnit(rule, std::move(run), layout);
+    AddPages(leaves, columns, whole.rows(), run);
+    CROUPIER_RETURN_IF_ERROR(AddUnit(rule, std::move(run), layout));
     start = end;
   }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -181,7 +187,8 @@ absl::StatusOr<FileLayout> CutParquet(const v1::PartitionRule& rule,
   CROUPIER_ASSIGN_OR_RETURN(
       const std::string footer,
       ReadAt(file, file.size - 8 - footer_bytes, footer_bytes));
-  FileLayout layout = {.summary = std::string(Fingerprint::Of(footer).bytes())};
+  FileLayout layout = {.reads_rows = false,
+                       .summary = std::string(Fingerprint::Of(footer).bytes())};
   const auto columns = LeavesOf(schema);
   for (int number = 0; number < metadata->num_row_groups(); ++number) {
     const auto group = metadata->RowGroup(number);
@@ -215,13 +222,11 @@ absl::StatusOr<FileLayout> CutParquet(const v1::PartitionRule& rule,
     whole.mutable_parquet()->set_footer_bytes(footer_bytes);
     whole.mutable_parquet()->set_footer(layout.summary);
     const std::vector<Leaf> leaves = ReadLeaves(reader, number, *group);
-    if (leaves.empty()) {
-      AddUnit(rule, std::move(whole), layout);
-    } else {
-      AddRuns(rule, leaves, columns,
-              columns[std::ranges::max_element(bytes) - bytes.begin()], whole,
-              layout);
-    }
+    const auto& largest =
+        columns[std::ranges::max_element(bytes) - bytes.begin()];
+    CROUPIER_RETURN_IF_ERROR(leaves.empty() ? AddUnit(rule, whole, layout)
+                                            : AddRuns(rule, leaves, columns,
+                                                      largest, whole, layout));
   }
   // Old writers left the footer's count at 0.
   if (metadata->num_rows() == 0 || metadata->num_rows() == RowsOf(layout))

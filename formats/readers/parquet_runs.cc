@@ -100,11 +100,38 @@ linked::Range ChunkRange(const File& file,
                           file.size - start));
 }
 
+// A page index has no checksum, and one that is wrong would shift a column
+// against the others. So the rows are counted by the pages' own headers, which
+// state them unless they are lists in the first version of the format.
+absl::Status CheckRows(const File& file, const parquet::RowGroupMetaData& group,
+                       int leaf, const std::shared_ptr<arrow::Buffer>& bytes,
+                       int64_t due) {
+  const auto chunk = group.ColumnChunk(leaf);
+  const bool flat = group.schema()->Column(leaf)->max_repetition_level() == 0;
+  // No page is decompressed, since each is passed over.
+  const auto pages = parquet::PageReader::Open(
+      std::make_shared<arrow::io::BufferReader>(bytes), chunk->num_values(),
+      chunk->compression(), PageProperties(file));
+  int64_t rows = 0;
+  bool stated = true;
+  pages->set_data_page_filter([&](const parquet::DataPageStats& page) {
+    stated &= flat || page.num_rows;
+    rows += page.num_rows.value_or(page.num_values);
+    return true;
+  });
+  while (pages->NextPage()) {
+  }
+  if (!stated || rows == due) return absl::OkStatus();
+  return Invalid("its page index is wrong: pages that should have ", due,
+                 " rows have ", rows, "; ingest the file");
+}
+
 absl::Status Fetch(const File& file, const linked::Location& location,
                    const parquet::RowGroupMetaData& group,
                    const std::vector<int>& leaves, Streams& streams) {
   const linked::ParquetRun& run = location.parquet();
   std::vector<RangeRead> reads;
+  std::map<int, std::shared_ptr<arrow::Buffer>> runs;
   for (const int leaf : leaves) {
     const bool indexed = leaf < run.leaves_size();
     const linked::Range data = indexed
@@ -131,8 +158,13 @@ absl::Status Fetch(const File& file, const linked::Location& location,
     reads.push_back({dictionary.offset(), dictionary.size(), out});
     reads.push_back({data.offset(), data.size(), out + dictionary.size()});
     streams[leaf] = std::make_shared<arrow::io::BufferReader>(bytes);
+    if (indexed) runs[leaf] = arrow::SliceBuffer(bytes, dictionary.size());
   }
-  return ReadRanges(file, std::move(reads));
+  CROUPIER_RETURN_IF_ERROR(ReadRanges(file, std::move(reads)));
+  for (const auto& [leaf, bytes] : runs)
+    CROUPIER_RETURN_IF_ERROR(
+        CheckRows(file, group, leaf, bytes, run.leaves(leaf).rows()));
+  return absl::OkStatus();
 }
 
 // Decodes `rows` values of one top-level column, after `skipped` others.

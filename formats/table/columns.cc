@@ -220,12 +220,17 @@ arrow::MemoryPool* Pool() {
   return scoped_pool != nullptr ? scoped_pool : pool.get();
 }
 
-PoolScope::PoolScope(int64_t most_bytes)
-    : counted_(std::make_unique<arrow::ProxyMemoryPool>(
-          arrow::default_memory_pool())),
-      capped_(std::make_unique<arrow::CappedMemoryPool>(counted_.get(),
-                                                        most_bytes)),
-      outer_(std::exchange(scoped_pool, capped_.get())) {}
+PoolScope::PoolScope(int64_t most_bytes) : outer_(scoped_pool) {
+  // The server's own allocator passes what one read frees on to the next.
+  struct Pools {
+    explicit Pools(int64_t most) : capped(&counted, most) {}
+    arrow::ProxyMemoryPool counted{arrow::system_memory_pool()};
+    arrow::CappedMemoryPool capped;
+  };
+  const auto pools = std::make_shared<Pools>(most_bytes);
+  pool_ = {pools, &pools->capped};
+  scoped_pool = pool_.get();
+}
 
 PoolScope::~PoolScope() { scoped_pool = outer_; }
 

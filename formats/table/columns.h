@@ -25,15 +25,17 @@ using ArrayPtr = std::shared_ptr<arrow::Array>;
 arrow::MemoryPool* Pool();
 
 // While a PoolScope lives, Pool() on this thread is one that holds at most
-// `most_bytes`. Nothing that it has allocated may outlive the scope.
+// `most_bytes`. What it has allocated may outlive the scope only along with
+// pool().
 class PoolScope {
  public:
   explicit PoolScope(int64_t most_bytes);
   ~PoolScope();
 
+  const std::shared_ptr<arrow::MemoryPool>& pool() const { return pool_; }
+
  private:
-  const std::unique_ptr<arrow::MemoryPool> counted_;
-  const std::unique_ptr<arrow::MemoryPool> capped_;
+  std::shared_ptr<arrow::MemoryPool> pool_;
   arrow::MemoryPool* const outer_;
 };
 

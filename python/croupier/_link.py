@@ -1,6 +1,7 @@
 """Reading files where they lie."""
 
 import base64
+import glob
 import hashlib
 import json
 import os
@@ -79,11 +80,13 @@ def _absolute(paths: Paths) -> list[str]:
     names = [os.path.expanduser(os.fsdecode(path)) for path in listed]
     if not names or not all(names):
         raise InvalidArgumentError("give at least one path, and none that is empty")
-    # A ".." is kept, since it may come after a symbolic link.
-    return [
-        name if name.startswith("s3://") else os.path.join(os.getcwd(), name.removeprefix("./"))
-        for name in names
-    ]
+    return [name if name.startswith(("s3://", "/")) else _from_here(name) for name in names]
+
+
+def _from_here(name: str) -> str:
+    """The working folder's name is no part of a pattern. A ".." may follow a link, and is kept."""
+    folder = glob.escape(os.getcwd()) if set(name) & set("*?[{") else os.getcwd()
+    return os.path.join(folder, name.removeprefix("./"))
 
 
 def _encoded(paths: Paths) -> list[str]:

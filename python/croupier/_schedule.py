@@ -1,8 +1,6 @@
 """Where a loader's next pass starts."""
 
 import hashlib
-import os
-import socket
 from collections.abc import Mapping
 from typing import Any
 
@@ -35,8 +33,8 @@ class Schedule:
     # After a skip into a later epoch: the epoch that the skip left, and the cursor at which it
     # lands.
     _jump: tuple[int, str] | None = None
-    # Where the settings' files have been linked, and whether the other ranks have the same ones.
-    _linked_at: tuple[str, str | None] | None = None
+    # Whether the settings' files have been linked, and whether the other ranks have the same ones.
+    _linked = False
     _compared = False
 
     def __init__(self, settings: Settings) -> None:
@@ -52,7 +50,8 @@ class Schedule:
         self._client: _native.Client | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_client": None}
+        # It may be loaded on another host, or after the index has gone.
+        return {**vars(self), "_client": None, "_linked": False}
 
     def set_epoch(self, epoch: int) -> bool:
         """Chooses the epoch, keeping a position within it. Returns whether the start has moved."""
@@ -244,11 +243,10 @@ class Schedule:
                 native(settings.credentials),
                 TRANSPORTS.index(settings.transport) if settings.transport else None,
             )
-        # A pickled schedule may be on another host by now.
-        here = (socket.gethostname(), os.environ.get("CROUPIER_HOME"))
-        if settings.files and self._linked_at != here:
+        # A DataLoader's worker relies on its parent's link.
+        if settings.files and not self._linked and not (self.cursor and _job.worker()):
             settings.files._link(self._client)
-            self._linked_at = here
+            self._linked = True
         return self._client
 
 

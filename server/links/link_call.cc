@@ -57,10 +57,8 @@ class LinkCall {
     CROUPIER_RETURN_IF_ERROR(Claim());
     CROUPIER_ASSIGN_OR_RETURN(const bool done, FindEarlier());
     if (done) return std::move(response_);
-    if (mode() == Request::MOVED && options_.ByteSizeLong() == 0) {
-      CROUPIER_ASSIGN_OR_RETURN(
-          options_, ParseRecord<v1::LinkOptions>(dataset_->record().options()));
-    }
+    if (dataset_ && mode() != Request::REFRESH)
+      CROUPIER_RETURN_IF_ERROR(InheritOptions());
     CROUPIER_RETURN_IF_ERROR(FindFiles());
     if (mode() == Request::REFRESH && dataset_ &&
         dataset_->record().listing() == listing_) {
@@ -101,6 +99,21 @@ class LinkCall {
                      : absl::StatusCode::kFailedPrecondition,
                  (*found)->DisplayName(),
                  " exists, and is no linked dataset: choose another name");
+  }
+
+  absl::Status InheritOptions() {
+    CROUPIER_ASSIGN_OR_RETURN(
+        const auto first,
+        ParseRecord<v1::LinkOptions>(dataset_->record().options()));
+    if (options_.checksum() && !first.checksum())
+      return Conflict(dataset_->DisplayName(),
+                      " was linked without --checksum: link all of its files "
+                      "anew to have it");
+    options_.clear_checksum();
+    if (mode() == Request::MOVED && options_.ByteSizeLong() == 0)
+      options_ = first;
+    options_.set_checksum(first.checksum());
+    return absl::OkStatus();
   }
 
   absl::Status FindFiles() {
@@ -148,11 +161,11 @@ class LinkCall {
                       ": link them by another name, and mix the two");
     if (mode() != Request::APPEND) return absl::OkStatus();
     CROUPIER_ASSIGN_OR_RETURN(const auto known, dataset_->ListFiles());
-    absl::flat_hash_set<std::string_view> names;
+    absl::flat_hash_set<std::string> names;
     for (const linked::LinkedFile& file : known)
-      names.insert(file.stamp().name());
+      names.insert(ingest::RealName(file.stamp().name()));
     for (const ingest::File& file : linker_.files()) {
-      if (names.contains(file.name))
+      if (names.contains(ingest::RealName(file.name)))
         return Error(absl::StatusCode::kAlreadyExists, dataset_->DisplayName(),
                      " has ", QuotePath(file.name),
                      " already, and would repeat its samples; see --exist-ok "
@@ -241,12 +254,18 @@ class LinkCall {
                          CROUPIER_RETURN_IF_ERROR(writer.DeclareLabel(name));
                        return absl::OkStatus();
                      }}));
+    if (start == LinkWriter::Start::kAtEnd && dataset_->record().reads_rows() &&
+        !linker_.reads_rows())
+      return Conflict(dataset_->DisplayName(),
+                      " is read by row, which these files do not allow: link "
+                      "them by another name, and mix the two");
     std::set<std::string> receipts = {arguments_};
     if (!request_.request_id().empty()) receipts.insert(request_.request_id());
     const auto receipt = writer.Commit(recipe, NextRecord(start), receipts);
     CROUPIER_RETURN_IF_ERROR(noting(receipt.status()));
     SetReceipt(receipt->appended(), receipt->samples(), /*repeated=*/false);
     if (!options_.checksum()) NoteEdits(before, writer.files());
+    NoteSmallWindow();
     return absl::OkStatus();
   }
 
@@ -258,7 +277,9 @@ class LinkCall {
       record.set_options(options_.SerializeAsString());
     }
     record.set_format(linker_.format());
-    record.set_reads_rows(linker_.reads_rows());
+    record.set_reads_rows(
+        linker_.reads_rows() &&
+        (start != LinkWriter::Start::kAtEnd || record.reads_rows()));
     record.set_listing(listing_);
     for (const ingest::File& file : linker_.files())
       record.set_remote(record.remote() || file.bucket);
@@ -268,6 +289,21 @@ class LinkCall {
         record.add_paths(quoted.substr(1, quoted.size() - 2));
     }
     return record;
+  }
+
+  void NoteSmallWindow() {
+    constexpr int64_t kFewPartitions = 8;
+    const auto made =
+        store_.catalog().FindPartitioned(request_.dataset()).value_or(nullptr);
+    if (!made ||
+        made->default_window() >= std::min(kFewPartitions, made->partitions()))
+      return;
+    Note(absl::StrCat(
+        "the partitions are so large that the shuffle mixes only ",
+        made->default_window(), " of the ", made->partitions(),
+        " at a time; unless the files are in random order, write smaller row "
+        "groups or a page index, or give a larger --window and the cache for "
+        "it"));
   }
 
   // Warns of a file that has been written to since it was linked, to this

@@ -212,9 +212,11 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
                     ", but ", run, " has the source ", Quote(record->source()));
   }
   const Shuffle shuffle = {record->seed(), record->shuffle(), record->window()};
-  // The default may have changed as the source has grown.
-  if (!request.has_cursor() && !request.has_window() &&
-      start.shuffle.window != kDefaultWindow)
+  // The default may have changed as linked data has grown.
+  if (!request.has_cursor() && !request.has_window() && source != nullptr &&
+      std::ranges::any_of(source->Parts(), [](const auto& part) {
+        return part->facts().linked.has_value();
+      }))
     start.shuffle.window = shuffle.window;
   if (start.shuffle != shuffle) {
     return Conflict("this rank has ",

@@ -126,6 +126,7 @@ absl::StatusOr<storage::ReceiptRecord> LinkWriter::Commit(
                                       stored.SerializeAsString()));
   CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kLinks));
   CROUPIER_RETURN_IF_ERROR(write_.Commit());
+  if (first_partition_ == 0 && dataset_.linked) ++*dataset_.linked->generation;
   claim_.Publish(std::make_shared<const LinkedDataset>(
       database_, reader_, dataset_, table, record));
   return receipt;

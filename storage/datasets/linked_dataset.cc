@@ -10,7 +10,9 @@ namespace croupier {
 namespace {
 
 Source::Facts AsLinked(Source::Facts facts, const storage::LinkRecord& record) {
-  facts.linked = {record.reads_rows(), record.remote()};
+  facts.linked = {record.reads_rows(), record.remote(),
+                  facts.linked ? facts.linked->generation
+                               : std::make_shared<std::atomic<int64_t>>()};
   return facts;
 }
 

@@ -97,6 +97,31 @@ def plain_arrow_stream(folder):
     return arrow_stream(folder, ["id", "y", "x", "tokens", "image"])
 
 
+def arrow_in_parts(folder):
+    whole = table().drop_columns("kind")
+    whole = whole.append_column(
+        "on", pa.array([None if i % 5 == 0 else i % 3 == 0 for i in range(ROWS)])
+    )
+    whole = whole.append_column("none", pa.nulls(ROWS))
+    nested = [
+        None if i % 7 == 1 else [{"k": str(i), "v": [i] * j} for j in range(i % 3)]
+        for i in range(ROWS)
+    ]
+    whole = whole.append_column("nested", pa.array(nested))
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.arange(ROWS * 6).reshape(ROWS, 2, 3))
+    whole = whole.append_column("tensor", tensors)
+    pa.feather.write_feather(whole, folder / "t.arrow", compression="uncompressed")
+    return folder, ROLES | {"partition_samples": 7}
+
+
+def large_arrow_rows(folder):
+    blobs = pa.array([bytes([i]) * (70_000 + i) for i in range(ROWS)], pa.large_binary())
+    whole = table().select(["id", "y", "x"]).append_column("blob", blobs)
+    with pa.ipc.new_stream(folder / "t.arrow", whole.schema) as writer:
+        writer.write_table(whole, max_chunksize=40)
+    return folder, ROLES
+
+
 def json_lines(folder):
     for part in (0, 1):
         rows = table(part * ROWS).select(["id", "y", "x", "text", "tokens", "tags"]).to_pylist()
@@ -178,7 +203,8 @@ def documents(folder):
 # Each writes files into a folder, and returns the paths and the options that link them.
 FORMATS = [
     *(row_groups, pages, split_row_groups, hive, unlike_files),
-    *(arrow_file, arrow_stream, plain_arrow_stream, json_lines),
+    *(arrow_file, arrow_stream, plain_arrow_stream, arrow_in_parts, large_arrow_rows),
+    json_lines,
     *(shards, large_shards, images, sounds),
     *(numpy_array, large_swapped_array, fortran_array, records, tokens, documents),
 ]

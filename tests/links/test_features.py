@@ -41,8 +41,9 @@ def test_an_append_keeps_the_cursors_and_equals_one_link(client, files):
 
 def test_an_append_that_would_repeat_or_fail_later_is_refused(client, folder, files):
     client.link("d", files[0], **ROLES)
-    with pytest.raises(croupier.AlreadyExistsError, match="0.parquet.* would repeat"):
-        client.link("d", files[0], **ROLES)
+    for path in (files[0], f"{folder}//../files/0.parquet"):
+        with pytest.raises(croupier.AlreadyExistsError, match="0.parquet.* would repeat"):
+            client.link("d", path, **ROLES)
     with pytest.raises(croupier.InvalidArgumentError, match="named twice"):
         client.link("d", [files[1]] * 2, **ROLES)
     with pytest.raises(croupier.AlreadyExistsError, match="key"):
@@ -55,6 +56,26 @@ def test_an_append_that_would_repeat_or_fail_later_is_refused(client, folder, fi
         with pytest.raises(croupier.CroupierError, match=f"{name}.pq"):
             client.link("e", folder / f"{name}.pq")
     assert [source.samples for source in client.list()] == [ROWS, 1]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_files_that_came_in_several_calls_move_in_one(client, folder):
+    helpers.put(folder / "a/0.tar", helpers.tar(helpers.members(0)))
+    helpers.put(folder / "a/1.tar", helpers.tar([("z.jpg", b"z"), ("z.cls", b"1")]))
+    client.link("d", folder / "a/0.tar", checksum=True)
+    client.link("d", folder / "a/1.tar")
+    before = epoch("d")
+    client.link("d", (folder / "a").rename(folder / "b"), moved=True)
+    assert epoch("d") == before
+
+
+def test_the_working_folder_is_no_part_of_a_pattern(server, client, folder, monkeypatch):
+    for name in ("run[1]", "run1"):
+        helpers.parquet_files(folder / name)
+    monkeypatch.chdir(folder / "run[1]")
+    server.run("link", "d", "*.parquet")
+    client.link("e", "*.parquet")
+    assert [source.samples for source in client.list()] == [2 * ROWS] * 2
 
 
 def test_ranks_that_make_the_same_calls_at_once_do_the_work_once(server, client, folder, files):

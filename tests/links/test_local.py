@@ -138,6 +138,14 @@ def test_files_are_what_they_are_now_and_stale_indices_are_pruned(folder, files,
     assert local("prune", "--all") == "pruned 1 index\n" and "named" in local("list")
 
 
+def test_a_pickled_loader_makes_its_index_again(files, local):
+    loader = croupier.Loader(files, 10)
+    next(iter(loader))
+    pickled = pickle.dumps(loader)
+    local("prune", "--all")
+    assert sum(map(len, pickle.loads(pickled))) == 2 * ROWS
+
+
 def test_torch_takes_files_and_so_does_a_named_server(files, server):
     expected = [batch.keys.tolist() for batch in croupier.Loader(files, 10)]
     dataset = croupier.torch.Dataset(files, 10, fields=["pair"])

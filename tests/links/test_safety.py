@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import croupier
@@ -135,13 +136,14 @@ def test_an_edit_that_keeps_the_identity_warns_and_a_checksum_catches_it(client,
     for options in ({"dataset": "again"}, {"dataset": "d", "moved": True}):
         with pytest.warns(UserWarning, match="x.npy.* has been written to.*checksum="):
             client.link(paths=file, **options)
+    assert epoch("d") == epoch("again")
     with pytest.raises(croupier.FailedPreconditionError, match="does not hold the samples"):
         client.link("summed", file, moved=True)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "make", [helpers.pages, helpers.arrow_file, helpers.plain_arrow_stream, helpers.json_lines]
+    "make", [helpers.pages, helpers.arrow_file, helpers.arrow_in_parts, helpers.json_lines]
 )
 def test_damage_fails_only_its_own_call(client, folder, make):
     paths, options = make(folder)
@@ -166,6 +168,20 @@ def test_damage_fails_only_its_own_call(client, folder, make):
         except (croupier.CroupierError, ValueError, UnicodeError) as error:
             assert not isinstance(error, croupier.UnavailableError)
     assert failures > 0
+
+
+def test_a_wrong_page_index_shifts_no_column(client, folder):
+    file = folder / "t.parquet"
+    options = {"data_page_size": 1, "write_batch_size": 10, "use_dictionary": False}
+    pq.write_table(pa.table({"v": range(40)}), file, write_page_index=True, **options)
+    # In the index, 0x16 starts a page's first row, which is written doubled.
+    sound = file.read_bytes()
+    overwrite(
+        file, sound.rindex(b"\x16\x28\x00", 0, -int.from_bytes(sound[-8:-4], "little")), b"\x16\x2a"
+    )
+    client.link("d", file, partition_samples=11)
+    with pytest.raises(croupier.DataLossError, match="page index is wrong"):
+        epoch("d")
 
 
 def test_a_file_that_expands_past_the_cache_fails_its_own_stream(start_server, folder):
