@@ -19,12 +19,12 @@ BIN = Path(os.environ.get("CROUPIER_BIN", ROOT / "dist/bin"))
 class Server:
     """A croupier-server, and the commands that talk to it."""
 
-    def __init__(self, data, *flags, listen="127.0.0.1:0"):
+    def __init__(self, data, *flags, listen="127.0.0.1:0", wrapper=()):
         self.data, self.flags, self.address = data, flags, listen
         # These flags are given to every command.
         self.credentials = []
         # This command, if there is one, runs the server.
-        self.wrapper = []
+        self.wrapper = wrapper
         self.start()
 
     def start(self):

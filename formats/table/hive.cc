@@ -1,6 +1,10 @@
 #include "formats/table/hive.h"
 
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <arrow/util/uri.h>
@@ -38,9 +42,26 @@ std::optional<int64_t> PlainInteger(const std::string& text) {
   return std::nullopt;
 }
 
+// Returns `own` with `value` in place of each null.
+absl::StatusOr<ArrayPtr> FillNulls(const ArrayPtr& own,
+                                   const arrow::Scalar& value) {
+  CROUPIER_ASSIGN_OR_RETURN(ArrayPtr values,
+                            Unwrap(arrow::MakeArrayFromScalar(value, 1)));
+  CROUPIER_ASSIGN_OR_RETURN(values, Cast(values, own->type()));
+  CROUPIER_ASSIGN_OR_RETURN(values,
+                            Unwrap(arrow::Concatenate({values, own}, Pool())));
+  std::vector<int64_t> rows(own->length());
+  for (int64_t row = 0; row < own->length(); ++row)
+    rows[row] = own->IsNull(row) ? 0 : row + 1;
+  const arrow::Int64Array indices(own->length(), arrow::Buffer::Wrap(rows));
+  arrow::compute::ExecContext context(Pool());
+  return Unwrap(arrow::compute::Take(
+      *values, indices, arrow::compute::TakeOptions::Defaults(), &context));
+}
+
 // Adds a column with one value to the table. The file's own values take
-// precedence, unless they are all null: such a column may merely stand for a
-// JSON key or a WebDataset ending that other files have.
+// precedence, except for nulls: one may merely stand for a JSON key or a
+// WebDataset ending that other rows have.
 absl::Status AddConstant(const std::string& name,
                          const std::shared_ptr<arrow::Scalar>& value,
                          Table& table) {
@@ -64,15 +85,21 @@ absl::Status AddConstant(const std::string& name,
       const arrow::RecordBatch& batch = *rows.batch;
       const int at = batch.schema()->GetFieldIndex(field->name());
       if (!wanted.contains(field->name()) ||
-          (at >= 0 && batch.column(at)->null_count() < batch.num_rows()))
+          (at >= 0 && batch.column(at)->null_count() == 0))
         return visit(rows);
+      ArrayPtr values;
+      if (at >= 0 && batch.column(at)->null_count() < batch.num_rows()) {
+        CROUPIER_ASSIGN_OR_RETURN(values, FillNulls(batch.column(at), *value));
+      } else {
+        CROUPIER_ASSIGN_OR_RETURN(values, Unwrap(arrow::MakeArrayFromScalar(
+                                              *value, batch.num_rows())));
+        CROUPIER_ASSIGN_OR_RETURN(values, Cast(values, field->type()));
+      }
       CROUPIER_ASSIGN_OR_RETURN(
-          ArrayPtr values,
-          Unwrap(arrow::MakeArrayFromScalar(*value, batch.num_rows())));
-      CROUPIER_ASSIGN_OR_RETURN(values, Cast(values, field->type()));
-      CROUPIER_ASSIGN_OR_RETURN(
-          rows.batch, Unwrap(at < 0 ? batch.AddColumn(0, field, values)
-                                    : batch.SetColumn(at, field, values)));
+          rows.batch,
+          Unwrap(at < 0 ? batch.AddColumn(0, field, values)
+                        : batch.SetColumn(at, field->WithType(values->type()),
+                                          values)));
       return visit(rows);
     });
   };

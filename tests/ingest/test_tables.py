@@ -245,6 +245,12 @@ def test_folders_named_for_a_column_give_it_back(server, tmp_path):
     }
 
 
+def test_a_folders_value_fills_the_files_nulls(server, write, tmp_path):
+    write("t/lang=de/a.jsonl", '{"x": 1}\n{"x": 2, "lang": "en"}\n{"x": 3, "lang": null}')
+    server.run("ingest", "d", tmp_path / "t")
+    assert server.dump("d")["fields"]["lang"] == ["de", "en", "de"]
+
+
 def test_long_files_keep_each_value_with_its_key(server, parquet):
     draw = random.Random(7)
     lists = [[key] * draw.randrange(4) for key in range(150_000)]

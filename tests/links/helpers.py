@@ -74,6 +74,13 @@ def hive(folder):
     return folder, {"vector": "v"}
 
 
+def hive_with_gaps(folder):
+    (folder / "lang=de").mkdir()
+    columns = pa.table({"lang": [None if i % 20 < 12 else "en" for i in range(ROWS)]})
+    pq.write_table(columns, folder / "lang=de" / "t.parquet", row_group_size=8)
+    return folder, {"partition_samples": 5}
+
+
 def unlike_files(folder):
     pq.write_table(pa.table({"a": pa.array([1, 2], pa.int8()), "b": ["p", "q"]}), folder / "0.pq")
     pq.write_table(pa.table({"A": pa.array([0.5], pa.float32())}), folder / "1.pq")
@@ -202,7 +209,7 @@ def documents(folder):
 
 # Each writes files into a folder, and returns the paths and the options that link them.
 FORMATS = [
-    *(row_groups, pages, split_row_groups, hive, unlike_files),
+    *(row_groups, pages, split_row_groups, hive, hive_with_gaps, unlike_files),
     *(arrow_file, arrow_stream, plain_arrow_stream, arrow_in_parts, large_arrow_rows),
     json_lines,
     *(shards, large_shards, images, sounds),

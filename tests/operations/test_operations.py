@@ -119,7 +119,7 @@ def check_answers(server, path):
 
 @pytest.fixture(params=["folder", "read-only folder", "backup"])
 def open_fixture(request, start_server, tmp_path):
-    def open_fixture(version):
+    def open_fixture(version, *flags, **options):
         stored = FIXTURES / version
         if request.param == "backup":
             shutil.copytree(stored / "backups", tmp_path / "backups")
@@ -129,11 +129,27 @@ def open_fixture(request, start_server, tmp_path):
             assert restore.returncode == 0, restore.stderr
         else:
             shutil.copytree(stored / "data", tmp_path / "data")
-        server = start_server(*["--read-only"] * request.param.startswith("read-only"))
+        read_only = ["--read-only"] * request.param.startswith("read-only")
+        server = start_server(*flags, *read_only, **options)
         check_answers(server, stored / "expected.jsonl")
         return server
 
     return open_fixture
+
+
+def test_format_version_4_opens_and_reads_its_linked_files(open_fixture, tmp_path):
+    # The index names its files from the server's working folder, and knows their times.
+    for path in shutil.copytree(FIXTURES / "v4/files", tmp_path / "files").rglob("*"):
+        os.utime(path, (1_700_000_000, 1_700_000_000))
+    server = open_fixture("v4", "--link-root", tmp_path, wrapper=["env", "-C", tmp_path])
+    assert server.run("verify").count("sound") == len(server.names())
+    if "--read-only" not in server.flags:
+        # A move is refused unless the files give the same partitions and identity as they did.
+        for name in server.names():
+            paths = server.describe(name)["link"]["paths"]
+            moved = [path.replace("/proc/self/cwd", str(tmp_path)) for path in paths]
+            server.run("link", name, *moved, "--moved")
+        check_answers(server, FIXTURES / "v4/expected.jsonl")
 
 
 def test_format_version_3_opens_and_its_extended_chunks_grow(open_fixture, write):
