@@ -148,6 +148,8 @@ def test_format_version_4_opens_and_reads_its_linked_files(open_fixture, tmp_pat
         for name in server.names():
             paths = server.describe(name)["link"]["paths"]
             moved = [path.replace("/proc/self/cwd", str(tmp_path)) for path in paths]
+            if name == "numpy_array":
+                moved += ["--labels-file", tmp_path / "files/numpy_array/y.npy"]
             server.run("link", name, *moved, "--moved")
         check_answers(server, FIXTURES / "v4/expected.jsonl")
 
