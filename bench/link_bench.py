@@ -13,7 +13,6 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +34,7 @@ def size_of(folder: Path) -> int:
 def write_parquet(folder: Path) -> Path:
     """Writes about 200 MB of documents of 4 KB, in 10 files with row groups of 1,000."""
     folder.mkdir()
-    words = pa.array([DRAW.bytes(DRAW.integers(1, 5)).hex() for _ in range(50_000)])
+    words = pa.array([DRAW.bytes(int(DRAW.integers(1, 5))).hex() for _ in range(50_000)])
     for number in range(10):
         ends = np.cumsum([0, *DRAW.integers(100, 1250, 7000)]).astype(np.int32)
         chosen = words.take(DRAW.zipf(1.1, ends[-1]) % len(words))
@@ -170,14 +169,13 @@ def against_ingested(scratch: Path, gigabytes: float, rounds: int) -> None:
 
         def epoch(source: str, number: int) -> float:
             loader = croupier.Loader(source, 32, seed=number, server=server.address)
-            return seconds(lambda: [touch(np.asarray(*batch.fields.values())) for batch in loader])
+            columns = (np.asarray(*batch.fields.values()) for batch in loader)
+            return seconds(lambda: list(map(touch, columns)))
 
-        for name, words in {
-            "tokens": [folder / "x.bin", *tokens],
-            "NumPy": [folder / "x.npy"],
-        }.items():
+        inputs = {"tokens": [f"{folder}/x.bin", *tokens], "NumPy": [f"{folder}/x.npy"]}
+        for name, words in inputs.items():
             for verb in ("ingest", "link"):
-                command: list[Any] = ["croupier", verb, verb, *words, "--server", server.address]
+                command = ["croupier", verb, verb, *words, "--server", server.address]
                 subprocess.run(command, check=True, capture_output=True)
             times = in_turn({verb: partial(epoch, verb) for verb in ("ingest", "link")}, rounds)
             print(f"  {name}, GB/s: {spread(rows * 8192 / one / 1e9 for one in times['link'])}")

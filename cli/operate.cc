@@ -135,7 +135,8 @@ absl::Status Verify(const Client& client, std::vector<std::string> sources) {
   if (damaged.empty()) return absl::OkStatus();
   return Error(absl::StatusCode::kDataLoss, "found damage in ",
                absl::StrJoin(damaged, ", "),
-               ": restore a backup, or delete and ingest again");
+               ": restore a backup, or delete and ingest again; for a linked "
+               "file, follow the advice above");
 }
 
 absl::Status Backup(const Client& client, int64_t keep, bool json) {

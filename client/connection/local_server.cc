@@ -202,7 +202,7 @@ absl::Status LocalServer::Spawn() const {
 
   int outcome = 0;
   bool ended = false;
-  const absl::Status waited = WaitUntil([&] {
+  absl::Status waited = WaitUntil([&] {
     ended = waitpid(child, &outcome, WNOHANG) != 0;
     return ended || Process() != 0;
   });

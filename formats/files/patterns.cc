@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <span>
 #include <string_view>
@@ -89,16 +90,20 @@ absl::Status Match(const File& from, std::span<const std::string> parts,
   const bool deep = parts[0] == "**";
   if (deep)
     CROUPIER_RETURN_IF_ERROR(Match(from, parts.subspan(1), depth, found));
+  auto matches = [&](const std::string& name) {
+    // ** passes over sockets and pipes. A broken link stays an error, since it
+    // may stand for a folder of samples.
+    std::error_code unknown;
+    if (deep && !from.bucket &&
+        std::filesystem::is_other(from.name + "/" + name, unknown))
+      return false;
+    return name == parts[0] ||
+           (fnmatch(parts[0].c_str(), name.c_str(), FNM_PERIOD) == 0 &&
+            !IsDropping(name));
+  };
   CROUPIER_ASSIGN_OR_RETURN(
       const std::vector<File> entries,
-      Annotate(ListFolder(from,
-                          [&](const std::string& name) {
-                            return name == parts[0] ||
-                                   (fnmatch(parts[0].c_str(), name.c_str(),
-                                            FNM_PERIOD) == 0 &&
-                                    !IsDropping(name));
-                          }),
-               Quote(from.name)));
+      Annotate(ListFolder(from, matches), Quote(from.name)));
   for (const File& entry : entries)
     CROUPIER_RETURN_IF_ERROR(
         Match(entry, parts.subspan(deep ? 0 : 1), depth + 1, found));

@@ -14,13 +14,14 @@ absl::StatusOr<std::string> Difference(const linked::Stamp& stamp) {
     CROUPIER_ASSIGN_OR_RETURN(const File file,
                               KnownFile(stamp.name(), stamp.size()));
     CROUPIER_ASSIGN_OR_RETURN(const std::string etag, EtagOf(file));
-    return etag == stamp.etag() ? "" : "its ETag is another";
+    return etag == stamp.etag() ? "" : "its ETag differs";
   }
   CROUPIER_ASSIGN_OR_RETURN(const File file, FindFile(stamp.name()));
   if (file.size != stamp.size())
     return absl::StrCat("it has ", file.size, " bytes, and had ", stamp.size());
-  return StampOf(file).modified() == stamp.modified() ? ""
-                                                      : "its time is another";
+  return StampOf(file).modified() == stamp.modified()
+             ? ""
+             : "its modification time differs";
 }
 
 }  // namespace
@@ -42,7 +43,8 @@ absl::Status CheckUnchanged(const linked::Stamp& stamp) {
   if (difference.ok())
     return Conflict(file, " has changed: ", *difference,
                     "; if it holds the same samples, link it with --moved, and "
-                    "otherwise link the files anew");
+                    "otherwise delete the dataset and link it again; a new "
+                    "loader on croupier.Files does either by itself");
   if (absl::IsNotFound(difference.status()))
     return Conflict(file, " has gone; if it has moved, link it with --moved");
   // A store that does not answer may come back.

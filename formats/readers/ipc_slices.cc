@@ -17,10 +17,10 @@ using Buffer = std::shared_ptr<arrow::Buffer>;
 using Data = std::shared_ptr<arrow::ArrayData>;
 using arrow::Type;
 
-const arrow::DataType& Stored(const arrow::DataType& type) {
-  return type.id() == Type::EXTENSION
-             ? *static_cast<const arrow::ExtensionType&>(type).storage_type()
-             : type;
+const arrow::DataType& Stored(const arrow::DataType* type) {
+  return type->id() == Type::EXTENSION
+             ? *static_cast<const arrow::ExtensionType*>(type)->storage_type()
+             : *type;
 }
 
 // Returns the size of the type's offsets, or 0 if it has none.
@@ -31,7 +31,7 @@ int64_t OffsetBytes(Type::type id) {
 }
 
 bool IsKnown(const std::shared_ptr<arrow::Field>& field) {
-  const arrow::DataType& type = Stored(*field->type());
+  const arrow::DataType& type = Stored(field->type().get());
   const Type::type id = type.id();
   return (id == Type::NA || id == Type::STRUCT || id == Type::FIXED_SIZE_LIST ||
           OffsetBytes(id) > 0 || arrow::is_primitive(id) ||
@@ -52,7 +52,7 @@ class Slicer {
   // Reads `count` values of the next array. With none, it only passes over it.
   absl::StatusOr<Data> Next(const std::shared_ptr<arrow::DataType>& given,
                             int64_t first, int64_t count) {
-    const arrow::DataType& type = Stored(*given);
+    const arrow::DataType& type = Stored(given.get());
     if (node_ == arrays_.nodes.size()) return Damaged();
     const auto [length, nulls] = arrays_.nodes[node_++];
     if (count > 0 && (length < count || first > length - count))

@@ -215,7 +215,8 @@ class Planner {
       if (!column.is_file_path)
         return Conflict(
             "schema mismatch: the input has the column ", Quote(column.name),
-            ", which the dataset lacks; --drop-column leaves it out");
+            ", which the dataset lacks; --drop-column leaves it out, and a "
+            "column with a role needs its flag again, such as --label-column");
       if (!settings_.in_memory)
         Note(column, "is left out, since the dataset lacks it");
       return absl::OkStatus();

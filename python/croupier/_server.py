@@ -60,7 +60,7 @@ def serve(
     data_dir: str | os.PathLike[str] | None = None,
     *,
     cache: int | str | None = None,
-    link_roots: Iterable[str | os.PathLike[str]] = (),
+    link_roots: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
 ) -> Server:
     """Starts the bundled server on a free loopback port, for use in a `with` statement.
 

@@ -224,9 +224,9 @@ class LinkCall {
     CROUPIER_RETURN_IF_ERROR(Annotate(
         DeleteSource(store_, request_.dataset(), /*force=*/false, "").status(),
         "the files have changed, so the dataset must be made anew"));
-    Note(
-        "the files have changed since they were last linked, so earlier "
-        "cursors do not fit them");
+    Note(QuotePath(request_.paths(0)) +
+         ": the files have changed since they were last linked, or new ones "
+         "sort before the old, so earlier cursors do not fit them");
     CROUPIER_RETURN_IF_ERROR(Claim());
     return dataset_ ? absl::AbortedError(
                           "another call has made the dataset meanwhile")

@@ -25,7 +25,8 @@ template <typename... Parts>
 absl::Status OtherSamples(const Parts&... parts) {
   absl::Status status = Conflict(
       parts...,
-      "; name all of its files, in their order and with their options");
+      "; name all of its files, in their order and with their options, or if "
+      "the samples have changed, delete the dataset and link it again");
   status.SetPayload(kOtherSamples, absl::Cord());
   return status;
 }

@@ -1,6 +1,7 @@
 """Folders with a manifest, a log or a table of their media, and patterns of names."""
 
 import json
+import os
 
 import datasets
 import pyarrow as pa
@@ -155,3 +156,12 @@ def test_patterns_give_their_files_in_a_stated_order(server, client, write, tmp_
         ("{0..999}" * 9, "limit"),
     ]:
         assert words in server.fails("ingest", "d", f"{tmp_path}/in/{pattern}")
+
+
+def test_a_deep_pattern_passes_over_pipes_and_refuses_a_broken_link(server, write, tmp_path):
+    write("in/a/1.csv", "x\n1\n")
+    os.mkfifo(tmp_path / "in/pipe")
+    server.run("ingest", "d", tmp_path / "in/**/*.csv")
+    assert server.dump("d")["fields"] == {"x": [1]}
+    (tmp_path / "in/unmounted").symlink_to(tmp_path / "nowhere")
+    assert "unmounted" in server.fails("ingest", "e", tmp_path / "in/**/*.csv")

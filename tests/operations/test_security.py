@@ -9,7 +9,7 @@ import pytest
 
 from conftest import BIN, ROOT, make_secrets, refusal
 
-WRITES = {"CreateDataset", "Append", "DeleteSource", "DeleteRun", "CreateBackup"}
+WRITES = {"Link", "CreateDataset", "Append", "DeleteSource", "DeleteRun", "CreateBackup"}
 WRITES |= {"Select", "CreatePipeline", "DeletePipeline", "Trigger"}
 WRITES |= {"Mix", "ReportScores", "DeleteScores"}
 WRITES |= {"inform_data", "inform_data_and_trigger", "seed_selector"}
