@@ -83,7 +83,7 @@ def test_linking_needs_a_write_token(start_server, secrets, folder):
 
 
 CHANGES = {
-    "its time": lambda file: overwrite(file, 3, b"?"),
+    "its modification time": lambda file: overwrite(file, 3, b"?"),
     "it has 9 bytes": lambda file: os.truncate(file, 9),
     "has gone": lambda file: file.unlink(),
 }
