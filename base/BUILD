@@ -36,8 +36,8 @@ cc_unit(
 )
 
 cc_sources(
-    name = "openssl_exit_first",
-    srcs = ["openssl_exit_first.cc"],
+    name = "prompt_exit",
+    srcs = ["prompt_exit.cc"],
     deps = [":openssl_exit"],
     alwayslink = True,
 )

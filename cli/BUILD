@@ -8,7 +8,7 @@ cc_program(
     ]),
     visibility = ["//:__pkg__"],
     deps = [
-        "//base:openssl_exit_first",
+        "//base:prompt_exit",
         "//base:version",
         "//client",
         "//client:flags",

@@ -72,7 +72,7 @@ cc_program(
     deps = [
         ":server",
         "//base:flags",
-        "//base:openssl_exit_first",
+        "//base:prompt_exit",
         "//base:version",
     ],
 )

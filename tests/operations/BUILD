@@ -19,7 +19,7 @@ cc_stream_test(
 cc_unit_test(
     name = "arrow_exit_test",
     deps = [
-        "//base:openssl_exit_first",
+        "//base:prompt_exit",
         "//formats/files:file",
     ],
 )
