@@ -17,7 +17,7 @@ inline constexpr int64_t kMaxBatchBytes = 2 * kGiB;
 inline constexpr int64_t kMaxNameBytes = 255;
 inline constexpr int64_t kMaxFields = 10'000;
 inline constexpr int64_t kMaxDimensions = 8;
-inline constexpr int64_t kMaxCursorBytes = 1024;
+inline constexpr int64_t kMaxCursorBytes = 256 * kKiB;
 inline constexpr int64_t kMaxPartitions = int64_t{1} << 26;
 inline constexpr int64_t kMaxLinkedPartitionsOfFile = int64_t{1} << 22;
 inline constexpr int64_t kMaxAppendCount = int64_t{1} << 20;
@@ -61,6 +61,16 @@ inline constexpr int64_t kMaxMixedWeights = int64_t{1} << 17;
 // The longest epoch of a mixture. Up to this length, a double gives a source's
 // share to well within a sample.
 inline constexpr int64_t kMaxMixedSamples = int64_t{1} << 48;
+// The most sources that a changed cursor can keep the places of.
+inline constexpr int64_t kMaxChangedSources = 2048;
+
+// The longest pack, and the largest budget of a bucket.
+inline constexpr int64_t kMaxPackLength = int64_t{1} << 22;
+inline constexpr int64_t kMaxBucketBudget = int64_t{1} << 31;
+// The most buckets in one rank's batch, and in one step of all ranks.
+inline constexpr int64_t kMaxBucketsInBatch = int64_t{1} << 16;
+inline constexpr int64_t kMaxBucketsInStep = int64_t{1} << 22;
+
 // The most occurrences of a key in one answer of Explain.
 inline constexpr int64_t kMaxOccurrences = 10'000;
 // The most epochs that one skip may pass, where each epoch has a length of its
@@ -90,8 +100,9 @@ inline constexpr int64_t kMaxGlobalStep = int64_t{1} << 62;
 inline constexpr int64_t kDefaultWindow = 256;
 inline constexpr int64_t kMaxWindow = int64_t{1} << 20;
 
-// The default window of linked samples takes about this much memory, unless
-// they are read by row, as those of this size are. Both decide the order.
+// The default window of linked, packed or bucketed samples takes about this
+// much memory, unless they are read by row, as linked ones of this size are.
+// Both numbers decide the order.
 inline constexpr int64_t kDefaultWindowBytes = 256 * kMiB;
 inline constexpr int64_t kLargeRowBytes = 64 * kKiB;
 

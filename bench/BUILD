@@ -22,6 +22,12 @@ cc_program(
 )
 
 cc_program(
+    name = "form_packs",
+    srcs = ["form_packs.cc"],
+    deps = ["//order:packs"],
+)
+
+cc_program(
     name = "read_epochs",
     srcs = ["read_epochs.cc"],
     deps = ["//client"],
@@ -64,6 +70,7 @@ cc_program(
 filegroup(
     name = "helpers",
     srcs = [
+        ":form_packs",
         ":read_epochs",
         ":socket_rate",
     ],

@@ -39,6 +39,9 @@ absl::Status Replay(const Client& client, ReplayOptions options,
 
 void AddSelect(CLI::App& app, const AddCommand& add);
 void AddPipeline(CLI::App& app, const AddCommand& add);
+// Adds the commands pack and bucket.
+void AddPack(CLI::App& app, const AddCommand& add);
+// Adds the commands mix and reweight.
 void AddMix(CLI::App& app, const AddCommand& add);
 void AddLocal(CLI::App& app, Action& chosen);
 void AddScores(CLI::App& app, const AddCommand& add);
@@ -58,10 +61,15 @@ absl::StatusOr<v1::SourceInfo> DescribeFixed(const Client& client,
                                              const std::string& source);
 void PrintSchema(const v1::Schema& schema);
 void PrintMixedSources(const v1::SourceInfo& mixture);
+// Prints the server's warnings on standard error.
+void PrintNotes(const google::protobuf::RepeatedPtrField<std::string>& notes);
+// Returns the share of real tokens in a source's packs or buckets.
+double FillOf(const v1::Packing& packing);
 
 absl::Status List(const Client& client, bool json);
+// With a cursor, it also shows how much each source has given before that.
 absl::Status Describe(const Client& client, const std::string& source,
-                      bool json);
+                      const std::string& cursor, bool json);
 absl::Status ListRuns(const Client& client, bool json);
 
 absl::Status ShowStatus(const Client& client, const std::string& run,

@@ -35,6 +35,7 @@ Json ToJson(const v1::Occurrence& one) {
                  {"rank", if_dealt(one.rank())},
                  {"index", if_dealt(one.index())}};
   if (one.has_source()) object["source"] = one.source();
+  if (one.has_pack()) object["pack"] = one.pack();
   if (one.has_leg())
     object.update({{"padding", one.padding()},
                    {"leg", one.leg()},
@@ -128,7 +129,8 @@ void AddHistory(CLI::App& app, const AddCommand& add) {
       add(app, "explain", "Show the step and the rank that get a key",
           [shared](const Client& client) { return Explain(client, *shared); });
   AddText(explain, "SOURCE", flags.job.source, "", "");
-  AddNumber(explain, "--key", flags.key, "")->required();
+  AddNumber(explain, "--key", flags.key, "For packs, a document's key")
+      ->required();
   explain.add_flag("--json", flags.json, "Print JSON");
   CLI::Option* run = AddText(
       explain, "--run", flags.job.run, "NAME",

@@ -156,7 +156,10 @@ absl::StatusOr<std::unique_ptr<Reader>> ReadInOrder(
   constexpr int64_t kMostRows = 65'536;
   // Batches of about 1 MiB stay within the limit even if later samples are much
   // larger than the mean.
-  const int64_t mean_bytes = source.bytes() / source.samples() + 1;
+  const int64_t mean_bytes = source.bytes() / (source.packing().buckets() > 0
+                                                   ? source.packing().buckets()
+                                                   : source.samples()) +
+                             1;
   CROUPIER_ASSIGN_OR_RETURN(auto reader,
                             client.Read({.source = source.name(),
                                          .batch_size = std::clamp<int64_t>(

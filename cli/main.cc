@@ -51,10 +51,15 @@ int Run(int argc, char** argv) {
   }).add_flag("--json", json, "Print JSON");
 
   std::string name;
-  CLI::App& describe = command(
-      "describe", "Show a source's size, identity and schema",
-      [&](const Client& client) { return Describe(client, name, json); });
+  std::string cursor;
+  CLI::App& describe =
+      command("describe", "Show a source's size, identity and schema",
+              [&](const Client& client) {
+                return Describe(client, name, cursor, json);
+              });
   AddText(describe, "SOURCE", name, "", "")->required();
+  AddText(describe, "--cursor", cursor, "C",
+          "Show how much each source has given before it");
   describe.add_flag("--json", json, "Print JSON");
 
   ReaderOptions reader;
@@ -99,6 +104,7 @@ int Run(int argc, char** argv) {
   AddExport(app, add);
   AddSelect(app, add);
   AddPipeline(app, add);
+  AddPack(app, add);
   AddMix(app, add);
   AddScores(app, add);
   AddHistory(app, add);
@@ -120,7 +126,7 @@ int Run(int argc, char** argv) {
   remove.add_flag("--run", run, "NAME is a run, not a source");
   remove
       .add_flag("--force", force,
-                "Delete the selections, pipelines and mixtures that use it too")
+                "Delete the sources and pipelines that use it too")
       ->excludes("--run");
 
   CLI::App& status_command = command(

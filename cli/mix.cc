@@ -1,4 +1,4 @@
-// `croupier mix`.
+// `croupier mix` and `reweight`.
 
 #include <algorithm>
 #include <iostream>
@@ -21,8 +21,18 @@ struct MixFlags {
   std::vector<std::string> weights;
   int64_t samples = 0;
   bool exist_ok = false;
+  bool in_tokens = false;
   // One entry for each --at: a position, followed by weights.
   std::vector<std::vector<std::string>> changes;
+};
+
+struct ReweightFlags {
+  std::string source;
+  std::string cursor;
+  std::vector<std::string> weights;
+  bool carry_over = false;
+  std::optional<uint64_t> seed;
+  std::optional<int64_t> window;
 };
 
 // Parses SOURCE=WEIGHT at the last equals sign, since a source's name may have
@@ -42,6 +52,7 @@ absl::StatusOr<v1::MixRequest> RequestOf(const MixFlags& flags) {
   request.set_name(flags.name);
   request.set_samples(flags.samples);
   request.set_exist_ok(flags.exist_ok);
+  request.set_weights_in_tokens(flags.in_tokens);
   v1::Weighting now;
   for (const std::string& text : flags.weights) {
     CROUPIER_ASSIGN_OR_RETURN(const auto given, ParseWeight(text));
@@ -99,6 +110,53 @@ absl::Status Mix(const Client& client, const MixFlags& flags) {
   return absl::OkStatus();
 }
 
+absl::Status Reweight(const Client& client, const ReweightFlags& flags) {
+  v1::ReweightRequest request;
+  request.set_source(flags.source);
+  request.set_cursor(flags.cursor);
+  request.set_carry_over(flags.carry_over);
+  if (flags.seed) request.set_seed(*flags.seed);
+  if (flags.window) request.set_window(*flags.window);
+  for (const std::string& text : flags.weights) {
+    CROUPIER_ASSIGN_OR_RETURN(const auto given, ParseWeight(text));
+    v1::ReweightRequest::Weight& weight = *request.add_weights();
+    weight.set_source(given.first);
+    weight.set_weight(given.second);
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const v1::CursorInfo info,
+                            client.Reweight(request));
+  for (const v1::SourceUse& use : info.sources()) {
+    std::cerr << Quote(use.name()) << " has the weight " << use.weight()
+              << ", and " << 100 * use.share() << "% of the samples";
+    if (use.has_token_share())
+      std::cerr << " and " << 100 * use.token_share() << "% of the tokens";
+    std::cerr << '\n';
+  }
+  PrintNotes(info.notes());
+  std::cout << info.cursor() << '\n';
+  return absl::OkStatus();
+}
+
+void AddReweight(CLI::App& app, const AddCommand& add) {
+  const auto flags = std::make_shared<ReweightFlags>();
+  CLI::App& reweight =
+      add(app, "reweight", "Print a cursor that goes on with other weights",
+          [flags](const Client& client) { return Reweight(client, *flags); });
+  AddText(reweight, "SOURCE", flags->source, "", "A mixture")->required();
+  AddText(reweight, "WEIGHTS", flags->weights, "SOURCE=WEIGHT",
+          "The other sources keep theirs");
+  AddText(reweight, "--cursor", flags->cursor, "C", "Where the job is")
+      ->required();
+  CLI::Option* carry = reweight.add_flag(
+      "--carry-over", flags->carry_over,
+      "The cursor is of another source; the sources in both go on");
+  AddSeed(reweight, "--seed", flags->seed, "Of the new job [the cursor's]")
+      ->needs(carry);
+  AddNumber(reweight, "--window", flags->window,
+            "Of the new job [the source's default]")
+      ->needs(carry);
+}
+
 }  // namespace
 
 void AddMix(CLI::App& app, const AddCommand& add) {
@@ -108,13 +166,16 @@ void AddMix(CLI::App& app, const AddCommand& add) {
           [flags](const Client& client) { return Mix(client, *flags); });
   AddText(mix, "NAME", flags->name, "", "Of the new mixture")->required();
   AddText(mix, "WEIGHTS", flags->weights, "SOURCE=WEIGHT",
-          "Datasets and selections with the same fields")
+          "Sources with the same fields")
       ->required();
   AddNumber(mix, "--samples", flags->samples, "In each epoch")->required();
   mix.add_flag("--exist-ok", flags->exist_ok,
                "Succeed if the same call has made it already");
   AddText(mix, "--at", flags->changes, "POSITION SOURCE=WEIGHT",
           "Change these weights from that position on; may be repeated");
+  mix.add_flag("--in-tokens", flags->in_tokens,
+               "The weights are shares of the tokens of packs or buckets");
+  AddReweight(app, add);
 }
 
 }  // namespace croupier::cli

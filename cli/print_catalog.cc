@@ -4,6 +4,8 @@
 #include <iostream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -33,6 +35,59 @@ std::string LabelKind(const v1::Schema& schema) {
   return schema.labels() == v1::Schema::NAMED_LABELS ? "named" : "integer";
 }
 
+Json PackingJson(const v1::SourceInfo& source) {
+  const v1::Packing& packing = source.packing();
+  Json object = {
+      {"parent", packing.parent()},
+      {"fields", std::vector(packing.fields().begin(), packing.fields().end())},
+      {"documents", packing.documents()},
+      {"empty_documents", packing.empty_documents()},
+      {"tokens", packing.tokens()},
+      {"fill", FillOf(packing)}};
+  if (source.schema().buckets()) {
+    object.update(
+        {{"buckets", packing.buckets()}, {"budget", packing.budget()}});
+    return object;
+  }
+  object.update(
+      {{"packs", source.samples()},
+       {"split_documents", packing.split_documents()},
+       {"length", packing.length()},
+       {"mode", absl::AsciiStrToLower(v1::Packing::Mode_Name(packing.mode()))},
+       {"overlap", packing.overlap()},
+       {"eos", packing.has_eos() ? Json(packing.eos()) : Json()},
+       {"seed", packing.seed()}});
+  return object;
+}
+
+void AddPacking(const v1::SourceInfo& source, Table& table) {
+  Json object = PackingJson(source);
+  object.erase("fields");
+  object["fill"] = absl::StrFormat("%.2f%%", 100 * FillOf(source.packing()));
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_null()) continue;
+    table.push_back(
+        {absl::StrReplaceAll(name, {{"_", " "}}),
+         value.is_string() ? value.get<std::string>() : value.dump()});
+  }
+}
+
+Json UsageJson(const v1::CursorInfo& info) {
+  Json list = Json::array();
+  for (const v1::SourceUse& use : info.sources()) {
+    Json one = {{"source", use.name()},
+                {"samples", use.samples()},
+                {"passes", use.passes()},
+                {"weight", use.weight()},
+                {"share", use.share()}};
+    if (use.has_tokens())
+      one.update(
+          {{"tokens", use.tokens()}, {"token_share", use.token_share()}});
+    list.push_back(one);
+  }
+  return list;
+}
+
 Json Description(const v1::SourceInfo& source) {
   const v1::Schema& schema = source.schema();
   Json object = Summary(source);
@@ -54,7 +109,12 @@ Json Description(const v1::SourceInfo& source) {
     object["sources"].push_back({{"name", part.name()},
                                  {"samples", part.samples()},
                                  {"epoch_samples", part.epoch_samples()}});
+    if (part.tokens() > 0)
+      object["sources"].back().update(
+          {{"tokens", part.tokens()}, {"epoch_tokens", part.epoch_tokens()}});
   }
+  if (source.weights_in_tokens()) object["weights_in_tokens"] = true;
+  if (source.has_packing()) object["packing"] = PackingJson(source);
   for (const v1::Weighting& one : source.weightings()) {
     object["weightings"].push_back(
         {{"position", one.position()},
@@ -129,6 +189,15 @@ void PrintSchema(const v1::Schema& schema) {
   PrintTable(table);
 }
 
+void PrintNotes(const google::protobuf::RepeatedPtrField<std::string>& notes) {
+  for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
+}
+
+double FillOf(const v1::Packing& packing) {
+  return static_cast<double>(packing.tokens()) /
+         static_cast<double>(packing.padded_tokens());
+}
+
 void PrintMixedSources(const v1::SourceInfo& mixture) {
   constexpr int kMostShown = 8;
   Table table = {{"INDEX", "SOURCE", "SAMPLES", "EACH EPOCH", "PASSES"}};
@@ -139,10 +208,17 @@ void PrintMixedSources(const v1::SourceInfo& mixture) {
                      absl::StrCat(static_cast<double>(part.epoch_samples()) /
                                   static_cast<double>(part.samples()))});
   }
+  if (mixture.sources(0).tokens() > 0) {
+    table[0].insert(table[0].end(), {"TOKENS", "TOKENS EACH EPOCH"});
+    for (int i = 0; i < mixture.sources_size(); ++i)
+      table[i + 1].insert(table[i + 1].end(),
+                          {absl::StrCat(mixture.sources(i).tokens()),
+                           absl::StrCat(mixture.sources(i).epoch_tokens())});
+  }
   const int count = mixture.weightings_size();
   for (int i = 0; i < std::min(count, kMostShown); ++i) {
     const v1::Weighting& one = mixture.weightings(i);
-    table[0].push_back(count == 1 ? "WEIGHT"
+    table[0].push_back(count == 1 ? "SHARE"
                                   : absl::StrCat("FROM ", one.position()));
     for (int j = 0; j < one.weights_size(); ++j)
       table[j + 1].push_back(absl::StrCat(one.weights(j)));
@@ -183,11 +259,17 @@ absl::Status ListRuns(const Client& client, bool json) {
 }
 
 absl::Status Describe(const Client& client, const std::string& source,
-                      bool json) {
+                      const std::string& cursor, bool json) {
   CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo info,
                             client.DescribeWithCounts(source));
+  CROUPIER_ASSIGN_OR_RETURN(const v1::CursorInfo used,
+                            cursor.empty()
+                                ? v1::CursorInfo()
+                                : client.DescribeCursor(source, cursor));
   if (json) {
-    std::cout << Description(info).dump() << '\n';
+    Json object = Description(info);
+    if (!cursor.empty()) object["usage"] = UsageJson(used);
+    std::cout << object.dump() << '\n';
     return absl::OkStatus();
   }
   const v1::Schema& schema = info.schema();
@@ -204,6 +286,11 @@ absl::Status Describe(const Client& client, const std::string& source,
   AddRoles(schema, table);
   if (info.kind() == v1::SourceInfo::MIXTURE)
     table[2][1] = absl::StrCat(info.partitions(), " in its sources");
+  if (info.has_packing()) {
+    table[2][1] = absl::StrCat(info.partitions());
+    AddPacking(info, table);
+  }
+  if (info.weights_in_tokens()) table.push_back({"shares of", "tokens"});
   if (info.has_link()) {
     table[2][1] = absl::StrCat(info.partitions());
     table[3][1].insert(0, "about ");
@@ -229,9 +316,19 @@ absl::Status Describe(const Client& client, const std::string& source,
   }
   AddFields(schema, table);
   PrintTable(table);
-  if (info.kind() != v1::SourceInfo::MIXTURE) return absl::OkStatus();
-  std::cout << '\n';
-  PrintMixedSources(info);
+  if (info.kind() == v1::SourceInfo::MIXTURE) {
+    std::cout << '\n';
+    PrintMixedSources(info);
+  }
+  if (cursor.empty()) return absl::OkStatus();
+  std::cout << "\nAt the cursor:\n";
+  Json list = UsageJson(used);
+  for (Json& one : list) {
+    for (Json& value : one) {
+      if (value.is_number_float()) value = absl::StrCat(value.get<double>());
+    }
+  }
+  PrintList(list, false, "");
   return absl::OkStatus();
 }
 

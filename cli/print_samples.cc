@@ -133,6 +133,7 @@ absl::Status PrintBatch(const Batch& batch, Json line) {
   line["step"] = batch.step();
   line["global_step"] = batch.global_step();
   AddSamples(batch, line);
+  if (batch.schema().buckets()) line["bucket_offsets"] = batch.bucket_offsets();
   line["padding"] = batch.padding();
   line["cursor"] = batch.cursor();
   return Print(line);
@@ -161,6 +162,7 @@ absl::Status Stream(const Client& client, ReaderOptions options,
 absl::Status Replay(const Client& client, ReplayOptions options,
                     const FieldFlags& fields) {
   options.columns = ColumnsFor(fields);
+  options.columns->set_document_keys(true);
   CROUPIER_ASSIGN_OR_RETURN(
       const v1::FoundStep found,
       client.Replay(options, [](int64_t rank, const Batch& batch) {
@@ -217,16 +219,18 @@ absl::Status Head(const Client& client, const std::string& source,
     std::cerr << Quote(source) << " has no samples\n";
     return json ? Print({{"keys", Json::array()}}) : absl::OkStatus();
   }
-  CROUPIER_ASSIGN_OR_RETURN(const auto reader,
-                            client.Read({.source = source,
-                                         .batch_size = count,
-                                         .tail = Tail::kExact,
-                                         .shuffle = false,
-                                         .window = 1,
-                                         .rank = 0,
-                                         .world_size = 1,
-                                         .max_steps = 1}));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto reader,
+      client.Read({.source = source,
+                   .batch_size = info.schema().buckets() ? 1 : count,
+                   .tail = Tail::kExact,
+                   .shuffle = false,
+                   .window = 1,
+                   .rank = 0,
+                   .world_size = 1,
+                   .max_steps = 1}));
   CROUPIER_ASSIGN_OR_RETURN(const std::optional<Batch> batch, reader->Next());
+  if (info.schema().buckets()) std::cerr << "note: this is the first bucket\n";
   if (!json) {
     PrintRows(*batch, {info.label_names().begin(), info.label_names().end()});
     return absl::OkStatus();

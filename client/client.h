@@ -75,8 +75,7 @@ class Client {
   absl::StatusOr<v1::SourceInfo> DescribeWithCounts(
       std::string_view source) const;
   absl::Status Delete(std::string_view source) const;
-  // Deletes the source, and also the selections, pipelines and mixtures that
-  // use it.
+  // Deletes the source, and also the sources and pipelines that use it.
   absl::Status ForceDelete(std::string_view source) const;
 
   // Makes a selection. The request may have any number of keys. `write`, if
@@ -89,6 +88,12 @@ class Client {
       const std::function<absl::Status(const KeySink&)>& write = nullptr) const;
 
   absl::StatusOr<v1::SourceInfo> Mix(const v1::MixRequest& request) const;
+
+  // These two make a source of packs or of buckets, and return once the server
+  // has read the lengths of all the documents.
+  absl::StatusOr<v1::PackResponse> Pack(const v1::PackRequest& request) const;
+  absl::StatusOr<v1::PackResponse> Bucket(
+      const v1::BucketRequest& request) const;
 
   // Stores scores, and waits for the disk, so a training loop should use a
   // ScoreReporter. Any number of keys may be given, and each group of 131,072
@@ -138,6 +143,14 @@ class Client {
   // `steps` steps. A run records the jump once, however many ranks make it.
   absl::StatusOr<std::string> Skip(const ReaderOptions& options,
                                    int64_t steps) const;
+
+  // Returns a cursor with other weights, or one that goes on in another source.
+  // A new reader then starts from that cursor.
+  absl::StatusOr<v1::CursorInfo> Reweight(
+      const v1::ReweightRequest& request) const;
+  // Returns how much each source of a mixture has given before the cursor.
+  absl::StatusOr<v1::CursorInfo> DescribeCursor(std::string_view source,
+                                                std::string_view cursor) const;
 
   absl::StatusOr<v1::Stats> GetStats() const;
   // Returns the ranks of one run, or of all runs if `run` is empty.

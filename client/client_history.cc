@@ -86,4 +86,23 @@ absl::StatusOr<std::string> Client::Skip(const ReaderOptions& options,
   return response.cursor();
 }
 
+absl::StatusOr<v1::CursorInfo> Client::Reweight(
+    const v1::ReweightRequest& request) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", request.source()));
+  CROUPIER_RETURN_IF_ERROR(Cursor::Decode(request.cursor()).status());
+  for (const v1::ReweightRequest::Weight& weight : request.weights())
+    CROUPIER_RETURN_IF_ERROR(CheckName("source name", weight.source()));
+  return Ask<v1::CursorInfo>(*connection_, "History/Reweight", request);
+}
+
+absl::StatusOr<v1::CursorInfo> Client::DescribeCursor(
+    std::string_view source, std::string_view cursor) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", source));
+  CROUPIER_RETURN_IF_ERROR(Cursor::Decode(cursor).status());
+  v1::DescribeCursorRequest request;
+  request.set_source(source);
+  request.set_cursor(cursor);
+  return Ask<v1::CursorInfo>(*connection_, "History/DescribeCursor", request);
+}
+
 }  // namespace croupier

@@ -21,6 +21,13 @@ void Cut(const List& from, int at, List* to) {
               std::min<int64_t>(int64_t{at} + kKeysInMessage, from.size()));
 }
 
+// Gives a request an id if it has none, so that a retry does nothing twice.
+template <typename Request>
+Request Once(Request request) {
+  if (request.request_id().empty()) request.set_request_id(RandomId());
+  return request;
+}
+
 v1::SelectRequest PartOf(const v1::SelectRequest& keys, int at) {
   v1::SelectRequest part;
   part.set_more(true);
@@ -102,9 +109,33 @@ absl::StatusOr<v1::SourceInfo> Client::Mix(
   CROUPIER_RETURN_IF_ERROR(CheckName("mixture name", request.name()));
   for (const std::string& source : request.sources())
     CROUPIER_RETURN_IF_ERROR(CheckName("source name", source));
-  v1::MixRequest once = request;
-  if (once.request_id().empty()) once.set_request_id(RandomId());
-  return Ask<v1::SourceInfo>(*connection_, "Selector/Mix", once);
+  // An older server would take the weights for shares of the samples. It has no
+  // packed or bucketed source.
+  if (request.weights_in_tokens() && !request.sources().empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(const v1::SourceInfo first,
+                              Describe(request.sources(0)));
+    if (!first.has_packing())
+      return Conflict("the tokens of ", Quote(first.name()),
+                      " have not been counted: pack or bucket it");
+  }
+  return Ask<v1::SourceInfo>(*connection_, "Selector/Mix", Once(request));
+}
+
+absl::StatusOr<v1::PackResponse> Client::Pack(
+    const v1::PackRequest& request) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", request.source()));
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", request.name()));
+  for (const std::string& field : request.fields())
+    CROUPIER_RETURN_IF_ERROR(CheckName("field name", field));
+  return Ask<v1::PackResponse>(*connection_, "Selector/Pack", Once(request));
+}
+
+absl::StatusOr<v1::PackResponse> Client::Bucket(
+    const v1::BucketRequest& request) const {
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", request.source()));
+  CROUPIER_RETURN_IF_ERROR(CheckName("source name", request.name()));
+  CROUPIER_RETURN_IF_ERROR(CheckName("field name", request.field()));
+  return Ask<v1::PackResponse>(*connection_, "Selector/Bucket", Once(request));
 }
 
 absl::Status Client::ReportScores(const v1::ScoreReport& report) const {

@@ -25,6 +25,10 @@ absl::StatusOr<RangeOrder> RangeOrder::Make(const Deal& deal) {
         start.identity.Hex(), ", but a range of ", start.length,
         " keys has the identity ", Identity(start.length).Hex());
   }
+  if (start.change)
+    return Conflict(
+        "the cursor has been carried over from another source, so only a "
+        "server can go on from it: name the source");
   const Layout layout = Layout::Uniform(
       start.length, UniformPartitionSamples(v1::Schema(), DefaultRule()));
   CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(layout, start.shuffle));

@@ -9,7 +9,10 @@ cc_unit(
 
 cc_unit(
     name = "batch_reader",
-    deps = [":locator"],
+    deps = [
+        ":bucket_members",
+        ":locator",
+    ],
 )
 
 cc_unit_test(
@@ -95,6 +98,7 @@ cc_unit(
     deps = [
         ":admission",
         "//order:deal",
+        "//sources:changed_order",
     ],
 )
 
@@ -123,4 +127,11 @@ cc_unit(
 cc_unit_test(
     name = "scattered_copy_test",
     deps = [":scattered_copy"],
+)
+
+cc_unit(
+    name = "bucket_members",
+    deps = [
+        ":framer",
+    ],
 )

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "engine/admission.h"
+#include "engine/bucket_members.h"
 
 namespace croupier {
 namespace {
@@ -33,6 +34,24 @@ int64_t ShareOfJob(const Seat& seat) {
   return kJobFrameBytes / (seat.world_size * seat.workers);
 }
 
+// Returns the mean size in a frame of what one position deals. For a mixture of
+// buckets, it is the largest of its sources' means.
+int64_t MeanDealtBytes(const StreamPlan& plan) {
+  if (!plan.columns->schema().buckets())
+    return MeanFrameBytes(*plan.source, *plan.columns);
+  int64_t most = 1;
+  for (const auto& [source, columns] : *plan.views) {
+    most = std::max(most, (source->Bytes(*columns) +
+                           source->samples() * UnstoredBytes(*plan.columns)) /
+                              source->length());
+  }
+  return most;
+}
+
+int64_t Sum(const std::vector<int64_t>& numbers) {
+  return std::reduce(numbers.begin(), numbers.end());
+}
+
 // Returns the position after the last that the plan needs, padding aside. Many
 // jobs read one epoch, but one that finishes a second is likely to want a
 // third.
@@ -48,13 +67,16 @@ int64_t EndOf(const StreamPlan& plan) {
 
 FrameSize BestFrameSize(const StreamPlan& plan) {
   const Seat& seat = plan.deal.seat();
-  const int64_t mean = MeanFrameBytes(*plan.source, *plan.columns);
+  const int64_t mean = MeanDealtBytes(plan);
   const int64_t of_rank = CeilDiv(plan.deal.start().length, seat.world_size);
   const int64_t batch =
       std::min({seat.batch_size, of_rank, kMostUnitSamples}) * mean;
+  // No frame has several batches of buckets.
   const int64_t several =
-      std::min({kMaxPieceBytes, ShareOfJob(seat),
-                std::min(of_rank, kMostFrameSamples) * mean});
+      plan.columns->schema().buckets()
+          ? 0
+          : std::min({kMaxPieceBytes, ShareOfJob(seat),
+                      std::min(of_rank, kMostFrameSamples) * mean});
   const int64_t slack = plan.columns->variable() ? batch / 2 : 0;
   return {std::max({batch + slack, several, kLeastFrameBytes}),
           std::max<int64_t>(several / batch, 1)};
@@ -89,19 +111,42 @@ absl::StatusOr<BatchFrame> BatchReader::Next(Sink& sink) {
   // Reading ahead would delay the first batch, and the tail wraps round.
   const bool read_ahead =
       batches_read_ > 0 && frame.step < plan_.deal.full_steps();
-  CROUPIER_ASSIGN_OR_RETURN(
-      frame.filled, framer_.Fill(locator_.Locate(NextPositions(hand, sink),
-                                                 read_ahead, sink.helpers()),
-                                 hand.size, sink));
+  const bool of_buckets = plan_.columns->schema().buckets();
+  Located located = of_buckets
+                        ? LocateBuckets(hand.begin, hand.size, read_ahead)
+                        : locator_.Locate(NextPositions(hand, sink), read_ahead,
+                                          sink.helpers());
+  std::vector<int64_t> bucket_sizes;
+  if (of_buckets) {
+    bucket_sizes = BucketSizes(located);
+    located = MembersOf(std::move(located), samples_read_, kMostFrameSamples);
+  }
+  const int64_t size = of_buckets ? Sum(bucket_sizes) : hand.size;
+  CROUPIER_ASSIGN_OR_RETURN(frame.filled,
+                            framer_.Fill(std::move(located), size, sink));
   samples_read_ += frame.filled.finished;
   bytes_read_ += frame.filled.bytes;
   CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(bytes_read_));
-  if (samples_read_ < hand.size) return frame;
-  frame.batches = hand.size == 0 ? 1 : samples_read_ / hand.size;
+  if (samples_read_ < size) return frame;
+  frame.batches = size == 0 ? 1 : samples_read_ / size;
+  if (of_buckets) {
+    frame.bucket_sizes = std::move(bucket_sizes);
+    frame.global_real_samples = Sum(BucketSizes(
+        LocateBuckets(plan_.deal.After(frame.step).position,
+                      hand.global_real_samples, /*read_ahead=*/false)));
+  }
   batches_read_ += frame.batches;
   samples_read_ = 0;
   bytes_read_ = 0;
   return frame;
+}
+
+Located BatchReader::LocateBuckets(int64_t first, int64_t count,
+                                   bool read_ahead) {
+  std::vector<int64_t> positions(count);
+  for (int64_t& position : positions)
+    position = plan_.deal.start().Wrap(first++);
+  return locator_.Locate(std::move(positions), read_ahead);
 }
 
 std::vector<int64_t> BatchReader::NextPositions(const Hand& hand,
@@ -129,7 +174,7 @@ std::vector<int64_t> BatchReader::NextPositions(const Hand& hand,
         deal.HandAt(deal.StepOf(batches_read_ + i)).begin + samples_read_);
   }
   if (hand.padding > 0) {
-    for (int64_t& position : positions) position %= deal.start().length;
+    for (int64_t& position : positions) position = deal.start().Wrap(position);
   }
   return positions;
 }

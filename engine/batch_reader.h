@@ -21,6 +21,10 @@ struct BatchFrame {
   int64_t batches = 0;
   // The deal's step of the frame's first batch.
   int64_t step = 0;
+  // These two are set when a batch of buckets ends: the number of samples in
+  // each of its buckets, and in those of the whole step without padding.
+  std::vector<int64_t> bucket_sizes;
+  int64_t global_real_samples = 0;
 };
 
 // Describes the frames that suit a plan, for a sink of a fixed size.
@@ -53,6 +57,9 @@ class BatchReader {
  private:
   // Returns the positions to offer the framer: whole batches, or a part of one.
   std::vector<int64_t> NextPositions(const Hand& hand, const Sink& sink) const;
+
+  // Returns where the buckets at `count` positions from `first` on are.
+  Located LocateBuckets(int64_t first, int64_t count, bool read_ahead);
 
   // Asks for the rows of the next few batches, if rows come over the network.
   void ReadRowsAhead();

@@ -30,8 +30,10 @@ bool Excerpts::Advance(const Window& window, int64_t position) {
   const int64_t samples = window.end() - window.begin();
   const int64_t partitions = std::ssize(window.partitions());
   // A partition of one sample is used only once, so excerpts would save
-  // nothing.
-  if (view_.source->computed() || samples == partitions) return false;
+  // nothing. An excerpt has a row for each position, and so no buckets.
+  if (view_.source->computed() || samples == partitions ||
+      view_.columns->schema().buckets())
+    return false;
   if (std::exchange(window_, window.index()) != window.index()) {
     claim_.reset();
     window_bytes_ =

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "engine/admission.h"
 #include "samples/schema.h"
+#include "sources/changed_order.h"
 
 namespace croupier {
 namespace {
@@ -45,11 +46,19 @@ absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
                                       const Deal& deal, int64_t batches,
                                       int64_t first_epoch) {
   const Seat& seat = deal.seat();
+  const int64_t length = deal.start().length;
+  if (source->schema().buckets() &&
+      (std::min(seat.batch_size, length) > kMaxBucketsInBatch ||
+       std::min(seat.batch_size * seat.world_size, length) > kMaxBucketsInStep))
+    return OverLimit("the batch size of ", source->DisplayName(),
+                     " counts buckets, and the limit is ", kMaxBucketsInBatch,
+                     " for a rank and ", kMaxBucketsInStep, " for all ranks");
   CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(
-      std::min(seat.batch_size, CeilDiv(deal.start().length, seat.world_size)) *
+      std::min(seat.batch_size, CeilDiv(length, seat.world_size)) *
       source->MeanSampleBytes(*columns)));
-  CROUPIER_ASSIGN_OR_RETURN(SourceOrder order,
-                            source->Order(orders, deal.start(), first_epoch));
+  CROUPIER_ASSIGN_OR_RETURN(
+      SourceOrder order,
+      ChangedOrder(*source, orders, deal.start(), first_epoch));
   // The views depend on nothing else, so all of a mixture's streams share them.
   auto views = orders.Shared<std::vector<SourceView>>(
       absl::StrCat("views ", source->id(), " ", source->samples(), " ",

@@ -24,11 +24,11 @@ class PlainSink : public Sink {
  public:
   char* Extend(Buffer buffer, int field, int64_t bytes) override;
 
-  // Returns the numbers in a buffer that belongs to no field, such as the keys.
+  // Returns the numbers in a buffer, such as the keys.
   template <typename T>
-  std::vector<T> Numbers(Buffer buffer) const {
+  std::vector<T> Numbers(Buffer buffer, int field = 0) const {
     std::vector<T> numbers;
-    if (const auto found = buffers_.find({buffer, 0});
+    if (const auto found = buffers_.find({buffer, field});
         found != buffers_.end()) {
       for (size_t i = 0; i < found->second.size() / sizeof(T); ++i)
         numbers.push_back(Load<T>(found->second.data(), i));
@@ -41,10 +41,20 @@ class PlainSink : public Sink {
   }
 
   // Returns whether every buffer but the sources and weights holds just what
-  // SamplesFor gives for the keys.
+  // SamplesFor gives for the keys. In packs of one int32 field, each span must
+  // be a part of what it gives for the span's document.
   bool MatchesKeys(const v1::Schema& schema) const;
 
+  // Returns the keys at each position: a sample's, or those of a bucket.
+  std::vector<std::vector<int64_t>> Dealt() const;
+  // Like Dealt, but a pack has the keys of its documents.
+  std::vector<std::vector<int64_t>> Documents(const v1::Schema& schema) const;
+
+  std::vector<int64_t> bucket_sizes;
+
  private:
+  bool SpansMatchKeys(const v1::Schema& schema) const;
+
   std::map<std::pair<Buffer, int>, std::string> buffers_;
 };
 

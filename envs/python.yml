@@ -8,6 +8,7 @@ dependencies:
   - pillow=12.3.0
   - pip=26.2.1
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   - python=3.12.15
   - pytorch-cpu=2.13.0
   - torchvision=0.28.0=cpu*
@@ -21,3 +22,4 @@ dependencies:
       - pyarrow==27.0.0
       - ray[train]==2.61.0
       - torchdata==0.11.0
+      - transformers==5.27.1

@@ -183,7 +183,9 @@ absl::StatusOr<int64_t> WriteRows(const v1::SourceInfo& source,
                                   NextSamples next,
                                   parquet::arrow::FileWriter& writer,
                                   absl::FunctionRef<void(double)> progress) {
-  const int64_t total = source.samples();
+  // A mixture of buckets knows only how many buckets it has.
+  const int64_t total =
+      source.schema().buckets() ? INT64_MAX : source.samples();
   int64_t done = 0;
   int64_t group_bytes = 0;
   while (done < total) {
@@ -200,7 +202,8 @@ absl::StatusOr<int64_t> WriteRows(const v1::SourceInfo& source,
     CROUPIER_RETURN_IF_ERROR(FromArrow(writer.WriteRecordBatch(*rows)));
     group_bytes += arrow::util::TotalBufferSize(*rows);
     done += rows->num_rows();
-    progress(static_cast<double>(done) / static_cast<double>(total));
+    progress(std::min(1.0, static_cast<double>(done) /
+                               static_cast<double>(source.samples())));
   }
   return done;
 }

@@ -5,6 +5,7 @@ package(default_visibility = ["//tools/layers:order"])
 cc_unit(
     name = "cursor",
     deps = [
+        ":change",
         ":shuffle",
         "//base:fingerprint",
         "//base:text",
@@ -32,6 +33,7 @@ cc_unit(
     deps = [
         ":layout",
         ":permutation",
+        ":recut",
         ":shuffle",
         "//base:limits",
         "//base:status",
@@ -102,5 +104,49 @@ cc_unit(
     deps = [
         ":epoch_order",
         "//base:helpers",
+    ],
+)
+
+cc_unit(
+    name = "recut",
+)
+
+cc_unit(
+    name = "change",
+    deps = [
+        ":recut",
+        "//base:fingerprint",
+        "//base:limits",
+        "//base:status",
+        "//proto:cursor",
+    ],
+)
+
+cc_unit(
+    name = "packs",
+    deps = [
+        ":permutation",
+    ],
+)
+
+cc_unit_test(
+    name = "packs_test",
+    deps = [
+        ":packs",
+        "//base:fingerprint",
+    ],
+)
+
+cc_unit(
+    name = "buckets",
+    deps = [
+        "@conda//:abseil",
+    ],
+)
+
+cc_unit_test(
+    name = "buckets_test",
+    deps = [
+        ":buckets",
     ],
 )

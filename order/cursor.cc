@@ -1,6 +1,7 @@
 #include "order/cursor.h"
 
 #include <optional>
+#include <utility>
 
 #include "absl/crc/crc32c.h"
 #include "absl/strings/ascii.h"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::string_view kPrefix = "cr1";
 constexpr uint32_t kOrderVersion = 1;
+constexpr std::string_view kChangeFeature = "change";
 
 std::string Seal(std::string record) {
   AppendValue(static_cast<uint32_t>(absl::ComputeCrc32c(record)), record);
@@ -59,7 +61,21 @@ std::string Cursor::Encode() const {
   record.set_position(position);
   record.set_step(step);
   record.set_global_step(global_step);
+  if (change) {
+    record.add_required_features(kChangeFeature);
+    record.set_change(change.bytes());
+  }
   return Seal(record.SerializeAsString());
+}
+
+absl::Status Cursor::CheckNotBeforeChange() const {
+  if (!change ||
+      std::pair(epoch, position) >= std::pair(change->epoch, change->position))
+    return absl::OkStatus();
+  return Conflict("the job's weights or sources changed at position ",
+                  change->position, " of epoch ", change->epoch,
+                  ", so it cannot go back to position ", position, " of epoch ",
+                  epoch, ": load a state from before the change");
 }
 
 absl::StatusOr<Cursor> Cursor::Decode(std::string_view text) {
@@ -71,10 +87,19 @@ absl::StatusOr<Cursor> Cursor::Decode(std::string_view text) {
                  "the cursor has order version ", record.order_version(),
                  ", and this release knows version ", kOrderVersion);
   }
-  if (!record.required_features().empty()) {
-    return Error(
-        absl::StatusCode::kUnimplemented, "the cursor needs the feature ",
-        Quote(record.required_features(0)), ", which this release lacks");
+  Change change;
+  for (const std::string& feature : record.required_features()) {
+    if (feature != kChangeFeature) {
+      return Error(absl::StatusCode::kUnimplemented,
+                   "the cursor needs the feature ", Quote(feature),
+                   ", which this release lacks");
+    }
+    if (change) return Damaged("it names a feature twice");
+    const absl::StatusOr<Change> parsed = Change::Parse(record.change());
+    if (!parsed.ok()) return Damaged(parsed.status().message());
+    change = *parsed;
+    if (change->position >= record.length())
+      return Damaged("its change lies past the epoch's end");
   }
   std::optional<Fingerprint> identity =
       Fingerprint::FromBytes(record.identity());
@@ -95,6 +120,7 @@ absl::StatusOr<Cursor> Cursor::Decode(std::string_view text) {
       .position = record.position(),
       .step = record.step(),
       .global_step = record.global_step(),
+      .change = change,
   };
 }
 

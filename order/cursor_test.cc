@@ -72,6 +72,46 @@ TEST(Cursor, IgnoresAnOptionalUnknownField) {
       Example());
 }
 
+TEST(Cursor, CarriesAChangeAsAFeatureThatEarlierReleasesRefuse) {
+  Cursor cursor = Example();
+  Change::Terms terms = {
+      .epoch = cursor.epoch,
+      .position = cursor.position,
+      .sources = {{Fingerprint::Of("a"), 0.5, 7, 8, 9, 10, 11, {3, 4, 2}}},
+      .dormant = {{Fingerprint::Of("b")}}};
+  cursor.change = Change(terms);
+  const Cursor read = Must(Cursor::Decode(cursor.Encode()));
+  EXPECT_EQ(read, cursor);
+  EXPECT_NE(read, Example());
+  EXPECT_EQ(read.change->sources[0].cut, terms.sources[0].cut);
+  std::string bytes;
+  ASSERT_TRUE(absl::WebSafeBase64Unescape(cursor.Encode().substr(3), &bytes));
+  EXPECT_THAT(bytes, testing::HasSubstr("change"));
+
+  Must(cursor.CheckNotBeforeChange());
+  --cursor.position;
+  EXPECT_TRUE(Fails(cursor.CheckNotBeforeChange(), Code::kFailedPrecondition,
+                    "cannot go back"));
+  terms.sources[0].window = 0;
+  cursor.change = Change(terms);
+  EXPECT_TRUE(Fails(Cursor::Decode(cursor.Encode()), Code::kInvalidArgument,
+                    "malformed"));
+}
+
+TEST(Cursor, TheLargestChangeFitsTheLimit) {
+  const Change::Source largest = {
+      .weight = 1,
+      .share = 1,
+      .seed = 1,
+      .window = INT64_MAX,
+      .pass = INT64_MAX,
+      .draws = kMaxSamples,
+      .cut = {kMaxPartitions, kMaxPartitions, kMaxPartitions}};
+  Cursor cursor = Example();
+  cursor.change = Change({.sources = std::vector(kMaxChangedSources, largest)});
+  EXPECT_EQ(Must(Cursor::Decode(cursor.Encode())), cursor);
+}
+
 TEST(Cursor, RefusesImpossibleValues) {
   Cursor cursor = Example();
   cursor.position = cursor.length + 1;

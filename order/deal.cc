@@ -159,12 +159,13 @@ absl::StatusOr<Cursor> Deal::Skip(int64_t steps) const {
 std::optional<int64_t> Deal::StepsTo(const Cursor& cursor) const {
   const int64_t taken = cursor.global_step - start_.global_step;
   if (taken < 0 || taken > steps_) return std::nullopt;
-  // The identity may differ after the last step, since the next epoch may have
-  // taken in new samples.
+  // The order may differ after the last step, since the next epoch may have
+  // taken in new samples or new weights.
   const Cursor after = After(taken);
-  const bool same = after.epoch == cursor.epoch &&
-                    after.position == cursor.position &&
-                    (taken == steps_ || after.identity == cursor.identity);
+  const bool same =
+      after.epoch == cursor.epoch && after.position == cursor.position &&
+      (taken == steps_ ||
+       (after.identity == cursor.identity && after.change == cursor.change));
   return same ? std::optional(taken) : std::nullopt;
 }
 

@@ -36,8 +36,8 @@ struct Seat {
   absl::Status Check() const;
 };
 
-// One rank's batch in one step: the positions [begin, begin + size), taken
-// modulo the epoch's length.
+// One rank's batch in one step: the positions [begin, begin + size), each taken
+// through Cursor::Wrap.
 struct Hand {
   int64_t begin = 0;
   int64_t size = 0;

@@ -83,7 +83,13 @@ int64_t Window::PositionOf(Place place) const {
   return begin_ + (permutation_ ? permutation_->Invert(sample) : sample);
 }
 
-absl::Status EpochOrder::Check(const Layout& layout, const Shuffle& shuffle) {
+absl::Status EpochOrder::Check(const Layout& layout, const Shuffle& shuffle,
+                               const Recut& cut) {
+  if (cut != Recut() &&
+      (!shuffle.enabled || cut.first_turn >= layout.partitions() ||
+       cut.end_turn > layout.partitions() ||
+       cut.end_turn - cut.first_turn > kMaxWindow))
+    return Invalid("the cursor has a window that its source cannot have");
   if (shuffle.window < 1) {
     return Invalid("window ", shuffle.window,
                    " is out of range: it must be at least 1");
@@ -96,18 +102,24 @@ absl::Status EpochOrder::Check(const Layout& layout, const Shuffle& shuffle) {
   return absl::OkStatus();
 }
 
-EpochOrder::EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch)
+EpochOrder::EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch,
+                       const Recut& cut)
     : layout_(std::move(layout)),
       shuffle_(shuffle),
       epoch_(epoch),
+      cut_(cut),
+      begun_(cut.end_turn > cut.first_turn ? 1 : 0),
       windows_(layout_.partitions()),
       last_turn_(layout_.partitions() - 1) {
   if (!shuffle.enabled) return;
-  windows_ = CeilDiv(layout_.partitions(), shuffle.window);
+  windows_ =
+      begun_ + CeilDiv(layout_.partitions() - cut.end_turn, shuffle.window);
   partition_order_ = PartitionOrder(layout_, shuffle, epoch);
   last_turn_ = TurnOf(layout_.partitions() - 1);
   if (layout_.uniform_size() > 0) return;
   int64_t begin = 0;
+  for (int64_t partition : PartitionsOfTurns(0, cut.first_turn))
+    begin += layout_.Size(partition);
   for (int64_t window = 0; window < windows_; ++window) {
     begins_.push_back(begin);
     for (int64_t partition : PartitionsOf(window)) {
@@ -116,10 +128,23 @@ EpochOrder::EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch)
   }
 }
 
-// The first (partitions mod windows) windows hold one partition more.
+// After the cut, the first (partitions mod windows) windows hold one partition
+// more.
 int64_t EpochOrder::FirstTurn(int64_t window) const {
-  return window * (layout_.partitions() / windows_) +
-         std::min(window, layout_.partitions() % windows_);
+  if (window < begun_) return cut_.first_turn;
+  const int64_t before = window - begun_;
+  const int64_t windows = std::max<int64_t>(windows_ - begun_, 1);
+  const int64_t turns = layout_.partitions() - cut_.end_turn;
+  return cut_.end_turn + before * (turns / windows) +
+         std::min(before, turns % windows);
+}
+
+Recut EpochOrder::CutAt(int64_t position) const {
+  if (!shuffle_.enabled) return {};
+  const int64_t window = WindowOf(position);
+  return {FirstTurn(window),
+          FirstTurn(position == Begin(window) ? window : window + 1),
+          cut_.index + window};
 }
 
 int64_t EpochOrder::TurnOf(int64_t partition) const {
@@ -142,15 +167,22 @@ int64_t EpochOrder::WindowOf(int64_t position) const {
 }
 
 std::vector<int64_t> EpochOrder::PartitionsOf(int64_t window) const {
-  std::vector<int64_t> partitions(FirstTurn(window + 1) - FirstTurn(window));
-  std::iota(partitions.begin(), partitions.end(), FirstTurn(window));
+  return PartitionsOfTurns(FirstTurn(window), FirstTurn(window + 1));
+}
+
+std::vector<int64_t> EpochOrder::PartitionsOfTurns(int64_t first,
+                                                   int64_t end) const {
+  std::vector<int64_t> partitions(end - first);
+  std::iota(partitions.begin(), partitions.end(), first);
   if (partition_order_) partition_order_->ApplyAll(partitions);
   return partitions;
 }
 
 std::vector<int64_t> EpochOrder::PartitionsAfter(int64_t window) const {
   if (window + 1 < windows_) return PartitionsOf(window + 1);
-  std::vector<int64_t> partitions(FirstTurn(1));
+  const int64_t all = layout_.partitions();
+  std::vector<int64_t> partitions(
+      shuffle_.enabled ? CeilDiv(all, CeilDiv(all, shuffle_.window)) : 1);
   std::iota(partitions.begin(), partitions.end(), 0);
   if (shuffle_.enabled)
     PartitionOrder(layout_, shuffle_, epoch_ + 1).ApplyAll(partitions);
@@ -173,7 +205,7 @@ Window EpochOrder::MakeWindow(int64_t window) const {
     made.permutation_.emplace(
         samples,
         HashKey({kSampleShuffle, shuffle_.seed, static_cast<uint64_t>(epoch_),
-                 static_cast<uint64_t>(window)}));
+                 static_cast<uint64_t>(cut_.index + window)}));
   }
   return made;
 }
@@ -195,6 +227,7 @@ std::vector<int64_t> EpochOrder::PositionsOf(int64_t sample,
                                              int64_t count) const {
   const int64_t partition = layout_.PartitionOf(sample);
   const int64_t turn = TurnOf(partition);
+  if (turn < cut_.first_turn) return {};
   const int64_t window = LastStartingBy(
       windows_, turn, [this](int64_t index) { return FirstTurn(index); });
   const Window made = MakeWindow(window);

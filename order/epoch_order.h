@@ -15,6 +15,7 @@
 #include "absl/synchronization/mutex.h"
 #include "order/layout.h"
 #include "order/permutation.h"
+#include "order/recut.h"
 #include "order/shuffle.h"
 
 namespace croupier {
@@ -75,10 +76,19 @@ class EpochOrder {
  public:
   // Fails if the window setting is below 1, or if a window would hold more than
   // kMaxWindow partitions.
-  static absl::Status Check(const Layout& layout, const Shuffle& shuffle);
+  static absl::Status Check(const Layout& layout, const Shuffle& shuffle,
+                            const Recut& cut = {});
 
-  // Requires a layout that is not empty and passes Check.
-  EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch);
+  // Requires a layout that is not empty and passes Check. With a cut, the order
+  // has only the positions from begin() on, and numbers its windows from there.
+  EpochOrder(Layout layout, const Shuffle& shuffle, int64_t epoch,
+             const Recut& cut = {});
+
+  int64_t begin() const { return Begin(0); }
+
+  // Returns the cut with which an order of any other window setting has dealt
+  // the same samples before `position` as this one.
+  Recut CutAt(int64_t position) const;
 
   const Layout& layout() const { return layout_; }
   // With shuffle off, each partition is a window.
@@ -95,18 +105,22 @@ class EpochOrder {
 
   // Returns the position of a sample, where `sample` counts in order of ingest.
   int64_t PositionOf(int64_t sample) const { return PositionsOf(sample, 1)[0]; }
-  // Returns the positions of `count` consecutive samples of one partition.
+  // Returns the positions of `count` consecutive samples of one partition, or
+  // none if they lie before begin().
   std::vector<int64_t> PositionsOf(int64_t sample, int64_t count) const;
 
  private:
-  // A place in the shuffled list of partitions is a "turn".
   int64_t FirstTurn(int64_t window) const;
+  std::vector<int64_t> PartitionsOfTurns(int64_t first, int64_t end) const;
   int64_t TurnOf(int64_t partition) const;
   int64_t Begin(int64_t window) const;
 
   Layout layout_;
   Shuffle shuffle_;
   int64_t epoch_;
+  Recut cut_;
+  // This is 1 if the cut has a window that had begun, and otherwise 0.
+  int64_t begun_;
   int64_t windows_;
   std::optional<Permutation> partition_order_;
   // The turn of the last partition, the only short one of a uniform layout.

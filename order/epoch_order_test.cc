@@ -156,5 +156,41 @@ TEST(EpochOrder, Golden) {
       "de184be04d54046f5d2a3afef512901d");
 }
 
+TEST(EpochOrder, CoversEachSampleOnceThroughAnyChangesOfWindow) {
+  std::mt19937_64 random(19);
+  auto upto = [&](int64_t n) { return static_cast<int64_t>(1 + random() % n); };
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<int64_t> sizes(upto(40));
+    for (int64_t& size : sizes) size = upto(9);
+    const Layout layout =
+        trial % 2 == 0 ? OfSizes(sizes) : Layout::Uniform(upto(300), upto(8));
+    std::vector<int64_t> dealt;
+    for (Recut cut; std::ssize(dealt) < layout.samples();) {
+      const Shuffle shuffle = {7, trial % 10 != 0, upto(12)};
+      Must(EpochOrder::Check(layout, shuffle, cut));
+      const EpochOrder order(layout, shuffle, trial, cut);
+      const int64_t from = std::ssize(dealt);
+      for (const int64_t sample :
+           Slice(order, from, std::min(upto(30), layout.samples() - from))) {
+        ASSERT_EQ(order.PositionOf(sample), std::ssize(dealt));
+        dealt.push_back(sample);
+      }
+      if (std::ssize(dealt) < layout.samples())
+        cut = order.CutAt(std::ssize(dealt));
+    }
+    std::ranges::sort(dealt);
+    ASSERT_EQ(dealt, Iota(0, layout.samples()));
+  }
+}
+
+TEST(EpochOrder, TheNewWindowHoldsOnceTheBegunOneEnds) {
+  const Layout layout = Layout::Uniform(1000, 10);
+  const EpochOrder before(layout, {.window = 2}, 0);
+  const EpochOrder after(layout, {.window = 48}, 0, before.CutAt(25));
+  EXPECT_EQ(Slice(after, 25, 15), Slice(before, 25, 15));
+  EXPECT_EQ(after.windows(), 3);
+  EXPECT_EQ(after.PartitionsOf(1).size(), 48);
+}
+
 }  // namespace
 }  // namespace croupier

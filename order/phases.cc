@@ -87,7 +87,7 @@ std::vector<Phase> MakePhases(std::span<const Weighting> weightings,
   std::vector<Edge> edges;
   std::vector<int128> totals(sources);
   for (size_t i = 0; i < phases.size(); ++i) {
-    const auto& [from, weights] = weightings[i];
+    const auto& [from, weights, total] = weightings[i];
     const int128 length =
         int128((i + 1 < phases.size() ? weightings[i + 1].from : samples) -
                from)

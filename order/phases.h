@@ -20,6 +20,8 @@ struct Phase {
 struct Weighting {
   int64_t from = 0;
   std::vector<double> weights;
+  // What they added up to as they were given, or 0 if that is not known.
+  double total = 0;
 };
 
 // Converts weights to whole shares. The weightings must start at position 0 and

@@ -81,6 +81,10 @@ struct Block {
   std::shared_ptr<const void> memory;
   // This is set if the values lie in a slot of shared memory.
   ReusedMemory slot;
+  // If the schema has buckets, a block of a stream is one batch. These two are
+  // its SampleSet::bucket_offsets() and its Batch::global_real_samples().
+  std::vector<int64_t> bucket_offsets;
+  int64_t global_real_samples = 0;
 };
 
 }  // namespace croupier

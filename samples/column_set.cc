@@ -24,6 +24,8 @@ ColumnSet::ColumnSet(const v1::Schema& stored, bool labels, bool timestamps,
   schema_.set_timestamps(timestamps && stored.timestamps());
   schema_.set_weights(weights && stored.weights());
   schema_.set_sources(stored.sources());
+  schema_.set_buckets(stored.buckets());
+  if (stored.has_overlap()) schema_.set_overlap(stored.overlap());
 
   specs_.push_back({ColumnSpec::kKeys, 8});
   if (HasLabels(schema_)) specs_.push_back({ColumnSpec::kLabels, 8});

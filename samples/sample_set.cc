@@ -74,6 +74,14 @@ std::span<const int32_t> SampleSet::sources() const {
   return Slice(block_->sources);
 }
 
+std::span<const int64_t> SampleSet::bucket_offsets() const {
+  return block_->bucket_offsets;
+}
+
+int64_t SampleSet::members_in_step() const {
+  return block_->global_real_samples;
+}
+
 FieldView SampleSet::field(int index) const {
   const Block::Field& stored = block_->fields[index];
   FieldView view;

@@ -92,6 +92,10 @@ class SampleSet {
   // that the mixture was given.
   std::span<const int32_t> sources() const;
 
+  // In a batch of buckets, bucket i has the samples from bucket_offsets()[i] up
+  // to bucket_offsets()[i + 1]. For other samples, the span is empty.
+  std::span<const int64_t> bucket_offsets() const;
+
   // Returns the field with that index in the schema.
   FieldView field(int index) const;
   // Returns the field with that name, or a NOT_FOUND that lists the fields that
@@ -101,6 +105,10 @@ class SampleSet {
   // Returns the slot of shared memory that the fields' values lie in. It is
   // empty if they lie elsewhere.
   const ReusedMemory& slot() const;
+
+ protected:
+  // Returns how many samples are in the buckets of all ranks in this step.
+  int64_t members_in_step() const;
 
  private:
   template <typename T>

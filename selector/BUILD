@@ -26,6 +26,8 @@ cc_unit(
 cc_unit(
     name = "make_mixture",
     deps = [
+        ":making",
+        ":weights",
         "//proto:selector",
         "//storage:store",
     ],
@@ -91,4 +93,42 @@ cc_unit(
 cc_unit(
     name = "strategy_config",
     deps = [":strategy"],
+)
+
+cc_unit(
+    name = "making",
+    deps = [
+        "//base:names",
+        "//storage:catalog",
+    ],
+)
+
+cc_unit(
+    name = "weights",
+    deps = [
+        "//sources:partitioned_source",
+    ],
+)
+
+cc_unit(
+    name = "make_packing",
+    deps = [
+        ":making",
+        "//base:thread_pool",
+        "//proto:selector",
+        "//sources:changed_order",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "reweight",
+    deps = [
+        ":weights",
+        "//base:names",
+        "//proto:history",
+        "//sources:changed_order",
+        "//sources:mixture",
+        "//storage:catalog",
+    ],
 )

@@ -1,7 +1,6 @@
 #include "selector/make_mixture.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -9,24 +8,21 @@
 #include "absl/numeric/int128.h"
 #include "base/bytes.h"
 #include "base/limits.h"
-#include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "order/interleave.h"
 #include "samples/schema.h"
+#include "selector/making.h"
+#include "selector/weights.h"
 
 namespace croupier {
 namespace {
 
-using Sources = std::vector<std::shared_ptr<const PartitionedSource>>;
+using Sources = PartitionedSources;
 
 absl::Status CheckSettings(const v1::MixRequest& request) {
-  CROUPIER_RETURN_IF_ERROR(CheckName("mixture name", request.name()));
-  if (request.name().starts_with(kPipelinePrefix))
-    return Invalid("names that start with ", Quote(kPipelinePrefix),
-                   " are for pipelines");
-  if (!request.request_id().empty())
-    CROUPIER_RETURN_IF_ERROR(CheckName("request id", request.request_id()));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckNewName("mixture name", request.name(), request.request_id()));
   CROUPIER_RETURN_IF_ERROR(
       CheckRange("number of samples", request.samples(), 1, kMaxMixedSamples));
   CROUPIER_RETURN_IF_ERROR(CheckRange(
@@ -36,7 +32,7 @@ absl::Status CheckSettings(const v1::MixRequest& request) {
 }
 
 absl::StatusOr<std::vector<Weighting>> WeightingsOf(
-    const v1::MixRequest& request) {
+    const v1::MixRequest& request, const Sources& sources) {
   std::vector<Weighting> all;
   for (const v1::Weighting& given : request.weightings()) {
     const int64_t from = given.position();
@@ -47,24 +43,12 @@ absl::StatusOr<std::vector<Weighting>> WeightingsOf(
                      "within the epoch's ",
                      request.samples(), " samples");
     }
-    const std::string where =
-        all.empty() ? "" : absl::StrCat(" from position ", from);
-    if (given.weights_size() != request.sources_size()) {
-      return Invalid("there are ", given.weights_size(), " weights for ",
-                     request.sources_size(), " sources", where);
-    }
-    long double sum = 0;
-    for (int i = 0; i < given.weights_size(); ++i) {
-      sum += given.weights(i);
-      if (std::isfinite(given.weights(i)) && given.weights(i) >= 0) continue;
-      return Invalid(Quote(request.sources(i)), " has the weight ",
-                     given.weights(i), where,
-                     ": weights must be finite and not negative");
-    }
-    if (sum == 0) return Invalid("every weight is 0", where);
-    all.push_back({from});
-    for (const double weight : given.weights())
-      all.back().weights.push_back(static_cast<double>(weight / sum));
+    CROUPIER_ASSIGN_OR_RETURN(
+        all.emplace_back(),
+        Normalise(
+            sources,
+            {given.weights().data(), static_cast<size_t>(given.weights_size())},
+            from));
   }
   return all;
 }
@@ -76,17 +60,8 @@ absl::StatusOr<Sources> FindSources(const Catalog& catalog,
   for (const std::string& name : request.sources()) {
     if (!names.insert(name).second)
       return Invalid("the source ", Quote(name), " is given twice");
-    if (NamesPipeline(name) && !catalog.Find(name).ok())
-      return Conflict(Quote(name),
-                      " is a pipeline: name one of its selections");
-    CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.FindPartitioned(name));
-    if (source->samples() == 0)
-      return Conflict(source->DisplayName(), " is empty");
-    const auto maker = catalog.FindPipeline(source->facts().pipeline);
-    if (maker.ok() && (*maker)->record.keep() > 0)
-      return Conflict(source->DisplayName(),
-                      " will expire: mix those of a pipeline with no --keep");
-    sources.push_back(source);
+    CROUPIER_ASSIGN_OR_RETURN(sources.emplace_back(),
+                              FindLasting(catalog, name));
   }
   return sources;
 }
@@ -98,6 +73,13 @@ absl::Status Merge(const PartitionedSource& first,
     return Conflict("schema mismatch between ", first.DisplayName(), " and ",
                     other.DisplayName(), ": ", what...);
   };
+  if (schema.buckets() != other.schema().buckets())
+    return mismatch("only one of them is dealt in buckets");
+  if (schema.has_overlap() != other.schema().has_overlap())
+    return mismatch("only one of them is packed");
+  if (schema.overlap() != other.schema().overlap())
+    return mismatch("their packs overlap by ", schema.overlap(), " and ",
+                    other.schema().overlap(), " tokens");
   for (const auto& [has, lacks] :
        {std::pair(&first, &other), {&other, &first}}) {
     for (const v1::Field& field : has->schema().fields()) {
@@ -155,7 +137,8 @@ absl::Status SetSizes(const Sources& sources, storage::MixtureRecord& record) {
       bytes += absl::int128(
                    source.facts().field_bytes
                        [FindField(source.schema(), field.name()).value_or(0)]) *
-               record.parts(i).epoch_samples() / source.samples();
+               record.parts(i).epoch_samples() /
+               source.LayoutOf(source.samples()).samples();
     }
     record.add_field_bytes(static_cast<int64_t>(bytes));
     total += bytes;
@@ -183,36 +166,32 @@ Fingerprint IdentityOf(const Sources& sources,
 absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
     Store& store, const v1::MixRequest& request) {
   CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
-  v1::MixRequest bare = request;
-  bare.clear_request_id();
-  bare.clear_exist_ok();
-  const std::string arguments(
-      Fingerprint::Of(bare.SerializeAsString()).bytes());
-  auto earlier = [&]() -> std::shared_ptr<const Source> {
-    auto made = store.catalog().Find(request.name()).value_or(nullptr);
-    if (!made || made->kind() != v1::SourceInfo::MIXTURE) return nullptr;
-    const bool same =
-        (!request.request_id().empty() &&
-         made->facts().request_id == request.request_id()) ||
-        (request.exist_ok() && made->facts().arguments == arguments);
-    return same ? made : nullptr;
+  auto earlier = [&] {
+    return MadeEarlier(store.catalog(), request, v1::SourceInfo::MIXTURE);
   };
   if (auto made = earlier()) return made;
-  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Weighting> weightings,
-                            WeightingsOf(request));
   CROUPIER_ASSIGN_OR_RETURN(Sources sources,
                             FindSources(store.catalog(), request));
+  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Weighting> weightings,
+                            WeightingsOf(request, sources));
+  std::vector<Weighting> of_samples = weightings;
+  for (Weighting& weighting : of_samples) {
+    if (!request.weights_in_tokens()) break;
+    CROUPIER_ASSIGN_OR_RETURN(weighting, FromTokens(sources, weighting));
+  }
 
   storage::MixtureRecord record;
   record.set_name(request.name());
   record.set_request_id(request.request_id());
-  record.set_arguments(arguments);
+  record.set_arguments(HashArguments(request));
+  record.set_weights_in_tokens(request.weights_in_tokens());
   record.set_samples(request.samples());
   CROUPIER_RETURN_IF_ERROR(SetSchema(store.catalog(), sources, record));
-  const std::vector<Phase> phases = MakePhases(weightings, request.samples());
+  const std::vector<Phase> phases = MakePhases(of_samples, request.samples());
   for (size_t i = 0; i < phases.size(); ++i) {
     storage::MixtureRecord::Phase& phase = *record.add_phases();
     phase.set_from(phases[i].from);
+    phase.set_total(weightings[i].total);
     phase.mutable_shares()->Add(phases[i].shares.begin(),
                                 phases[i].shares.end());
     phase.mutable_weights()->Add(weightings[i].weights.begin(),

@@ -16,6 +16,14 @@ namespace {
 
 constexpr size_t kPageSize = 1000;
 
+// A pack's key would be taken for that of a document.
+absl::Status CheckNotPacked(const Source& source) {
+  if (!source.schema().has_overlap()) return absl::OkStatus();
+  return Conflict(source.DisplayName(),
+                  " deals packs, and scores are for documents: name the "
+                  "dataset, and give its keys from document_keys");
+}
+
 // Returns the dataset whose scores a source shares, at its present length.
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> ScoredDataset(
     const Catalog& catalog, std::string_view name) {
@@ -26,6 +34,7 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> ScoredDataset(
     return catalog.FindPartitioned(pipeline->record.dataset());
   }
   CROUPIER_ASSIGN_OR_RETURN(const auto source, catalog.FindPartitioned(name));
+  CROUPIER_RETURN_IF_ERROR(CheckNotPacked(*source));
   return catalog.FindPartitioned(source->dataset().name());
 }
 
@@ -54,6 +63,7 @@ absl::StatusOr<std::map<std::string_view, std::vector<int>>> EntriesOf(
   if (mixture == nullptr) {
     entries[request.source()];
   } else {
+    CROUPIER_RETURN_IF_ERROR(CheckNotPacked(*mixture));
     parts = mixture->Parts();
   }
   for (int i = 0; i < request.keys_size(); ++i) {

@@ -116,6 +116,7 @@ cc_unit(
         "//proto:selector_service",
         "//selector:follow",
         "//selector:make_mixture",
+        "//selector:make_packing",
         "//selector:score_calls",
     ],
 )

@@ -22,6 +22,13 @@
 
 namespace croupier {
 
+// Moves an answer into the call's response, or returns its error.
+template <typename Response>
+absl::Status Assign(absl::StatusOr<Response> answer, Response& response) {
+  if (answer.ok()) response = std::move(*answer);
+  return answer.status();
+}
+
 // What the gRPC services share. No reaction blocks: each kind of work has a
 // pool of its own, so that a slow sync or a long scan cannot hold up a stream.
 struct Backend {

@@ -4,6 +4,7 @@
 #include "proto/selector.grpc.pb.h"
 #include "selector/follow.h"
 #include "selector/make_mixture.h"
+#include "selector/make_packing.h"
 #include "selector/score_calls.h"
 #include "selector/select_call.h"
 #include "server/backend.h"
@@ -177,6 +178,28 @@ class SelectorService final : public v1::Selector::CallbackService {
                                     MakeMixture(backend_.store, *request));
           made->Describe(*response);
           return absl::OkStatus();
+        });
+  }
+
+  // The calls for one name take turns, so that the ranks of a job that all make
+  // a source wait for the first, however long that takes.
+  Unary* Pack(Context* context, const v1::PackRequest* request,
+              v1::PackResponse* response) override {
+    return backend_.Run(
+        {backend_.scan_pool, request->name()}, context, "Pack", [=, this] {
+          return Assign(
+              MakePacks(backend_.store, *request, Backend::CancelOf(context)),
+              *response);
+        });
+  }
+
+  Unary* Bucket(Context* context, const v1::BucketRequest* request,
+                v1::PackResponse* response) override {
+    return backend_.Run(
+        {backend_.scan_pool, request->name()}, context, "Bucket", [=, this] {
+          return Assign(
+              MakeBuckets(backend_.store, *request, Backend::CancelOf(context)),
+              *response);
         });
   }
 

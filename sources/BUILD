@@ -70,3 +70,33 @@ cc_unit(
     name = "source_order",
     deps = [":order_cache"],
 )
+
+cc_unit(
+    name = "changed_order",
+    deps = [
+        ":partitioned_source",
+    ],
+)
+
+cc_unit(
+    name = "documents",
+    deps = [
+        ":partitioned_source",
+    ],
+)
+
+cc_unit(
+    name = "grouped_source",
+    deps = [
+        ":partitioned_source",
+    ],
+)
+
+cc_unit(
+    name = "packed_source",
+    deps = [
+        ":documents",
+        ":grouped_source",
+        "//order:packs",
+    ],
+)

@@ -44,11 +44,9 @@ std::shared_ptr<MemorySource> MemorySource::Make(const v1::Schema& schema,
     };
     facts.identity = facts.identity.Then(Must(builder.Finish({}, keep)));
   }
-  PartitionTable table;
-  table.ReplaceFrom(0, ends);
   return std::shared_ptr<MemorySource>(
-      new MemorySource(std::move(facts), partition_samples, std::move(table),
-                       keys, std::move(chunks)));
+      new MemorySource(std::move(facts), partition_samples, TableOf(ends), keys,
+                       std::move(chunks)));
 }
 
 absl::StatusOr<std::shared_ptr<const Partition>> MemorySource::Read(

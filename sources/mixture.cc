@@ -22,12 +22,29 @@ constexpr uint64_t kMemberSeed = 7;
 
 }  // namespace
 
+int64_t ShareOfWindow(int64_t window, int64_t count, int64_t length) {
+  return std::max(static_cast<int64_t>(absl::int128(window) * count / length),
+                  std::min<int64_t>(window, 1));
+}
+
+int64_t TokensOf(const PartitionedSource& source, absl::int128 count) {
+  if (source.packing() == nullptr) return 0;
+  const int64_t tokens = source.packing()->tokens();
+  const absl::int128 passes =
+      std::min<absl::int128>(count / source.length(), INT64_MAX);
+  return static_cast<int64_t>(std::min<absl::int128>(
+      passes * tokens + count % source.length() * tokens / source.length(),
+      INT64_MAX));
+}
+
 Mixture::Mixture(Facts facts, std::vector<Member> members,
-                 std::vector<Phase> phases, std::vector<Weighting> weightings)
+                 std::vector<Phase> phases, std::vector<Weighting> weightings,
+                 bool weights_in_tokens)
     : Source(std::move(facts)),
       members_(std::move(members)),
       phases_(std::move(phases)),
-      weightings_(std::move(weightings)) {
+      weightings_(std::move(weightings)),
+      weights_in_tokens_(weights_in_tokens) {
   absl::flat_hash_map<std::string_view, int64_t> numbers;
   for (const std::string& name : label_names())
     numbers.emplace(name, numbers.size());
@@ -62,16 +79,13 @@ std::vector<SourceOrder::Part> Mixture::PartsOf(const Interleave& interleave,
   std::vector<SourceOrder::Part> parts;
   for (int i = 0; i < std::ssize(members_); ++i) {
     const Member& member = members_[i];
-    // A member's share of the window is its share of the epoch.
-    const auto window = static_cast<int64_t>(absl::int128(shuffle.window) *
-                                             interleave.Count(i) / samples());
     parts.push_back(
         {.source = member.source,
          .layout = member.source->LayoutOf(member.samples),
-         .shuffle = {HashKey(
-                         {kMemberSeed, shuffle.seed, static_cast<uint64_t>(i)}),
-                     shuffle.enabled,
-                     std::max(window, std::min<int64_t>(shuffle.window, 1))},
+         .shuffle =
+             {HashKey({kMemberSeed, shuffle.seed, static_cast<uint64_t>(i)}),
+              shuffle.enabled,
+              ShareOfWindow(shuffle.window, interleave.Count(i), samples())},
          .identity = identity().Then(i),
          .earlier_draws = absl::int128(start.epoch) * interleave.Count(i),
          .labels = labels_[i]});
@@ -82,15 +96,15 @@ std::vector<SourceOrder::Part> Mixture::PartsOf(const Interleave& interleave,
 // A member's own default window is taken to fill the memory of a window, and
 // its share of this one then takes a part of that.
 int64_t Mixture::ComputeDefaultWindow() const {
-  bool linked = false;
+  bool sized = false;
   absl::int128 bytes = 0;
   for (const Member& member : members_) {
-    linked |= member.source->facts().linked.has_value();
+    sized |= member.source->sizes_window();
     bytes += absl::int128(kDefaultWindowBytes /
                           member.source->DefaultWindowOf(member.samples)) *
              member.epoch_samples;
   }
-  if (!linked) return kDefaultWindow;
+  if (!sized) return kDefaultWindow;
   return static_cast<int64_t>(
       std::clamp<absl::int128>(absl::int128(kDefaultWindowBytes) * samples() /
                                    std::max<absl::int128>(bytes, 1),
@@ -130,12 +144,16 @@ void Mixture::Describe(v1::SourceInfo& info) const {
   for (const Member& member : members_) {
     v1::MixedSource& source = *info.add_sources();
     source.set_name(member.source->name());
-    source.set_samples(member.samples);
+    source.set_samples(member.source->LayoutOf(member.samples).samples());
     source.set_epoch_samples(member.epoch_samples);
+    source.set_tokens(TokensOf(*member.source, source.samples()));
+    source.set_epoch_tokens(TokensOf(*member.source, member.epoch_samples));
   }
-  for (const auto& [from, weights] : weightings_) {
+  info.set_weights_in_tokens(weights_in_tokens_);
+  for (const auto& [from, weights, total] : weightings_) {
     v1::Weighting& weighting = *info.add_weightings();
     weighting.set_position(from);
+    weighting.set_total(total);
     weighting.mutable_weights()->Add(weights.begin(), weights.end());
   }
 }

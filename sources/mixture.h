@@ -5,11 +5,19 @@
 #include <memory>
 #include <vector>
 
+#include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "order/phases.h"
 #include "sources/partitioned_source.h"
 
 namespace croupier {
+
+// Returns the window of a source that fills `count` of an epoch's `length`
+// positions. Its share of the window is its share of the epoch.
+int64_t ShareOfWindow(int64_t window, int64_t count, int64_t length);
+
+// Returns the tokens of `count` packs or buckets of the mean size.
+int64_t TokensOf(const PartitionedSource& source, absl::int128 count);
 
 // Several sources, interleaved by weight. It has no keys or partitions of its
 // own.
@@ -27,7 +35,7 @@ class Mixture final : public Source {
   // `phases` decide the order. `weightings` are what the user asked for, one
   // for each phase, and are only shown.
   Mixture(Facts facts, std::vector<Member> members, std::vector<Phase> phases,
-          std::vector<Weighting> weightings);
+          std::vector<Weighting> weightings, bool weights_in_tokens = false);
 
   v1::SourceInfo::Kind kind() const override { return v1::SourceInfo::MIXTURE; }
   absl::StatusOr<SourceOrder> Order(OrderCache& orders, const Cursor& start,
@@ -47,6 +55,7 @@ class Mixture final : public Source {
   const std::vector<Member> members_;
   const std::vector<Phase> phases_;
   const std::vector<Weighting> weightings_;
+  const bool weights_in_tokens_;
   // For each member, the mixture's number of each of its labels. The list is
   // empty where the numbers are the same.
   std::vector<std::vector<int64_t>> labels_;

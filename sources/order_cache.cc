@@ -5,13 +5,15 @@
 namespace croupier {
 
 std::shared_ptr<const EpochOrder> OrderCache::OrderOf(const Layout& layout,
-                                                      const Cursor& name) {
-  auto make = [&] { return EpochOrder(layout, name.shuffle, name.epoch); };
+                                                      const Cursor& name,
+                                                      const Recut& cut) {
+  auto make = [&] { return EpochOrder(layout, name.shuffle, name.epoch, cut); };
   // A tiny source of a mixture has a new order every few samples, and such an
   // order is not worth the lock.
   constexpr int64_t kFewSamples = 128;
   if (layout.samples() <= kFewSamples)
-    return std::make_shared<const EpochOrder>(layout, name.shuffle, name.epoch);
+    return std::make_shared<const EpochOrder>(layout, name.shuffle, name.epoch,
+                                              cut);
   return Shared<EpochOrder>(absl::StrCat("order ", name.OrderName()), make);
 }
 

@@ -23,9 +23,10 @@ namespace croupier {
 class OrderCache {
  public:
   // Returns the shuffle of `layout` with the settings and the epoch of `name`.
-  // Equal names must come with equal layouts.
+  // Equal names must come with equal layouts and cuts.
   std::shared_ptr<const EpochOrder> OrderOf(const Layout& layout,
-                                            const Cursor& name);
+                                            const Cursor& name,
+                                            const Recut& cut = {});
 
   // Returns the interleave of the mixture that has `identity`.
   std::shared_ptr<const Interleave> InterleaveOf(const Fingerprint& identity,

@@ -61,6 +61,12 @@ class PagedTable {
 // A partition table has an entry for each partition.
 using PartitionTable = PagedTable<PartitionEnd>;
 
+inline PartitionTable TableOf(std::span<const PartitionEnd> ends) {
+  PartitionTable table;
+  table.ReplaceFrom(0, ends);
+  return table;
+}
+
 }  // namespace croupier
 
 #endif  // CROUPIER_SOURCES_PARTITION_TABLE_H_

@@ -72,7 +72,7 @@ absl::StatusOr<std::shared_ptr<const Partition>> PartitionedSource::ReadRow(
 // The window has as many partitions as fit the size even if they are the
 // largest ones.
 int64_t PartitionedSource::DefaultWindowOf(int64_t samples) const {
-  if (!facts().linked || samples == 0) return kDefaultWindow;
+  if (!sizes_window() || samples == 0) return kDefaultWindow;
   const ColumnSet columns(schema());
   std::vector<int64_t> sizes(PartitionOf(samples - 1) + 1);
   for (int64_t i = 0; i < std::ssize(sizes); ++i)
@@ -99,6 +99,20 @@ absl::Status PartitionedSource::LookUp(std::span<int64_t> keys) const {
   if (missing == keys.end()) return absl::OkStatus();
   return Error(absl::StatusCode::kNotFound, DisplayName(), ": there is no key ",
                asked[missing - keys.begin()]);
+}
+
+absl::StatusOr<std::vector<EntryRun>> PartitionedSource::FindDealt(
+    int64_t key) const {
+  int64_t sample = key;
+  CROUPIER_RETURN_IF_ERROR(TryLookUp({&sample, 1}));
+  if (sample == kNoSample) return std::vector<EntryRun>();
+  CROUPIER_ASSIGN_OR_RETURN(const int64_t count, CountRepeats(sample));
+  return std::vector<EntryRun>{{sample, count}};
+}
+
+bool PartitionedSource::Uses(uint64_t source) const {
+  return parent() != nullptr &&
+         (parent()->id() == source || parent()->Uses(source));
 }
 
 absl::StatusOr<SourceOrder> PartitionedSource::Order(

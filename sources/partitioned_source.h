@@ -20,6 +20,12 @@ namespace croupier {
 // TryLookUp gives this for a key that the source lacks.
 inline constexpr int64_t kNoSample = -1;
 
+// Some consecutive entries of one partition of a Layout.
+struct EntryRun {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
 // A source whose samples have distinct places: they are numbered from 0, lie in
 // consecutive partitions, and can be found by key. Every kind but the mixture
 // is one, and the engine reads nothing else.
@@ -43,8 +49,14 @@ class PartitionedSource : public Source {
     return Start(partition + 1) - Start(partition);
   }
   int64_t PartitionOf(int64_t sample) const;
-  // Returns the layout of the first `length` samples. It keeps this alive.
-  Layout LayoutOf(int64_t length) const;
+  // Returns the layout of the first `length` samples or, if the schema has
+  // buckets, of the buckets. It keeps this alive.
+  virtual Layout LayoutOf(int64_t length) const;
+  // If the schema has buckets, returns the row at which each of a partition's
+  // buckets ends.
+  virtual std::span<const uint32_t> BucketEnds(int64_t /*partition*/) const {
+    return {};
+  }
 
   // Returns the size of the values of all the variable fields in a partition.
   // A source that takes only some of a dataset's rows gives an upper bound.
@@ -71,6 +83,12 @@ class PartitionedSource : public Source {
   // scores. A dataset returns itself.
   virtual const PartitionedSource& dataset() const { return *this; }
 
+  // Returns how the source packs or buckets its parent, or null if it does not.
+  virtual const v1::Packing* packing() const { return nullptr; }
+  // Returns the source that this one is made of, or null for a dataset.
+  virtual const PartitionedSource* parent() const { return nullptr; }
+  bool Uses(uint64_t source) const final;
+
   // Reads one partition, with a chunk for each of `columns`. It blocks on the
   // disk each time: streams go through a PartitionCache. DATA_LOSS for damage.
   virtual absl::StatusOr<std::shared_ptr<const Partition>> Read(
@@ -81,6 +99,8 @@ class PartitionedSource : public Source {
   virtual absl::StatusOr<std::shared_ptr<const Partition>> ReadRow(
       const ColumnSet& columns, int64_t partition, int64_t row) const;
 
+  // Returns whether the default window follows from the partitions' sizes.
+  bool sizes_window() const { return facts().linked || packing() != nullptr; }
   // Returns the default window of the source's first `samples` samples.
   int64_t DefaultWindowOf(int64_t samples) const;
 
@@ -93,6 +113,10 @@ class PartitionedSource : public Source {
   virtual absl::StatusOr<int64_t> CountRepeats(int64_t /*sample*/) const {
     return 1;
   }
+
+  // Returns the entries of the layout that deal a key: its samples, or else the
+  // packs or buckets that have it.
+  virtual absl::StatusOr<std::vector<EntryRun>> FindDealt(int64_t key) const;
 
   // Returns whether the source stores anything of its own for each partition.
   virtual bool stores_partitions() const { return false; }
@@ -140,6 +164,10 @@ class PartitionedSource : public Source {
   // Returns the name of a partition for a message.
   std::string PartitionName(int64_t partition) const;
 
+  std::shared_ptr<const PartitionedSource> Shared() const {
+    return {shared_from_this(), this};
+  }
+
  private:
   struct Extent {
     int64_t samples = 0;
@@ -149,10 +177,6 @@ class PartitionedSource : public Source {
   static int64_t BytesOf(const ColumnSet& columns, const Extent& extent) {
     return extent.samples * columns.fixed_bytes() +
            (columns.variable() ? extent.variable_bytes : 0);
-  }
-
-  std::shared_ptr<const PartitionedSource> Shared() const {
-    return {shared_from_this(), this};
   }
 
   const int64_t uniform_size_;

@@ -59,7 +59,10 @@ absl::Status Source::CheckExists() const {
 }
 
 std::string Source::KindName() const {
-  return absl::AsciiStrToLower(v1::SourceInfo::Kind_Name(kind()));
+  const bool adjective =
+      kind() == v1::SourceInfo::PACKED || kind() == v1::SourceInfo::BUCKETED;
+  return absl::AsciiStrToLower(v1::SourceInfo::Kind_Name(kind())) +
+         (adjective ? " source" : "");
 }
 
 std::string Source::DisplayName() const {

@@ -86,7 +86,7 @@ class Source : public std::enable_shared_from_this<Source> {
     return facts_.label_names;
   }
 
-  // Returns the number of samples in one epoch.
+  // Returns the number of samples in one epoch, or of buckets if it has those.
   virtual int64_t length() const { return samples(); }
 
   // Returns the identity that the source had when an epoch had `length`
@@ -98,6 +98,7 @@ class Source : public std::enable_shared_from_this<Source> {
   // and length must be this source's. `first_epoch` is the epoch at which the
   // job came to this source, which is 0 unless the job follows a pipeline.
   // Fails if the cursor's window is too large. `orders` outlives the result.
+  // It ignores the cursor's change, which ChangedOrder applies.
   virtual absl::StatusOr<SourceOrder> Order(OrderCache& orders,
                                             const Cursor& start,
                                             int64_t first_epoch) const = 0;

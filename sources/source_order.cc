@@ -10,7 +10,8 @@ absl::StatusOr<SourceOrder> SourceOrder::Make(
     OrderCache& orders, std::shared_ptr<const Interleave> interleave,
     std::shared_ptr<const std::vector<Part>> parts) {
   for (const Part& part : *parts)
-    CROUPIER_RETURN_IF_ERROR(EpochOrder::Check(part.layout, part.shuffle));
+    CROUPIER_RETURN_IF_ERROR(
+        EpochOrder::Check(part.layout, part.shuffle, part.cut));
   return SourceOrder(orders, std::move(interleave), std::move(parts));
 }
 
@@ -21,14 +22,25 @@ SourceOrder::Pass SourceOrder::PassOf(int part, int64_t draw) const {
           draw - static_cast<int64_t>(overall % samples)};
 }
 
+Recut SourceOrder::CutOf(int part, const Pass& pass) const {
+  const Part& of = parts()[part];
+  return pass.number == of.cut_pass ? of.cut : Recut();
+}
+
 Cursor SourceOrder::NameOf(int part, const Pass& pass) const {
   const Part& of = parts()[part];
-  return {of.identity, of.layout.samples(), of.shuffle, pass.number};
+  const Recut cut = CutOf(part, pass);
+  return {
+      cut == Recut()
+          ? of.identity
+          : of.identity.Then(cut.first_turn).Then(cut.end_turn).Then(cut.index),
+      of.layout.samples(), of.shuffle, pass.number};
 }
 
 std::shared_ptr<const EpochOrder> SourceOrder::OrderOf(int part,
                                                        const Pass& pass) const {
-  return orders_->OrderOf(parts()[part].layout, NameOf(part, pass));
+  return orders_->OrderOf(parts()[part].layout, NameOf(part, pass),
+                          CutOf(part, pass));
 }
 
 std::vector<int64_t> SourceOrder::PositionsOf(int part, int64_t sample,

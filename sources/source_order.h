@@ -42,6 +42,9 @@ class SourceOrder {
     // The number that each of the part's labels has in a batch. It is empty if
     // they keep their numbers, and lives as long as the source of this order.
     std::span<const int64_t> labels;
+    // The pass in which the window setting has changed, and how.
+    int64_t cut_pass = 0;
+    Recut cut;
   };
 
   struct Pass {
@@ -57,9 +60,13 @@ class SourceOrder {
       std::shared_ptr<const std::vector<Part>> parts);
 
   const Interleave& interleave() const { return *interleave_; }
+  const std::shared_ptr<const Interleave>& shared_interleave() const {
+    return interleave_;
+  }
   const std::vector<Part>& parts() const { return *parts_; }
 
   Pass PassOf(int part, int64_t draw) const;
+  Recut CutOf(int part, const Pass& pass) const;
   // Returns a name that is equal for all the streams that are in a pass.
   Cursor NameOf(int part, const Pass& pass) const;
   // Returns the shuffle of a pass. Its position 0 is the pass's first draw.

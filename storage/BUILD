@@ -51,6 +51,7 @@ cc_unit(
         ":outcomes",
         "//storage/datasets:dataset_store",
         "//storage/mixtures:mixture_store",
+        "//storage/packings:packing_store",
         "//storage/runs:run_log",
         "//storage/scores:score_log",
         "//storage/selections:selection_store",

@@ -12,6 +12,7 @@
 #include "storage/garbage.h"
 #include "storage/mixtures/mixture_store.h"
 #include "storage/outcomes.h"
+#include "storage/packings/packing_store.h"
 #include "storage/pipelines/pipeline_store.h"
 #include "storage/rocks/open_options.h"
 #include "storage/runs/run_log.h"
@@ -41,6 +42,8 @@ class Store {
   DatasetStore& datasets() { return datasets_; }
   SelectionStore& selections() { return selections_; }
   const SelectionStore& selections() const { return selections_; }
+  PackingStore& packed() { return packed_; }
+  PackingStore& bucketed() { return bucketed_; }
   MixtureStore& mixtures() { return mixtures_; }
   PipelineStore& pipelines() { return pipelines_; }
   RunLog& runs() { return runs_; }
@@ -63,6 +66,8 @@ class Store {
   PipelineStore pipelines_{*database_, catalog_};
   DatasetStore datasets_{*database_, catalog_, garbage_};
   SelectionStore selections_{*database_, catalog_, pipelines_};
+  PackingStore packed_{*database_, catalog_, v1::SourceInfo::PACKED};
+  PackingStore bucketed_{*database_, catalog_, v1::SourceInfo::BUCKETED};
   MixtureStore mixtures_{*database_, catalog_};
   RunLog runs_{*database_};
   ScoreLog scores_{*database_};
@@ -71,6 +76,8 @@ class Store {
   const std::vector<std::pair<v1::SourceInfo::Kind, const SourceStore*>>
       kinds_ = {{v1::SourceInfo::DATASET, &datasets_},
                 {v1::SourceInfo::SELECTION, &selections_},
+                {v1::SourceInfo::PACKED, &packed_},
+                {v1::SourceInfo::BUCKETED, &bucketed_},
                 {v1::SourceInfo::MIXTURE, &mixtures_}};
 };
 

@@ -43,6 +43,7 @@ absl::StatusOr<v1::StreamRequest> MakeRequest(const ReaderOptions& options) {
     CROUPIER_RETURN_IF_ERROR(Cursor::Decode(*options.cursor).status());
     request.set_cursor(*options.cursor);
   }
+  request.set_takes_buckets(true);
   request.set_run(options.run);
   request.set_follow(options.follow);
   request.set_record(options.recorded ? v1::StreamRequest::REPORTED

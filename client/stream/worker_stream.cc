@@ -106,8 +106,11 @@ absl::StatusOr<Delivery> WorkerStream::ReadBlock(const Delivery::Epoch& epoch) {
   CROUPIER_ASSIGN_OR_RETURN(BatchStream::Read read,
                             stream_->Next(epoch.schema));
   auto& block = read.block;
+  const int64_t dealt = epoch.schema->buckets()
+                            ? std::ssize(block->bucket_offsets) - 1
+                            : block->batch_size;
   if (read.step != deal.start().step + step || block->batches > due ||
-      block->batch_size != deal.HandAt(step).size) {
+      dealt != deal.HandAt(step).size) {
     return Error(absl::StatusCode::kDataLoss,
                  "the server sent other batches than those from step ",
                  deal.start().step + step);

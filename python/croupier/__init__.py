@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from croupier import _exit, _native  # noqa: F401
 from croupier._batch import Batch, Samples
+from croupier._changes import Usage
 from croupier._client import Client, Receipt
 from croupier._credentials import Credentials
 from croupier._field import Field
@@ -16,7 +17,7 @@ from croupier._ragged import Ragged
 from croupier._scores import ScoreReporter
 from croupier._selector import Pipeline, Trigger
 from croupier._server import Server, serve
-from croupier._source import MixedSource, SourceDetails, SourceInfo
+from croupier._source import MixedSource, Packing, SourceDetails, SourceInfo
 from croupier.errors import (
     AbortedError,
     AlreadyExistsError,
@@ -55,6 +56,7 @@ __all__ = [
     "NotFoundError",
     "Occurrence",
     "OutOfRangeError",
+    "Packing",
     "PermissionDeniedError",
     "Pipeline",
     "Ragged",
@@ -69,6 +71,7 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "UnimplementedError",
+    "Usage",
     "serve",
 ]
 

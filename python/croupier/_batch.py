@@ -8,28 +8,40 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from croupier import _native
+from croupier import _language, _native
 from croupier._ragged import Ragged
 
 if TYPE_CHECKING:
     from torch.types import Device
 
 _COLUMNS = ("keys", "labels", "timestamps", "weights", "sources")
+# These attributes are set only where they have another value, so that elsewhere they hide no field
+# of the same name.
+_USUAL = {"sources": None, "bucket_offsets": None, "micro_step": 0, "ends_step": True}
 # Between processes, a smaller tensor is cheaper in the pipe than in shared memory, where it
 # would also hold a file descriptor for as long as it lives.
 _INLINE_BYTES = 1 << 17
 
 
 class Start(NamedTuple):
-    """What the batches of a pass need of its cursor, whose attributes each cost a call into C++."""
+    """What the batches of a pass share."""
 
     epoch: int
-    seed: int
-    length: int
+    # Any cursor in the epoch.
+    cursor: str
+    world_size: int
+    # The overlap of packs, or None if the samples are no packs.
+    overlap: int | None
+    # The fields of packs or buckets that the loader leaves out.
+    unread: tuple[str, ...] = ()
 
-    @classmethod
-    def of(cls, cursor: _native.Cursor) -> Self:
-        return cls(cursor.epoch, cursor.seed, cursor.length)
+
+class _Step:
+    """One rank's whole batch of a step, which its micro-batches share."""
+
+    def __init__(self, batch: "Batch") -> None:
+        self.batch = batch
+        self.loss_tokens: dict[tuple[Any, ...], int] = {}
 
 
 class Samples:
@@ -57,8 +69,6 @@ class Samples:
 
     def __init__(self, schema: list["_native.FieldRecord"], views: "_native.Views") -> None:
         self.keys, self.labels, self.timestamps, self.weights, arrays, sources = views
-        # The attribute is set only for a mixture, so that another source may have a field named
-        # "sources".
         if sources is not None:
             self.sources = sources
         self.fields = {}
@@ -97,8 +107,8 @@ class Samples:
         fields = vars(self).get("fields", {})
         if name in fields:
             return fields[name]
-        if name == "sources":
-            return None
+        if name in _USUAL:
+            return _USUAL[name]
         raise AttributeError(f"there is no attribute or field {name!r}: the fields are {[*fields]}")
 
     def __repr__(self) -> str:
@@ -168,8 +178,17 @@ class Batch(Samples):
         position: The first sample's position in the epoch's order.
         padding: How many of the last samples only even out the ranks.
         global_real_samples: The samples of all ranks in this step, without the padding.
-        cursor: A cursor that resumes after this step when given to `load_state_dict`.
+        cursor: A cursor that resumes after this step when given to `load_state_dict`. Before a
+            step's last micro-batch, it resumes at the step's start.
+        bucket_offsets: Bucket i has the samples from `bucket_offsets[i]` up to the next offset.
+            It is None unless the source is dealt in buckets.
+        micro_step, ends_step: With a global batch, the micro-batch's number in its step, and
+            whether it is the last.
     """
+
+    bucket_offsets: Any
+    micro_step: int
+    ends_step: bool
 
     def __init__(
         self,
@@ -185,8 +204,11 @@ class Batch(Samples):
             self.padding,
             self.global_real_samples,
             self.cursor,
+            bucket_offsets,
         ) = record
-        self.epoch, self._seed, self._length = start
+        if bucket_offsets is not None:
+            self.bucket_offsets = bucket_offsets
+        self.epoch, self._start = start.epoch, start
         super().__init__(schema, views)
 
     @functools.cached_property
@@ -197,9 +219,114 @@ class Batch(Samples):
     @functools.cached_property
     def seeds(self) -> Any:
         """For each sample, a 63-bit hash of the seed, the epoch and its position."""
+        offsets = vars(self).get("bucket_offsets")
+        members = None if offsets is None else (offsets[1:] - offsets[:-1]).tolist()
+        count = len(self) if members is None else len(members)
         return self._like_keys(
-            _native.sample_seeds(self._seed, self.epoch, self._length, self.position, len(self))
+            _native.sample_seeds(self._start.cursor, self.position, count, members)
         )
+
+    def for_transformers(
+        self, *, field: str | None = None, loss_mask: "_language.Mask" = None, flash: bool = False
+    ) -> dict[str, Any]:
+        """Returns the arguments of a causal model from Hugging Face, as in `model(**arguments)`.
+
+        They are `input_ids`, `position_ids`, and unshifted `labels` with -100 at padding and at
+        each document's start. `use_cache` is False, since only then does the model keep a pack's
+        documents apart. Samples that are no packs are padded to the longest.
+
+        Args:
+            field: The tokens. By default `input_ids`, or the only field that is no mask.
+            loss_mask: A field that is 0 where a token is no target, or False for none. By default
+                the fields with a mask's usual names.
+            flash: Puts all the rows into one, and adds `cu_seq_lens_q`, `cu_seq_lens_k`,
+                `max_length_q` and `max_length_k`. FlashAttention needs these to keep documents
+                apart.
+        """
+        return _language.for_transformers(_language.Rows(self, field, loss_mask), flash)
+
+    def for_megatron(
+        self, *, field: str | None = None, loss_mask: "_language.Mask" = None
+    ) -> dict[str, Any]:
+        """Returns `tokens`, shifted `labels`, a float32 `loss_mask` and `position_ids`.
+
+        The mask is 0 where the label is padding or belongs to the next document. With an overlap
+        of 1, a pack's last token has its label too. See `for_transformers` for the arguments.
+        """
+        return _language.for_megatron(_language.Rows(self, field, loss_mask))
+
+    def for_torchtitan(
+        self, *, field: str | None = None, loss_mask: "_language.Mask" = None
+    ) -> tuple[dict[str, Any], Any]:
+        """Returns `input` and `positions`, and shifted labels with -100, with the rows end to end.
+
+        See `for_megatron`.
+        """
+        shifted = self.for_megatron(field=field, loss_mask=loss_mask)
+        labels = shifted["labels"].masked_fill(shifted["loss_mask"] == 0, _language.IGNORED)
+        inputs = {"input": shifted["tokens"], "positions": shifted["position_ids"]}
+        return {name: rows.flatten() for name, rows in inputs.items()}, labels.flatten()
+
+    def count_loss_tokens(
+        self,
+        *,
+        shifted: bool = False,
+        field: str | None = None,
+        loss_mask: "_language.Mask" = None,
+        group: Any = None,
+    ) -> int:
+        """Returns how many targets this step has, over all its micro-batches and all ranks.
+
+        Every rank must make the call, which is one all-reduce in each step.
+
+        Args:
+            shifted: Counts for `for_megatron` and `for_torchtitan`, and not `for_transformers`.
+            group: The data-parallel process group. By default all the ranks.
+        """
+        step = vars(self).get("_step") or _Step(self)
+        key = (shifted, field, loss_mask)
+        if key not in step.loss_tokens:
+            own = _language.count_targets(_language.Rows(step.batch, field, loss_mask), shifted)
+            step.loss_tokens[key] = _language.add_up(own, self._start.world_size, group)
+        return step.loss_tokens[key]
+
+    def _split(self, size: int, count: int, before: str) -> list["Batch"]:
+        """Returns `count` micro-batches, each of `size` samples or buckets until those run out.
+
+        `before` is the cursor at the step's start.
+        """
+        step, parts = _Step(self), []
+        buckets = vars(self).get("bucket_offsets")
+        dealt = len(self) if buckets is None else len(buckets) - 1
+        for number in range(count):
+            first, end = min(number * size, dealt), min((number + 1) * size, dealt)
+            part = self._rows(
+                *((first, end) if buckets is None else buckets[[first, end]].tolist())
+            )
+            if buckets is not None:
+                part.bucket_offsets = buckets[first : end + 1] - buckets[first]
+            part.position += first
+            part.micro_step, part.ends_step = number, number == count - 1
+            vars(part).update(_step=step, cursor=self.cursor if part.ends_step else before)
+            parts.append(part)
+        return parts
+
+    def _rows(self, first: int, end: int) -> "Batch":
+        """Returns a view of some of the samples of a batch that is still in NumPy's arrays."""
+
+        def cut(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: cut(each) for name, each in value.items()}
+            if isinstance(value, Ragged):
+                offsets = value.offsets[first : end + 1]
+                values = value.values[offsets[0] : offsets[-1]]
+                return Ragged(values, offsets - offsets[0], cut(value.nulls), value.dtype)
+            return value[first:end] if isinstance(value, np.ndarray) else value
+
+        part = object.__new__(Batch)
+        vars(part).update((name, cut(value)) for name, value in vars(self).items())
+        part.padding = max(0, end - max(first, len(self) - self.padding))
+        return part
 
     def _like_keys(self, array: Any) -> Any:
         if isinstance(self.keys, np.ndarray):

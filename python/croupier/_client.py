@@ -13,10 +13,11 @@ from croupier._credentials import Credentials, native
 from croupier._field import Field
 from croupier._history import History
 from croupier._link import LinkOptions, Paths, link, request_of
+from croupier._packer import Packer
 from croupier._scores import Scores
-from croupier._selector import Selector, scalars
+from croupier._selector import scalars
 from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, address, field_names, text, whole
-from croupier._source import KINDS, NO_LABELS, MixedSource, SourceDetails, SourceInfo
+from croupier._source import KINDS, NO_LABELS, MixedSource, Packing, SourceDetails, SourceInfo
 from croupier.errors import CroupierError, InvalidArgumentError, NotFoundError
 
 
@@ -37,7 +38,7 @@ def _origin(kind: int, dataset: str) -> dict[str, Any]:
     return {"kind": KINDS[kind], "dataset": dataset or None}
 
 
-class Client(Selector, Scores, History):
+class Client(Packer, Scores, History):
     """A thread-safe client. It connects when a call needs to, and pickles as its arguments.
 
     Args:
@@ -195,7 +196,7 @@ class Client(Selector, Scores, History):
         summary, schema, label_names, counts, each_epoch, rest = self._native.describe(
             text("the name", source)
         )
-        labels, timestamps, weights, is_range, records = schema
+        labels, timestamps, weights, is_range, *_, records = schema
         fields = {name: Field(dtype, shape, nullable) for name, dtype, shape, nullable in records}
         more = json.loads(rest)
         return SourceDetails(
@@ -210,7 +211,12 @@ class Client(Selector, Scores, History):
             label_counts=counts,
             epoch_samples=each_epoch or None,
             sources=tuple(
-                MixedSource(one["name"], int(one["samples"]), int(one["epoch_samples"]))
+                MixedSource(
+                    one["name"],
+                    int(one["samples"]),
+                    int(one["epoch_samples"]),
+                    *(int(one[name]) for name in ("tokens", "epoch_tokens") if int(one["tokens"])),
+                )
                 for one in more["sources"]
             ),
             weightings={
@@ -219,6 +225,8 @@ class Client(Selector, Scores, History):
             },
             linked_files=int(more["link"]["files"]) if "link" in more else None,
             default_window=int(more.get("default_window", SourceDetails.default_window)),
+            packing=Packing._of(more["packing"], summary[1]) if "packing" in more else None,
+            weights_in_tokens=more["weights_in_tokens"],
         )
 
     def get(self, source: str, keys: Any, fields: Iterable[str] | None = None) -> Samples:
@@ -230,7 +238,7 @@ class Client(Selector, Scores, History):
     def delete(self, source: str, *, force: bool = False) -> None:
         """Deletes a source, and returns once its space is free.
 
-        `force` also deletes the selections, pipelines and mixtures that use the source.
+        `force` also deletes the sources and pipelines that use the source.
         """
         self._native.delete(text("the name", source), bool(force))
 

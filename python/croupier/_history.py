@@ -17,7 +17,7 @@ class Occurrence:
 
     The steps, the rank and the index are None where the tail drops the position. `source` is for
     a mixture, and `padding`, `leg` and `replaced` for a run. An occurrence is replaced if the job
-    dealt its step again later, without it.
+    dealt its step again later, without it. `pack` is the key of the pack that has a document.
     """
 
     epoch: int
@@ -30,13 +30,14 @@ class Occurrence:
     leg: int | None
     padding: bool
     replaced: bool = False
+    pack: int | None = None
 
 
 @dataclass(frozen=True)
 class Leg:
     """The steps that a run took from one start, within an epoch and at one topology.
 
-    `kind` is "start", "epoch", "resume", or "skip" for steps that it jumped over.
+    `kind` is "start", "epoch", "resume", "reweight", or "skip" for steps that it jumped over.
     """
 
     number: int
@@ -65,7 +66,7 @@ def _occurrences(message: str) -> list[Occurrence]:
             replaced=one["replaced"],
             **{
                 name: int(one[name]) if name in one else None
-                for name in ("step", "global_step", "rank", "index", "source", "leg")
+                for name in ("step", "global_step", "rank", "index", "source", "leg", "pack")
             },
         )
         for one in answer["occurrences"]
@@ -101,7 +102,8 @@ class History:
     ) -> list[Occurrence]:
         """Returns where loaders with these arguments get the key in an epoch, padding aside.
 
-        There is one place, unless the source is a mixture or was drawn with replacement.
+        There is one place, unless the source is a mixture or was drawn with replacement. For
+        packs, `key` is a document's, and each pack that has a part of it is a place.
         """
         settings = Settings(
             text("source", source), batch_size, seed, shuffle, tail, 0, world_size, None, window
@@ -131,7 +133,7 @@ class History:
         Args:
             leg: Which leg to replay, if the step was dealt more than once. By default the latest.
         """
-        cursor, unreported, doubted_by, schema, records = _native.replay(
+        cursor, unreported, doubted_by, world_size, schema, records = _native.replay(
             self._native,
             text("run", run),
             whole("step", step),
@@ -147,5 +149,5 @@ class History:
                 "but no rank has reported that",
                 stacklevel=2,
             )
-        start = Start.of(_native.Cursor.decode(cursor))
+        start = Start(_native.Cursor.decode(cursor).epoch, cursor, world_size, schema[-2])
         return [Batch(schema[-1], start, record) for record in records]

@@ -11,6 +11,9 @@ from croupier.errors import InvalidArgumentError
 # What people call the dimensions of a mesh whose ranks share their batches.
 _MODEL_DIMENSIONS = {"tp", "pp", "cp", "sp", "mp", "tensor", "pipeline", "context", "model"}
 
+# The names of the threads that run transforms start with this.
+TRANSFORM_THREADS = "croupier-transform"
+
 _asked: Counter[str] = Counter()
 # A forked child sees its parent's process group, and must leave the sockets alone.
 _inherited_group: Any = None

@@ -1,11 +1,14 @@
 """The fast path: batches straight from the server, with no worker processes."""
 
+import abc
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from croupier import _native, _state
+from croupier import _changes, _native, _state
 from croupier._batch import Batch
+from croupier._changes import Usage
 from croupier._credentials import Credentials
 from croupier._link import Files
 from croupier._pass import Pass, Place, Transform
@@ -20,6 +23,7 @@ from croupier._settings import (
     Transport,
     field_names,
 )
+from croupier.errors import FailedPreconditionError
 
 # What is yielded: a batch, or what the transform makes of it.
 if TYPE_CHECKING:
@@ -56,12 +60,16 @@ class Stream(Generic[Item]):
         credentials: Credentials | None = None,
         group: Any = None,
         transport: Transport | None = None,
+        global_batch: int | None = None,
     ) -> None:
         """
         Args:
             source: `Files`, or the name of what to read. With "pipeline:ID", each pass waits for
                 that pipeline's next selection.
-            batch_size: Samples for this rank in each step.
+            batch_size: Samples for this rank in each step or, with `global_batch`, in each
+                micro-batch. For a bucketed source, both count buckets.
+            global_batch: Samples for all ranks in each step, at any world size that divides it.
+                A `Loader` yields each step in micro-batches, and the last has `ends_step` set.
             seed, shuffle, window: With the epoch, these settings decide the order. A setting that
                 is left out follows a loaded state, and one that is given must agree with the state.
             tail: What becomes of the samples that do not fill the last step. "pad" repeats some
@@ -98,6 +106,7 @@ class Stream(Generic[Item]):
             *(float(retry_timeout), float(connect_timeout), credentials),
             transport=transport,
             files=files,
+            global_batch=global_batch,
         )
         settings.join(group)
         self._schedule = Schedule(settings)
@@ -109,8 +118,30 @@ class Stream(Generic[Item]):
         """Lets a subclass finish its construction. `__init__` calls this method last."""
 
     def __len__(self) -> int:
-        """The steps of a whole epoch, on every rank. A resumed pass has fewer."""
+        """The batches of a whole epoch, on every rank. A resumed pass has fewer."""
+        epoch = self._place_in(rewound(self._current_deal()))
+        return (epoch.steps - 1) * epoch.micro_steps(0) + epoch.micro_steps(epoch.steps - 1)
+
+    @property
+    def steps(self) -> int:
+        """The steps of a whole epoch. With a global batch, each is several micro-batches."""
         return rewound(self._current_deal()).steps
+
+    def carry_over(self, state: Mapping[str, Any] | str) -> None:
+        """Goes on from a state of another mixture or source, which the server must still have.
+
+        The sources that both draw on go on from where they were, and the others start afresh. The
+        next pass starts the state's epoch anew, with this loader's own weights. A state of this
+        loader's own source is simply loaded.
+        """
+        self.load_state_dict(_changes.carried_over(self._schedule, state))
+
+    @abc.abstractmethod
+    def load_state_dict(self, state: Mapping[str, Any] | str) -> None: ...
+
+    def _place_in(self, deal: _native.Deal) -> Place:
+        settings = self._schedule.settings
+        return Place(deal, settings.batch_size if settings.global_batch else None)
 
     @property
     def batch_size(self) -> int:
@@ -153,6 +184,13 @@ class Loader(Stream[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         self._advance()
+        place = self._place
+        begun = place and (place.step > place.first_step or place.micro_step)
+        if place and place.changed and begun and not place.finished:
+            raise FailedPreconditionError(
+                "this pass has changed its weights, and so cannot start over: go on with "
+                "load_state_dict(state_dict()), or load a state from before the change"
+            )
         self._place = None
         self._schedule.pin()
         batches = Pass(self._schedule, self._begin, self._transform)
@@ -177,10 +215,23 @@ class Loader(Stream[Item]):
             self._place = None
 
     def state_dict(self) -> dict[str, Any]:
-        """Returns a state, the same on all ranks, that resumes after the last batch yielded."""
-        if self._place is None or self._schedule.landing:
+        """Returns a state, the same on all ranks, that resumes after the last step yielded."""
+        if self._place and self._place.micro_step:
+            warnings.warn(
+                "this state is saved within a step, and resumes at that step's start: "
+                "save it where batch.ends_step is true",
+                stacklevel=2,
+            )
+        return self._state()
+
+    def _state(self) -> dict[str, Any]:
+        place = self._place
+        if place is None or self._schedule.landing:
             return self._schedule.state()
-        return _state.save(self._place.deal, self._place.step)
+        state = _state.save(place.deal, place.step)
+        if place.changed and _native.Cursor.decode(place.changed).epoch > place.deal.start.epoch:
+            state["cursor"] = place.changed
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
         """Takes a state or a batch's cursor, saved at any world size and batch size."""
@@ -189,21 +240,47 @@ class Loader(Stream[Item]):
 
     def skip(self, steps: int) -> None:
         """Jumps over the next steps, also in mid-pass. Every rank must do so, at the same step."""
+        self._check_step_has_ended("skip")
         place = self._place
         deal = self._deal()
         if place and not place.finished:
             deal = _native.Deal.resume(place.deal.after(place.step), place.deal.seat)
         self._schedule.skip(deal, steps)
         if place:
-            place.step = min(place.step + steps, place.deal.steps)
+            place.step = place.first_step = min(place.step + steps, place.deal.steps)
             self._place = None if place.finished else place
+
+    def reweight(self, weights: Mapping[str, float]) -> dict[str, Usage]:
+        """Changes a mixture's weights from the next step on, also in mid-pass. Returns `usage()`.
+
+        Every rank must make the same call at the same step. The sources that are not named keep
+        their weights, on the scale that they were given in. The change is part of each later state.
+        """
+        self._check_step_has_ended("reweight")
+        self._advance()
+        changed, usage = _changes.reweight(self._schedule, self._state()["cursor"], weights)
+        if place := self._place:
+            place.changed = changed.encode()
+            if not place.finished:
+                place.restart(_native.Deal.resume(changed, place.deal.seat))
+        return usage
+
+    def usage(self) -> dict[str, Usage]:
+        """Returns what each source has given to all ranks in the steps so far, by its name."""
+        return _changes.usage(self._schedule, self._state()["cursor"])
+
+    def _check_step_has_ended(self, method: str) -> None:
+        if self._place and self._place.micro_step:
+            raise FailedPreconditionError(
+                f"the step has more micro-batches: call {method}() where batch.ends_step is true"
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         self._advance()
         return {**vars(self), "_place": None, "_pass": None}
 
     def _begin(self) -> Place:
-        self._place = Place(self._deal())
+        self._place = self._place_in(self._deal())
         return self._place
 
     def _current_deal(self) -> _native.Deal:

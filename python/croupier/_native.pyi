@@ -11,8 +11,9 @@ from croupier._append.request import Request
 _Array: TypeAlias = NDArray[Any]
 # Name, dtype, shape and nullable, as croupier.Field has them.
 FieldRecord: TypeAlias = tuple[str, str, tuple[int | None, ...], bool]
-# Labels (0 none, 1 integers, 2 named), timestamps, weights, range, fields.
-SchemaRecord: TypeAlias = tuple[int, bool, bool, bool, list[FieldRecord]]
+# Labels (0 none, 1 integers, 2 named), timestamps, weights, range, buckets, the overlap of packs,
+# fields.
+SchemaRecord: TypeAlias = tuple[int, bool, bool, bool, bool, int | None, list[FieldRecord]]
 # Values, offsets and nulls.
 FieldArrays: TypeAlias = tuple[_Array, _Array | None, _Array | None]
 # Keys, labels, timestamps, weights, fields, sources.
@@ -21,10 +22,11 @@ Views: TypeAlias = tuple[
 ]
 # Name, samples, partitions, bytes, identity, kind, dataset.
 _Summary: TypeAlias = tuple[str, int, int, int, str, int, str]
-# Step, global step, position, padding, global real samples, cursor.
-BatchRecord: TypeAlias = tuple[Views, int, int, int, int, int, str]
+# Step, global step, position, padding, global real samples, cursor, bucket offsets.
+BatchRecord: TypeAlias = tuple[Views, int, int, int, int, int, str, _Array | None]
 
 version: str
+most_cursor_bytes: int
 
 class Cursor:
     epoch: int
@@ -33,6 +35,10 @@ class Cursor:
     global_step: int
     @property
     def length(self) -> int: ...
+    @property
+    def changed(self) -> bool: ...
+    @property
+    def first_position(self) -> int: ...
     @property
     def seed(self) -> int: ...
     @property
@@ -44,6 +50,8 @@ class Cursor:
     def encode(self) -> str: ...
     def check(self, seed: int | None, shuffle: bool | None, window: int | None, /) -> None:
         """Raises if a setting that is given contradicts the cursor's."""
+    def check_start_of(self, epoch: int, /) -> None:
+        """Raises if the start of the epoch lies before the cursor's change of weights."""
 
 class Seat:
     def __init__(
@@ -132,7 +140,7 @@ class Client:
 def find_topology(rank: int | None, world_size: int | None, /) -> tuple[int, int]: ...
 def check_one_host(world_size: int, /) -> None: ...
 def sample_seeds(
-    seed: int, epoch: int, length: int, position: int, count: int, /
+    cursor: str, position: int, count: int, members: Sequence[int] | None, /
 ) -> NDArray[np.int64]: ...
 
 # The functions below take and return the messages of selector.proto and history.proto as JSON.
@@ -153,6 +161,8 @@ def wait_for_trigger(client: Client, pipeline: str, trigger: int, timeout: float
 def link(
     client: Client, request: str, progress: Callable[[str, float], None], /
 ) -> tuple[tuple[int, int, bool], list[bytes]]: ...
+def pack(client: Client, request: str, /) -> str: ...
+def bucket(client: Client, request: str, /) -> str: ...
 def mix(client: Client, request: str, /) -> None: ...
 def report_scores(
     client: Client, source: str, name: str, keys: _Array, scores: _Array, sources: _Array | None, /
@@ -171,9 +181,11 @@ def replay(
     leg: int | None,
     fields: Sequence[str] | None,
     /,
-) -> tuple[str, bool, int | None, SchemaRecord, list[BatchRecord]]:
-    """Returns the step's cursor, FoundStep's two doubts, the schema and the batches."""
+) -> tuple[str, bool, int | None, int, SchemaRecord, list[BatchRecord]]:
+    """Returns the step's cursor, FoundStep's two doubts, the world size, schema and batches."""
 
+def reweight(client: Client, request: str, /) -> str: ...
+def describe_cursor(client: Client, source: str, cursor: str, /) -> str: ...
 def skip(client: Client, options: ReaderOptions, steps: int, /) -> str: ...
 
 # Each returns the samples appended, the dataset's length, and whether the request id was known.

@@ -9,6 +9,7 @@ from typing import Any
 
 from croupier import _native
 from croupier._batch import Batch, Start
+from croupier._job import TRANSFORM_THREADS
 from croupier._schedule import Schedule
 from croupier._settings import whole
 from croupier.errors import CroupierError, FailedPreconditionError
@@ -32,7 +33,7 @@ class Transform:
             for batch in batches:
                 yield function(batch)
             return
-        pool = ThreadPoolExecutor(self.threads, "croupier-transform")
+        pool = ThreadPoolExecutor(self.threads, TRANSFORM_THREADS)
         pending: deque[Future[Any]] = deque()
         try:
             while True:
@@ -53,18 +54,37 @@ class Transform:
 
 
 class Place:
-    """How far a pass has come. A Place holds no stream, so a loader may keep one."""
+    """How far a pass has come. A Place holds no stream, so a loader may keep one.
 
-    def __init__(self, deal: _native.Deal) -> None:
+    With a `micro_batch`, each step is yielded in parts of that size.
+    """
+
+    def __init__(self, deal: _native.Deal, micro_batch: int | None = None) -> None:
+        self.micro_batch = micro_batch
+        # The cursor at which the job has last changed its weights in this pass, or at its end.
+        self.changed: str | None = None
+        self.restart(deal)
+
+    def restart(self, deal: _native.Deal) -> None:
         self.deal = deal
-        # The next step of the deal's worker.
-        self.step = deal.seat.worker
+        # The next step of the deal's worker, and how many of its micro-batches have been yielded.
+        self.step, self.micro_step = deal.seat.worker, 0
+        # The step that a new pass would start at.
+        self.first_step = self.step
         # Every batch needs these two values, and a call into C++ costs more than an attribute.
         self.steps, self.workers = deal.steps, deal.seat.workers
 
     @property
     def finished(self) -> bool:
         return self.step >= self.steps
+
+    def micro_steps(self, step: int) -> int:
+        """Returns how many batches a step is yielded in, which is the same on every rank."""
+        if self.micro_batch is None:
+            return 1
+        seat, start = self.deal.seat, self.deal.after(step)
+        most = min(seat.batch_size, -((start.position - start.length) // seat.world_size))
+        return -(-most // self.micro_batch)
 
 
 class Pass:
@@ -81,7 +101,9 @@ class Pass:
         self._process = os.getpid()
         self._lock = threading.Lock()
         self._results: Iterator[Any] | None = None
-        # The step that `_results` yields next. A skip moves the place away from this step.
+        # The deal and the step that `_results` yields next. A skip or a change of weights moves the
+        # place away from them.
+        self._deal: _native.Deal | None = None
         self._step = 0
         # Whether the caller has been told that there are no more batches.
         self.ended = False
@@ -100,19 +122,32 @@ class Pass:
                 self.ended = True
                 raise StopIteration
             results, self._results = self._results, None
-            if results is None or self._step != place.step:
+            if results is None or self._step != place.step or self._deal is not place.deal:
                 results = self._transform.apply(_read(self._schedule, place))
+                self._deal = place.deal
             result = next(results)
-            self._step = place.step = place.step + place.workers
+            if place.micro_batch:
+                place.micro_step = (place.micro_step + 1) % place.micro_steps(place.step)
+            if not place.micro_step:
+                place.step += place.workers
+            self._step = place.step
             self._results = None if place.finished else results
             return result
 
 
 def _read(schedule: Schedule, place: Place) -> Iterator[Batch]:
-    start = place.deal.after(place.step)
+    step, yielded = place.step, place.micro_step
+    start = place.deal.after(step)
     reader = schedule.open(schedule.own_deal(start, place.deal.seat))
-    *_, fields = reader.schema
-    of_pass = Start.of(start)
+    *_, buckets, overlap, fields = reader.schema
+    before = start.encode()
+    unread = schedule.unread_fields() if buckets or overlap is not None else ()
+    of_pass = Start(start.epoch, before, place.deal.seat.world_size, overlap, unread)
     while record := reader.next():
         schedule.transport = reader.transport
-        yield Batch(fields, of_pass, record)
+        batch = Batch(fields, of_pass, record)
+        if place.micro_batch is None:
+            yield batch
+            continue
+        yield from batch._split(place.micro_batch, place.micro_steps(step), before)[yielded:]
+        step, yielded, before = step + 1, 0, batch.cursor

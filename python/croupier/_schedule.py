@@ -9,7 +9,7 @@ from croupier._credentials import native
 from croupier._settings import TAILS, TRANSPORTS, Settings, whole
 from croupier.errors import FailedPreconditionError
 
-BEGUN = "this pass has begun: call skip() after set_epoch() or load_state_dict(), before the next"
+BEGUN = "this pass has begun: call {}() after set_epoch() or load_state_dict(), before the next"
 _MOST_EPOCHS = 2**40
 # A seat for probes: with it, any source that has a sample also has a step.
 _ANY_SEAT = _native.Seat(1, 1, 0, 1, 0, TAILS.index("exact"))
@@ -36,6 +36,7 @@ class Schedule:
     # Whether the settings' files have been linked, and whether the other ranks have the same ones.
     _linked = False
     _compared = False
+    _unread: tuple[str, ...] | None = None
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -63,7 +64,11 @@ class Schedule:
         elif self._after_end and self.cursor and epoch == self.epoch - 1:
             self.cursor = _end_of(epoch, self.cursor)
         else:
-            self.cursor, self._jump = self.landing or self.cursor, None
+            if cursor := self.landing or self.cursor:
+                start = _native.Cursor.decode(cursor)
+                if epoch != start.epoch:
+                    start.check_start_of(epoch)
+            self.cursor, self._jump = cursor, None
         moved = epoch != self.epoch
         self.epoch, self._after_end = epoch, False
         return moved
@@ -83,10 +88,29 @@ class Schedule:
         self.cursor, self.epoch, self._after_end = cursor.encode(), cursor.epoch, False
         self._confirmed = None
 
+    def change(self, cursor: _native.Cursor) -> None:
+        """Goes on from a cursor that is where the job is, but has other weights."""
+        # The present epoch may be over, and must then stay empty.
+        if self._jump or cursor.epoch > self.epoch:
+            self._jump = self._jump[0] if self._jump else self.epoch, cursor.encode()
+        if self.landing:
+            self.cursor = _end_of(self.epoch, cursor.encode())
+        else:
+            self.cursor, self.epoch = cursor.encode(), cursor.epoch
+        self._agreed = True
+
     def adopt(self, text: str) -> None:
         """Takes a cursor's length and shuffle settings, and stays in the epoch."""
         cursor = _native.Cursor.decode(text)
-        cursor.position = cursor.step = cursor.global_step = 0
+        if cursor.changed:
+            # Earlier epochs may have been of another source, so the step counts cannot be derived.
+            seat = self.settings.seat(*self.topology())
+            back = (cursor.position - cursor.first_position) // (seat.batch_size * seat.world_size)
+            cursor.position = cursor.first_position
+            cursor.step = min(max(cursor.step - back, 0), cursor.position)
+            cursor.global_step = max(cursor.global_step - back, 0)
+        else:
+            cursor.position = cursor.step = cursor.global_step = 0
         self.cursor, self._agreed, self._confirmed = cursor.encode(), True, None
 
     def load(self, state: Mapping[str, Any] | str) -> None:
@@ -141,7 +165,8 @@ class Schedule:
         if through_store and not self._agreed and _job.can_agree():
             # The stages of a model may each read other fields.
             fields = () if settings.replicated else settings.fields or ()
-            alike = (settings.source, settings.batch_size, settings.tail, sorted(fields))
+            size = settings.global_batch or settings.batch_size
+            alike = (settings.source, size, settings.tail, sorted(fields))
             order = (settings.seed or 0, settings.shuffle is not False, settings.window)
             question = hashlib.sha256(repr((alike, order, world_size)).encode()).hexdigest()
             self._start_at(_job.agree(question, rank, self.cursor))
@@ -155,7 +180,7 @@ class Schedule:
             _native.check_one_host(max(world_size, 2))
         if self._compared or not settings.files or not _job.can_agree():
             return
-        _, samples, _, _, identity, *_ = self._connect().describe(settings.files.name)[0]
+        _, samples, _, _, identity, *_ = self.connect().describe(settings.files.name)[0]
         mine = f"{samples} samples with the identity {identity}"
         # Paths are left out of the question, since each host may have its copy elsewhere.
         question = f"files/{settings.batch_size}/{settings.tail}/{world_size}"
@@ -202,7 +227,7 @@ class Schedule:
             deal = _native.Deal.resume(_native.Cursor.decode(landing), deal.seat)
         if self.settings.run or self.settings.follows_pipeline:
             options = self.settings.options(deal.seat, deal.start.encode(), self.epoch, probe=True)
-            target = _native.Cursor.decode(_native.skip(self._connect(), options, steps))
+            target = _native.Cursor.decode(_native.skip(self.connect(), options, steps))
         else:
             target = deal.skip(steps)
         left = self._jump[0] if self._jump else deal.start.epoch
@@ -212,6 +237,14 @@ class Schedule:
 
     def open(self, deal: _native.Deal, keys_only: bool = False) -> _native.Reader:
         return self._read(deal.seat, deal.start.encode(), keys_only=keys_only)
+
+    def unread_fields(self) -> tuple[str, ...]:
+        """Returns the source's fields that the settings leave out."""
+        wanted = self.settings.fields
+        if wanted is not None and self._unread is None:
+            *_, fields = self.connect().describe(str(self.settings.source))[1]
+            self._unread = tuple(name for name, *_ in fields if name not in wanted)
+        return self._unread or ()
 
     def _first_cursor(self) -> _native.Cursor:
         """Returns a cursor at the start of the wanted epoch, with no step counts."""
@@ -228,9 +261,9 @@ class Schedule:
         self, seat: _native.Seat, cursor: str | None, probe: bool = False, keys_only: bool = False
     ) -> _native.Reader:
         options = self.settings.options(seat, cursor, self.epoch, probe, keys_only)
-        return self._connect().read(options)
+        return self.connect().read(options)
 
-    def _connect(self) -> _native.Client:
+    def connect(self) -> _native.Client:
         settings = self.settings
         if self._client is None:
             # Once there is a cursor, the server has answered before, so the address is no mistake

@@ -269,6 +269,7 @@ class Selector(abc.ABC):
         samples: int,
         *,
         changes: Mapping[int, Mapping[str, float]] | None = None,
+        in_tokens: bool = False,
         exist_ok: bool = False,
     ) -> SourceDetails:
         """Makes a source of `samples` samples an epoch, from others with the same fields.
@@ -276,6 +277,7 @@ class Selector(abc.ABC):
         Args:
             weights: Each source's weight, by its name. A batch's `sources` count in this order.
             changes: Maps a position in the epoch to the weights that change from there on.
+            in_tokens: Takes the weights as shares of the tokens of packed or bucketed sources.
             exist_ok: Succeeds if the same call has made the mixture, so every rank may make it.
         """
         if not isinstance(weights, Mapping):
@@ -299,6 +301,7 @@ class Selector(abc.ABC):
             samples=_number("samples", samples, 1),
             sources=[text("a source", source) for source in weights],
             weightings=weightings,
+            weights_in_tokens=bool(in_tokens),
             exist_ok=bool(exist_ok),
         )
         _native.mix(self._native, request)

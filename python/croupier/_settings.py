@@ -1,5 +1,7 @@
 """What a loader or sampler was asked for."""
 
+import bisect
+import math
 import operator
 import os
 from collections.abc import Iterable
@@ -22,6 +24,7 @@ TRANSPORTS: tuple[Transport, ...] = get_args(Transport)
 
 RETRY_TIMEOUT = 60.0
 CONNECT_TIMEOUT = 10.0
+_MOST_GLOBAL_BATCH = 2**30
 
 
 class _Default(int):
@@ -109,6 +112,8 @@ class Settings:
     transport: Transport | None = None
     # If this is set, `source` is the name under which these files are linked.
     files: "Files | None" = None
+    # If this is set, a step has so many samples over all ranks, and `batch_size` is a micro-batch.
+    global_batch: int | None = None
 
     def __post_init__(self) -> None:
         if self.files and self.server is None:
@@ -133,7 +138,16 @@ class Settings:
         if self.run and isinstance(self.source, int):
             raise InvalidArgumentError("a run needs a source's name, not a map-style dataset")
         rank = self.rank or 0
-        self.seat(rank, max(rank + 1, 1) if self.world_size is None else self.world_size)
+        world_size = max(rank + 1, 1) if self.world_size is None else self.world_size
+        _native.Seat(self.batch_size, world_size, rank, 1, 0, 0)
+        if self.global_batch is not None:
+            self.global_batch = whole("global_batch", self.global_batch, 1, _MOST_GLOBAL_BATCH)
+            if self.tail == "drop":
+                raise InvalidArgumentError(
+                    "with the tail 'drop', the last global batch would depend on the world size: "
+                    "use 'pad', 'exact' or 'whole'"
+                )
+            self._share_of(self.world_size or 1)
 
     @property
     def follows_pipeline(self) -> bool:
@@ -186,4 +200,26 @@ class Settings:
 
     def seat(self, rank: int, world_size: int, worker: int = 0, workers: int = 1) -> _native.Seat:
         tail = TAILS.index(self.tail)
-        return _native.Seat(self.batch_size, world_size, rank, workers, worker, tail)
+        return _native.Seat(self._share_of(world_size), world_size, rank, workers, worker, tail)
+
+    def _share_of(self, world_size: int) -> int:
+        """Returns how many samples a rank takes in a step."""
+        total = self.global_batch
+        if total is None:
+            return self.batch_size
+        if total % world_size == 0:
+            return total // world_size
+        small = [size for size in range(1, math.isqrt(total) + 1) if total % size == 0]
+        sizes = sorted({*small, *(total // size for size in small)})
+        at = bisect.bisect(sizes, world_size)
+        below = total - total % world_size
+        raise InvalidArgumentError(
+            f"the global batch {total} cannot be shared evenly by {world_size} ranks: use a world "
+            f"size of {_either(sizes[max(at - 4, 0) : at + 4])}, or a global batch of "
+            f"{_either([size for size in (below, below + world_size) if size])}"
+        )
+
+
+def _either(sizes: list[int]) -> str:
+    *others, last = map(str, sizes)
+    return f"{', '.join(others)} or {last}" if others else last

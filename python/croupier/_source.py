@@ -1,11 +1,12 @@
 """What the server says of a source."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from croupier._field import Field
 
 NO_LABELS, INTEGER_LABELS, NAMED_LABELS = range(3)
-KINDS = ("dataset", "selection", "pipeline", "mixture")
+KINDS = ("dataset", "selection", "pipeline", "mixture", "packed", "bucketed")
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class SourceInfo:
     """A summary of a source.
 
     `identity` is a hash of the schema, the partition rule and the samples. `kind` is "dataset",
-    "mixture", "selection" or "pipeline". A selection or a pipeline draws on `dataset`.
+    "mixture", "selection", "pipeline", "packed" or "bucketed". The last four draw on `dataset`.
     """
 
     name: str
@@ -30,12 +31,55 @@ class MixedSource:
     """One source of a mixture.
 
     `samples` is the source's pinned length, and each epoch of the mixture takes `epoch_samples`
-    samples from it.
+    samples from it. For buckets, both count those. Packs and buckets have the same in tokens too.
     """
 
     name: str
     samples: int
     epoch_samples: int
+    tokens: int | None = None
+    epoch_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Packing:
+    """How a packed or a bucketed source was made from `parent`, and what came of it.
+
+    `tokens` includes each `eos` that was added, and `fill` is their share beside the padding.
+    `split_documents` lie in several packs. What is for the other kind of source is None.
+    """
+
+    parent: str
+    fields: tuple[str, ...]
+    documents: int
+    empty_documents: int
+    tokens: int
+    fill: float
+    packs: int | None = None
+    split_documents: int | None = None
+    length: int | None = None
+    mode: str | None = None
+    overlap: int | None = None
+    eos: int | None = None
+    seed: int | None = None
+    buckets: int | None = None
+    budget: int | None = None
+
+    @classmethod
+    def _of(cls, info: dict[str, Any], samples: int) -> "Packing":
+        numbers = ["documents", "empty_documents", "tokens"]
+        others: dict[str, Any] = {}
+        if int(info["buckets"]):
+            numbers += ["buckets", "budget"]
+        else:
+            numbers += ["split_documents", "length", "overlap", "eos", "seed"]
+            others = {"packs": samples, "mode": info["mode"].lower()}
+        return cls(
+            parent=info["parent"],
+            fields=tuple(info["fields"]),
+            fill=int(info["tokens"]) / int(info["padded_tokens"]),
+            **others | {name: int(info[name]) for name in numbers if name in info},
+        )
 
 
 @dataclass(frozen=True)
@@ -44,7 +88,8 @@ class SourceDetails(SourceInfo):
 
     If there are label names, label i stands for `label_names[i]`. A selection has `label_counts`,
     by number. With `epoch_samples`, each epoch is a fresh subset. A mixture has `sources`, and in
-    `weightings` their weights from each position on. A linked dataset has `linked_files`.
+    `weightings` their weights from each position on. A linked dataset has `linked_files`, and a
+    packed or a bucketed source has `packing`.
     """
 
     fields: dict[str, Field]
@@ -59,3 +104,5 @@ class SourceDetails(SourceInfo):
     weightings: dict[int, tuple[float, ...]] = field(default_factory=dict, kw_only=True)
     linked_files: int | None = field(default=None, kw_only=True)
     default_window: int = field(default=256, kw_only=True)
+    packing: Packing | None = field(default=None, kw_only=True)
+    weights_in_tokens: bool = field(default=False, kw_only=True)

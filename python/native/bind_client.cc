@@ -129,6 +129,8 @@ nb::tuple Describe(const Client& client, const std::string& source) {
   v1::SourceInfo mixture;
   *mixture.mutable_sources() = info.sources();
   *mixture.mutable_weightings() = info.weightings();
+  mixture.set_weights_in_tokens(info.weights_in_tokens());
+  if (info.has_packing()) *mixture.mutable_packing() = info.packing();
   if (info.has_link()) *mixture.mutable_link() = info.link();
   if (info.has_default_window())
     mixture.set_default_window(info.default_window());

@@ -1,4 +1,4 @@
-// Explaining and replaying steps. The answers cross as protobuf's JSON.
+// Explaining, replaying and reweighting. The answers cross as protobuf's JSON.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -27,7 +27,7 @@ nb::tuple Replay(const Client& client, const std::string& run, int64_t step,
   return nb::make_tuple(
       found.stream().cursor(), found.unreported(),
       found.has_doubted_by() ? std::optional(found.doubted_by()) : std::nullopt,
-      ToPython(batches[0].schema()), records);
+      found.stream().world_size(), ToPython(batches[0].schema()), records);
 }
 
 }  // namespace
@@ -51,6 +51,16 @@ void BindHistory(nb::module_& module) {
   });
   module.def("replay", &Replay, nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none(), nb::arg().none(), nb::arg().none());
+  module.def("reweight", [](const Client& client, const std::string& json) {
+    const auto request = FromJson<v1::ReweightRequest>(json);
+    return ToJson(Wait([&](Unlocked&) { return client.Reweight(request); }));
+  });
+  module.def("describe_cursor", [](const Client& client,
+                                   const std::string& source,
+                                   const std::string& cursor) {
+    return ToJson(
+        Wait([&](Unlocked&) { return client.DescribeCursor(source, cursor); }));
+  });
   module.def("skip", [](const Client& client, const ReaderOptions& options,
                         int64_t steps) {
     return Wait([&](Unlocked&) { return client.Skip(options, steps); });

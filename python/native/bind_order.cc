@@ -1,5 +1,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <optional>
 #include <string>
@@ -38,6 +39,16 @@ void BindCursor(nb::module_& module) {
                          .cursor = cursor}
                        .Resolve());
            })
+      .def("check_start_of",
+           [](Cursor cursor, int64_t epoch) {
+             cursor.epoch = epoch;
+             cursor.position = 0;
+             Check(cursor.CheckNotBeforeChange());
+           })
+      .def_prop_ro(
+          "changed",
+          [](const Cursor& cursor) { return static_cast<bool>(cursor.change); })
+      .def_prop_ro("first_position", &Cursor::first_position)
       .def_prop_ro("seed",
                    [](const Cursor& cursor) { return cursor.shuffle.seed; })
       .def_prop_ro("shuffle",
@@ -82,11 +93,20 @@ void BindDeal(nb::module_& module) {
       });
 }
 
-nb::object SampleSeeds(uint64_t seed, int64_t epoch, int64_t length,
-                       int64_t position, int64_t count) {
-  std::vector<int64_t> seeds(count);
-  for (int64_t& each : seeds)
-    each = SampleSeed(seed, epoch, position++ % length);
+// With `members`, each position is a bucket that has so many samples.
+nb::object SampleSeeds(const std::string& cursor, int64_t position,
+                       int64_t count,
+                       const std::optional<std::vector<int64_t>>& members) {
+  const Cursor start = Check(Cursor::Decode(cursor));
+  std::vector<int64_t> seeds;
+  seeds.reserve(count);
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t seed =
+        SampleSeed(start.shuffle.seed, start.epoch, start.Wrap(position + i));
+    if (!members) seeds.push_back(seed);
+    for (int64_t member = 0; members && member < members->at(i); ++member)
+      seeds.push_back(MemberSeed(seed, member));
+  }
   return ToPython(std::move(seeds));
 }
 
@@ -103,7 +123,9 @@ void BindOrder(nb::module_& module) {
       .def("keys", [](RangeOrder& order, int64_t first, int64_t steps) {
         return ToPython(order.Keys(first, steps));
       });
-  module.def("sample_seeds", &SampleSeeds);
+  module.def("sample_seeds", &SampleSeeds, nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none());
+  module.attr("most_cursor_bytes") = kMaxCursorBytes;
   module.def("find_topology", [](std::optional<int64_t> rank,
                                  std::optional<int64_t> world_size) {
     const Topology found = Check(FindTopology(rank, world_size));

@@ -1,5 +1,5 @@
-// Links, selections, pipelines, mixtures and scores. Their messages cross as
-// protobuf's JSON.
+// Links, selections, pipelines, packs, mixtures and scores. Their messages
+// cross as protobuf's JSON.
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -10,7 +10,6 @@
 #include <string>
 
 #include "client/client.h"
-#include "google/protobuf/json/json.h"
 #include "python/native/bindings.h"
 #include "python/native/convert.h"
 
@@ -20,13 +19,6 @@ namespace {
 template <typename T>
 using Array =
     std::optional<nb::ndarray<const T, nb::c_contig, nb::device::cpu>>;
-
-template <typename Message>
-Message FromJson(const std::string& json) {
-  Message message;
-  Check(google::protobuf::json::JsonStringToMessage(json, &message));
-  return message;
-}
 
 template <typename T, typename List>
 void Copy(const Array<T>& array, List* list) {
@@ -102,6 +94,14 @@ void BindSelector(nb::module_& module) {
   module.def("mix", [](const Client& client, const std::string& json) {
     const auto request = FromJson<v1::MixRequest>(json);
     Wait([&](Unlocked&) { return client.Mix(request); });
+  });
+  module.def("pack", [](const Client& client, const std::string& json) {
+    const auto request = FromJson<v1::PackRequest>(json);
+    return ToJson(Wait([&](Unlocked&) { return client.Pack(request); }));
+  });
+  module.def("bucket", [](const Client& client, const std::string& json) {
+    const auto request = FromJson<v1::BucketRequest>(json);
+    return ToJson(Wait([&](Unlocked&) { return client.Bucket(request); }));
   });
   module.def("select", &Select, nb::arg(), nb::arg(), nb::arg().none(),
              nb::arg().none(), nb::arg().none());

@@ -104,7 +104,11 @@ nb::tuple ToPython(const v1::Schema& schema) {
                                  nb::tuple(shape), field.nullable()));
   }
   return nb::make_tuple(static_cast<int>(schema.labels()), schema.timestamps(),
-                        schema.weights(), schema.range(), fields);
+                        schema.weights(), schema.range(), schema.buckets(),
+                        schema.has_overlap()
+                            ? nb::object(nb::int_(schema.overlap()))
+                            : nb::none(),
+                        fields);
 }
 
 v1::Field FieldFromPython(nb::handle parts) {
@@ -144,10 +148,14 @@ nb::tuple ToPython(const SampleSet& samples) {
 }
 
 nb::tuple ToPython(const Batch& batch) {
-  return nb::make_tuple(ToPython(static_cast<const SampleSet&>(batch)),
-                        batch.step(), batch.global_step(), batch.position(),
-                        batch.padding(), batch.global_real_samples(),
-                        batch.cursor());
+  return nb::make_tuple(
+      ToPython(static_cast<const SampleSet&>(batch)), batch.step(),
+      batch.global_step(), batch.position(), batch.padding(),
+      batch.global_real_samples(), batch.cursor(),
+      batch.schema().buckets()
+          ? ToPython(std::vector(batch.bucket_offsets().begin(),
+                                 batch.bucket_offsets().end()))
+          : nb::none());
 }
 
 nb::object ToPython(std::vector<int64_t> numbers) {
@@ -167,6 +175,10 @@ std::string ToJson(const google::protobuf::Message& message) {
       {.always_print_fields_with_no_presence = true,
        .preserve_proto_field_names = true}));
   return json;
+}
+
+void ParseJson(const std::string& json, google::protobuf::Message& message) {
+  Check(google::protobuf::json::JsonStringToMessage(json, &message));
 }
 
 v1::Columns ColumnsOf(const FieldNames& fields, bool keys_only) {

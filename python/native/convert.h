@@ -28,6 +28,14 @@ nb::object ToPython(std::vector<int64_t> numbers);
 nb::object ToPython(std::vector<float> numbers);
 
 std::string ToJson(const google::protobuf::Message& message);
+void ParseJson(const std::string& json, google::protobuf::Message& message);
+
+template <typename Message>
+Message FromJson(const std::string& json) {
+  Message message;
+  ParseJson(json, message);
+  return message;
+}
 
 // The fields to read. nullopt means every field.
 using FieldNames = std::optional<std::vector<std::string>>;

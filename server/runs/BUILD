@@ -52,3 +52,18 @@ cc_unit_test(
     name = "run_history_test",
     deps = [":run_history"],
 )
+
+cc_unit(
+    name = "change_agreement",
+    deps = [
+        "//order:cursor",
+        "//proto:history",
+    ],
+)
+
+cc_unit_test(
+    name = "change_agreement_test",
+    deps = [
+        ":change_agreement",
+    ],
+)

@@ -16,27 +16,29 @@
 namespace croupier {
 namespace {
 
-// The consecutive samples of one source that have the key.
+// Consecutive samples, packs or buckets of one source that have the key.
 struct Holder {
   int source;
   int64_t first;
   int64_t count;
 };
 
-// A position, and the source whose sample stands there.
-using Hit = std::pair<int64_t, int>;
+// A position, and the holder that stands there.
+struct Hit {
+  int64_t position = 0;
+  const Holder* holder = nullptr;
+};
 
 absl::StatusOr<std::vector<Holder>> FindHolders(const StreamPlan& plan,
                                                 int64_t key) {
   std::vector<Holder> holders;
   for (int i = 0; i < std::ssize(plan.order.parts()); ++i) {
     const SourceOrder::Part& part = plan.order.parts()[i];
-    int64_t sample = key;
-    CROUPIER_RETURN_IF_ERROR(part.source->TryLookUp({&sample, 1}));
-    if (sample == kNoSample || sample >= part.layout.samples()) continue;
-    CROUPIER_ASSIGN_OR_RETURN(const int64_t count,
-                              part.source->CountRepeats(sample));
-    holders.push_back({i, sample, count});
+    CROUPIER_ASSIGN_OR_RETURN(const std::vector<EntryRun> found,
+                              part.source->FindDealt(key));
+    for (const auto [first, count] : found) {
+      if (first < part.layout.samples()) holders.push_back({i, first, count});
+    }
   }
   return holders;
 }
@@ -52,12 +54,13 @@ std::vector<Hit> HitsIn(const StreamPlan& plan,
     for (const int64_t position :
          plan.order.PositionsOf(holder.source, holder.first, holder.count, from,
                                 to, kMaxOccurrences + 1))
-      hits.emplace_back(position, holder.source);
-    std::ranges::sort(hits);
+      hits.push_back({position, &holder});
     if (std::ssize(hits) <= kMaxOccurrences) continue;
+    std::ranges::sort(hits, {}, &Hit::position);
     hits.resize(kMaxOccurrences + 1);
-    to = hits.back().first;
+    to = hits.back().position;
   }
+  std::ranges::sort(hits, {}, &Hit::position);
   return hits;
 }
 
@@ -65,10 +68,13 @@ v1::Occurrence OccurrenceOf(const StreamPlan& plan, const Hit& hit) {
   const Cursor& start = plan.deal.start();
   v1::Occurrence occurrence;
   occurrence.set_epoch(start.epoch);
-  occurrence.set_position(hit.first);
-  occurrence.set_padding(hit.first >= start.length);
-  if (plan.source->schema().sources()) occurrence.set_source(hit.second);
-  if (const std::optional<Spot> spot = plan.deal.SpotOf(hit.first)) {
+  occurrence.set_position(hit.position);
+  occurrence.set_padding(hit.position >= start.length);
+  if (plan.source->schema().sources())
+    occurrence.set_source(hit.holder->source);
+  if (plan.source->schema().has_overlap())
+    occurrence.set_pack(hit.holder->first);
+  if (const std::optional<Spot> spot = plan.deal.SpotOf(hit.position)) {
     occurrence.set_step(start.step + spot->step);
     occurrence.set_global_step(start.global_step + spot->step);
     occurrence.set_rank(spot->rank);
@@ -100,13 +106,15 @@ std::vector<Hit> HitsOfLeg(const StreamPlan& plan,
                           : plan.deal.end();
   std::vector<Hit> hits =
       HitsIn(plan, holders, start.position, std::min(end, start.length));
-  const std::vector<Hit> padded =
-      HitsIn(plan, holders, 0, std::min(end - start.length, start.length));
+  const int64_t first = start.first_position();
+  const std::vector<Hit> padded = HitsIn(
+      plan, holders, first, std::min(first + end - start.length, start.length));
   // With more ranks than samples, the padding wraps round more than once.
   for (int64_t round = start.length; round < end && !padded.empty();
-       round += start.length) {
-    for (const auto& [position, source] : padded) {
-      if (round + position < end) hits.emplace_back(round + position, source);
+       round += start.length - first) {
+    for (const auto& [position, holder] : padded) {
+      if (round + position - first < end)
+        hits.push_back({round + position - first, holder});
     }
   }
   return hits;
@@ -191,9 +199,14 @@ absl::Status Explain(Store& store, Planner& planner,
                             FindHolders(plan, request.key()));
   if (holders.empty()) {
     return Error(absl::StatusCode::kNotFound, plan.source->DisplayName(),
-                 ": there is no key ", request.key());
+                 ": there is no key ", request.key(),
+                 plan.source->schema().has_overlap()
+                     ? " among the documents that have tokens"
+                     : "");
   }
-  for (const Hit& hit : HitsIn(plan, holders, 0, plan.deal.start().length))
+  const Cursor& start = plan.deal.start();
+  for (const Hit& hit :
+       HitsIn(plan, holders, start.first_position(), start.length))
     Add(OccurrenceOf(plan, hit), answer);
   return absl::OkStatus();
 }

@@ -50,6 +50,21 @@ class HistoryService final : public v1::History::CallbackService {
                         });
   }
 
+  Unary* Reweight(Context* context, const v1::ReweightRequest* request,
+                  v1::CursorInfo* response) override {
+    return backend_.Run(pool_, context, "Reweight", [=, this] {
+      return Assign(planner_.Reweight(*request), *response);
+    });
+  }
+
+  Unary* DescribeCursor(Context* context,
+                        const v1::DescribeCursorRequest* request,
+                        v1::CursorInfo* response) override {
+    return backend_.Run(pool_, context, "DescribeCursor", [=, this] {
+      return Assign(planner_.DescribeCursor(*request), *response);
+    });
+  }
+
   Backend& backend_;
   Planner& planner_;
   ThreadPool pool_{4};

@@ -27,8 +27,9 @@ absl::Status RankProgress::Report(const v1::Progress& progress,
   const Seat seat = {progress.batch_size(), progress.world_size(),
                      progress.rank()};
   CROUPIER_RETURN_IF_ERROR(seat.Check());
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor cursor,
-                            Cursor::Decode(progress.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(Cursor cursor, Cursor::Decode(progress.cursor()));
+  // A change may be large, and each rank keeps several cursors.
+  cursor.change = Change();
 
   absl::MutexLock lock(mutex_);
   Sweep(now);

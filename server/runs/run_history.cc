@@ -68,7 +68,13 @@ absl::StatusOr<v1::Leg> Describe(const LegRecord& leg,
     const bool follows =
         !IsSkip(*before) && SameTopology(deal.seat(), earlier.seat()) &&
         start.position == 0 && start.epoch > earlier.start().epoch;
-    info.set_kind(follows ? v1::Leg::EPOCH : v1::Leg::RESUME);
+    const bool changes = start.change &&
+                         start.change != earlier.start().change &&
+                         start.change->epoch == start.epoch &&
+                         start.change->position == start.position;
+    info.set_kind(changes   ? v1::Leg::REWEIGHT
+                  : follows ? v1::Leg::EPOCH
+                            : v1::Leg::RESUME);
   } else if (start.position > 0) {
     info.set_kind(v1::Leg::RESUME);
   }

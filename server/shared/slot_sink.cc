@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kAlignment = BufferPool::kAlignment;
 // The most that a message takes for one extent, and for all but its extents.
 constexpr int64_t kExtentBytes = 32;
-constexpr int64_t kFrameBytes = 2 * kMaxCursorBytes;
+constexpr int64_t kFrameBytes = 2 * kKiB;
 
 int64_t MostBuffers(const v1::Schema& schema) {
   return 5 + 3 * int64_t{schema.fields_size()};
@@ -24,16 +24,16 @@ int64_t MostMessageBytes(const v1::Schema& schema) {
 }  // namespace
 
 // Each buffer may need padding, and the entry of a sample that comes in pieces.
-int64_t SlotSink::Overhead(const v1::Schema& schema) {
-  return MostMessageBytes(schema) +
+int64_t SlotSink::Overhead(const v1::Schema& schema, int64_t extra) {
+  return MostMessageBytes(schema) + extra +
          MostBuffers(schema) * (kAlignment + int64_t{sizeof(int64_t)});
 }
 
 SlotSink::SlotSink(const v1::Schema& schema, std::span<char> slot,
-                   v1::SharedSamples& out, Helpers helpers)
-    : slot_(slot.first(slot.size() - MostMessageBytes(schema))),
+                   v1::SharedSamples& out, Helpers helpers, int64_t extra)
+    : slot_(slot.first(slot.size() - MostMessageBytes(schema) - extra)),
       helpers_(helpers),
-      room_(std::ssize(slot) - Overhead(schema)),
+      room_(std::ssize(slot) - Overhead(schema, extra)),
       out_(out) {
   for (int i = 0; i < schema.fields_size(); ++i) out.add_fields();
 }

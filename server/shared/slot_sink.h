@@ -14,14 +14,15 @@ namespace croupier {
 class SlotSink final : public Sink {
  public:
   // Returns how much larger than its room() a slot is. That leaves space at the
-  // slot's end for the frame's message.
-  static int64_t Overhead(const v1::Schema& schema);
+  // slot's end for the frame's message, whose cursor and bucket sizes take up
+  // to `extra` bytes more than those of a plain stream.
+  static int64_t Overhead(const v1::Schema& schema, int64_t extra = 0);
 
   // `slot` is the slot or its start, and must be larger than the overhead.
   // `out` must outlive the sink, and gets a column for each of `schema`'s
   // fields.
   SlotSink(const v1::Schema& schema, std::span<char> slot,
-           v1::SharedSamples& out, Helpers helpers);
+           v1::SharedSamples& out, Helpers helpers, int64_t extra = 0);
 
   Helpers helpers() const override { return helpers_; }
   int64_t room() const override { return room_; }

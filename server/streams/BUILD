@@ -38,6 +38,8 @@ cc_unit(
         ":requested_columns",
         "//engine:stream_plan",
         "//selector:follow",
+        "//selector:reweight",
+        "//server/runs:change_agreement",
         "//server/runs:run_history",
     ],
 )

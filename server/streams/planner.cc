@@ -4,12 +4,14 @@
 #include <optional>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "order/request.h"
 #include "selector/follow.h"
+#include "selector/reweight.h"
 #include "server/streams/requested_columns.h"
 
 namespace croupier {
@@ -46,6 +48,9 @@ absl::StatusOr<Planner::Opened> Planner::Open(
     const v1::StreamRequest& request) {
   NewEpochs epochs;
   CROUPIER_ASSIGN_OR_RETURN(StreamPlan plan, Plan(request, epochs));
+  if (plan.source->schema().buckets() && !request.takes_buckets())
+    return Conflict(plan.source->DisplayName(),
+                    " is dealt in buckets, which need a newer client");
   if (!Records(request)) return Opened{std::move(plan)};
   const auto leg = history_.Open(request, plan.deal, epochs.records);
   CROUPIER_RETURN_IF_ERROR(epochs.Outcome(leg.status()));
@@ -78,6 +83,51 @@ absl::StatusOr<Cursor> Planner::Skip(v1::StreamRequest request, int64_t steps) {
   return to;
 }
 
+absl::StatusOr<v1::CursorInfo> Planner::Reweight(
+    const v1::ReweightRequest& request) {
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor before,
+                            Cursor::Decode(request.cursor()));
+  if (!request.carry_over() && request.weights().empty())
+    return Invalid("give a weight for at least one source");
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto source,
+      FindFixed(request.source(),
+                request.carry_over() ? std::nullopt : std::optional(before)));
+  Cursor after = before;
+  std::vector<std::string> notes;
+  if (request.carry_over()) {
+    CROUPIER_ASSIGN_OR_RETURN(after, CarryOver(store_.catalog(), *source,
+                                               orders_, after, request, notes));
+  }
+  if (!request.weights().empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(
+        after, croupier::Reweight(*source, orders_, after, request));
+  }
+  CROUPIER_ASSIGN_OR_RETURN(v1::CursorInfo info,
+                            croupier::DescribeCursor(*source, orders_, after));
+  info.mutable_notes()->Add(notes.begin(), notes.end());
+  if (!request.run().empty() && after != before)
+    CROUPIER_RETURN_IF_ERROR(
+        agreement_.Check(request, before, after, absl::Now()));
+  return info;
+}
+
+absl::StatusOr<v1::CursorInfo> Planner::DescribeCursor(
+    const v1::DescribeCursorRequest& request) {
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor cursor,
+                            Cursor::Decode(request.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(const auto source,
+                            FindFixed(request.source(), cursor));
+  return croupier::DescribeCursor(*source, orders_, cursor);
+}
+
+absl::StatusOr<std::shared_ptr<const Source>> Planner::FindFixed(
+    std::string_view name, const std::optional<Cursor>& cursor) const {
+  if (NamesPipeline(name) && !store_.catalog().Find(name).ok())
+    return Conflict(Quote(name), " is a pipeline: name one of its selections");
+  return FindSource(name, cursor);
+}
+
 absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
                                          NewEpochs& epochs) {
   CROUPIER_ASSIGN_OR_RETURN(const Seat seat, SeatOf(request));
@@ -96,6 +146,10 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
   const std::string_view name = request.source();
   const bool of_pipeline =
       NamesPipeline(name) && !store_.catalog().Find(name).ok();
+  if (start.change && (of_pipeline || request.follow()))
+    return Conflict(
+        "a job whose weights or sources have changed keeps its sources' "
+        "lengths, and so cannot follow");
   // For a pipeline, this is the first of the epochs that read the same
   // selection.
   int64_t first_epoch = 0;
@@ -196,7 +250,10 @@ absl::Status Planner::CheckSource(const Source& source,
                   identity.Hex(), " with ", length, " samples, but ",
                   source.DisplayName(), " has the identity ",
                   source.identity().Hex(), " with ", source.samples(),
-                  " samples");
+                  " samples",
+                  source.schema().sources() && owner == "the cursor"
+                      ? "; to go on from there, carry the job over"
+                      : "");
 }
 
 absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,

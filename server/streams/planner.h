@@ -12,6 +12,7 @@
 #include "engine/stream_plan.h"
 #include "order/deal.h"
 #include "proto/croupier.pb.h"
+#include "server/runs/change_agreement.h"
 #include "server/runs/run_history.h"
 #include "sources/order_cache.h"
 #include "storage/store.h"
@@ -42,6 +43,11 @@ class Planner {
   // jump in the request's run.
   absl::StatusOr<Cursor> Skip(v1::StreamRequest request, int64_t steps);
 
+  // These two answer the calls of their names, and store nothing.
+  absl::StatusOr<v1::CursorInfo> Reweight(const v1::ReweightRequest& request);
+  absl::StatusOr<v1::CursorInfo> DescribeCursor(
+      const v1::DescribeCursorRequest& request);
+
   RunHistory& history() { return history_; }
 
  private:
@@ -63,6 +69,9 @@ class Planner {
   }
   absl::StatusOr<std::shared_ptr<const Source>> FindSource(
       std::string_view name, const std::optional<Cursor>& cursor) const;
+  // Like FindSource, but says so if the name is that of a pipeline.
+  absl::StatusOr<std::shared_ptr<const Source>> FindFixed(
+      std::string_view name, const std::optional<Cursor>& cursor) const;
   absl::StatusOr<std::shared_ptr<const Source>> FollowPipeline(
       const v1::StreamRequest& request, Cursor& start,
       int64_t& first_epoch) const;
@@ -79,6 +88,7 @@ class Planner {
   const PartitionCache& cache_;
 
   RunHistory history_;
+  ChangeAgreement agreement_;
   OrderCache orders_;
 };
 

@@ -34,6 +34,9 @@ absl::StatusOr<std::shared_ptr<const ColumnSet>> RequestedColumns(
     taken[field] = true;
     fields.push_back(field);
   }
+  // A pack's last field has its documents' keys.
+  if (wanted.document_keys() && schema.has_overlap() && !taken.back())
+    fields.push_back(schema.fields_size() - 1);
   return std::make_shared<const ColumnSet>(
       schema, wanted.labels(), wanted.timestamps(), wanted.weights(), fields);
 }

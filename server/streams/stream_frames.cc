@@ -1,6 +1,7 @@
 #include "server/streams/stream_frames.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <thread>
 
@@ -22,13 +23,25 @@ Helpers SpareHelpers(ThreadPool& pool) {
                                      kMostHelpers)};
 }
 
+// Returns the most that a change and bucket sizes add to a frame's message.
+int64_t ExtraMessageBytes(const StreamPlan& plan) {
+  constexpr int64_t kMostSizeBytes = 5;
+  const Cursor& start = plan.deal.start();
+  const int64_t buckets =
+      plan.columns->schema().buckets()
+          ? std::min(plan.deal.seat().batch_size, start.length)
+          : 0;
+  return 2 * std::ssize(start.change.bytes()) + buckets * kMostSizeBytes;
+}
+
 }  // namespace
 
 void StreamFrames::Share(SegmentHost& host, const v1::SegmentRequest& request,
                          ThreadPool& pool) {
   if (reader_.done()) return;
   const FrameSize size = BestFrameSize(reader_.plan());
-  frame_bytes_ = size.room + SlotSink::Overhead(schema());
+  frame_bytes_ = size.room + SlotSink::Overhead(
+                                 schema(), ExtraMessageBytes(reader_.plan()));
   lease_ = host.Offer(request, frame_bytes_, size.batches, segment_);
   pool_ = &pool;
 }
@@ -81,7 +94,8 @@ absl::Status StreamFrames::FillSlot(Frame<v1::StreamResponse>& frame) {
   frame.awaited = slot.waiting >= segment_.ahead_slots() - 2;
   v1::SharedSamples& samples = *frame.message.mutable_shared();
   SlotSink sink(schema(), slot.memory.first(frame_bytes_), samples,
-                frame.awaited ? SpareHelpers(*pool_) : Helpers());
+                frame.awaited ? SpareHelpers(*pool_) : Helpers(),
+                ExtraMessageBytes(reader_.plan()));
   CROUPIER_ASSIGN_OR_RETURN(BatchFrame read, reader_.Next(sink));
   samples.set_count(read.filled.started);
   samples.set_more(read.batches == 0);
@@ -105,7 +119,13 @@ void StreamFrames::Describe(BatchFrame read,
   message.set_batches(read.batches);
   message.set_step(deal.start().step + read.step);
   message.set_global_step(deal.start().global_step + read.step);
-  message.set_padding(deal.HandAt(read.step).padding);
+  const int64_t padding = deal.HandAt(read.step).padding;
+  const std::vector<int64_t>& sizes = read.bucket_sizes;
+  message.set_padding(sizes.empty()
+                          ? padding
+                          : std::reduce(sizes.end() - padding, sizes.end()));
+  message.mutable_bucket_sizes()->Add(sizes.begin(), sizes.end());
+  message.set_global_real_samples(read.global_real_samples);
   message.set_cursor(
       deal.After(deal.StepOf(reader_.batches_read() - 1) + 1).Encode());
 }

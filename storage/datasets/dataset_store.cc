@@ -62,6 +62,9 @@ absl::StatusOr<std::unique_ptr<Ingest>> DatasetStore::BeginIngest(
   if (options.schema) CROUPIER_RETURN_IF_ERROR(CheckSchema(*options.schema));
   if (options.schema && options.schema->sources())
     return Invalid("only a mixture's samples have sources");
+  if (options.schema &&
+      (options.schema->buckets() || options.schema->has_overlap()))
+    return Invalid("only `pack` and `bucket` make packs and buckets");
   if (!options.request_id.empty())
     CROUPIER_RETURN_IF_ERROR(CheckName("request id", options.request_id));
   CROUPIER_ASSIGN_OR_RETURN(auto claim, catalog_.ClaimName(options.dataset));

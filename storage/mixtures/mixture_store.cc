@@ -24,8 +24,9 @@ std::shared_ptr<const Source> MixtureOf(
   for (const auto& phase : record.phases()) {
     phases.push_back(
         {phase.from(), {phase.shares().begin(), phase.shares().end()}});
-    weightings.push_back(
-        {phase.from(), {phase.weights().begin(), phase.weights().end()}});
+    weightings.push_back({phase.from(),
+                          {phase.weights().begin(), phase.weights().end()},
+                          phase.total()});
   }
   return std::make_shared<const Mixture>(
       Source::Facts{
@@ -42,7 +43,8 @@ std::shared_ptr<const Source> MixtureOf(
               Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
           .request_id = record.request_id(),
           .arguments = record.arguments()},
-      std::move(members), std::move(phases), std::move(weightings));
+      std::move(members), std::move(phases), std::move(weightings),
+      record.weights_in_tokens());
 }
 
 }  // namespace

@@ -34,7 +34,9 @@ enum class FolderVersion : uint8_t {
   kExtensions = 3,
   // The folder has had a linked dataset.
   kLinks = 4,
-  kLatest = kLinks,
+  // The folder has had a packed or a bucketed source.
+  kPackings = 5,
+  kLatest = kPackings,
 };
 
 // Iterates over the keys that start with a prefix.

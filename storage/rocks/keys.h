@@ -72,7 +72,11 @@ inline std::string Scores(uint64_t dataset, std::string_view name) {
 // partitions.
 enum SelectionColumn : uint8_t { kRows, kWeights, kUsedRows };
 
+// The columns of a bucketed source's chunks, which are numbered by its groups.
+enum BucketColumn : uint8_t { kMembers, kBucketEnds };
+
 // The folder's keys.
+inline std::string BucketedSources() { return Number(kFolder) + 'b'; }
 inline std::string Catalog() { return Number(kFolder) + 'c'; }
 inline std::string Outcome(uint64_t day, std::string_view request_id) {
   return (Number(kFolder) + 'e' + Number(day)).append(request_id);
@@ -81,6 +85,7 @@ inline std::string Garbage() { return Number(kFolder) + 'g'; }
 inline std::string Legs(std::string_view run) {
   return (Number(kFolder) + 'h').append(run) + '\0';
 }
+inline std::string PackedSources() { return Number(kFolder) + 'k'; }
 inline std::string Pipelines() { return Number(kFolder) + 'l'; }
 inline std::string Mixtures() { return Number(kFolder) + 'm'; }
 inline std::string TriggerRequest(uint64_t pipeline,

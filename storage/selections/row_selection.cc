@@ -9,15 +9,6 @@
 #include "storage/rocks/database.h"
 
 namespace croupier {
-namespace {
-
-PartitionTable TableOf(std::span<const PartitionEnd> ends) {
-  PartitionTable table;
-  table.ReplaceFrom(0, ends);
-  return table;
-}
-
-}  // namespace
 
 Fingerprint HashRows(int64_t partition, std::string_view rows,
                      std::string_view weights) {

@@ -22,7 +22,7 @@ class Selection : public PartitionedSource {
   const std::vector<std::string>& label_names() const final {
     return dataset_->label_names();
   }
-  bool Uses(uint64_t source) const final { return dataset_->id() == source; }
+  const PartitionedSource* parent() const final { return dataset_.get(); }
 
   // An epoch may take only some of the selection's samples.
   int64_t length() const final;

@@ -137,6 +137,11 @@ def open_fixture(request, start_server, tmp_path):
     return open_fixture
 
 
+def test_format_version_5_opens_and_its_packs_and_changed_cursors_go_on(open_fixture):
+    server = open_fixture("v5")
+    assert server.run("verify").count("sound") == len(server.names())
+
+
 def test_format_version_4_opens_and_reads_its_linked_files(open_fixture, tmp_path):
     # The index names its files from the server's working folder, and knows their times.
     for path in shutil.copytree(FIXTURES / "v4/files", tmp_path / "files").rglob("*"):

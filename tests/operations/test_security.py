@@ -11,7 +11,7 @@ from conftest import BIN, ROOT, make_secrets, refusal
 
 WRITES = {"Link", "CreateDataset", "Append", "DeleteSource", "DeleteRun", "CreateBackup"}
 WRITES |= {"Select", "CreatePipeline", "DeletePipeline", "Trigger"}
-WRITES |= {"Mix", "ReportScores", "DeleteScores"}
+WRITES |= {"Mix", "Pack", "Bucket", "ReportScores", "DeleteScores"}
 WRITES |= {"inform_data", "inform_data_and_trigger", "seed_selector"}
 WRITES |= {"DeleteDataset", "DeleteData"}
 

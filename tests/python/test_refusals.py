@@ -66,6 +66,13 @@ REFUSED = {
         {"stream": NEW_JOB, "steps": 2**61},
         {"stream": NEW_JOB | {"source": "pipeline:1"}, "steps": 99},
     ],
+    "History.Reweight": [{"source": "m", "cursor": "cr1", "carry_over": True}],
+    "History.DescribeCursor": [{"source": "m"}],
+    "Selector.Pack": [
+        {"source": "d", "name": "s", "fields": ["x"], "length": 4},
+        {"source": "m", "name": "new", "fields": ["x"], "length": 4},
+    ],
+    "Selector.Bucket": [{"source": "d", "name": "new", "field": "x", "budget": 1}],
     "Selector.Select": [
         {"dataset": "d", "name": "new", "keys": [1, 99]},
         {"dataset": "d", "name": "s", "limit": 1},

@@ -6,6 +6,7 @@ cc_unit_test(
         "//engine:sample_reader",
         "//engine:testing",
         "//selector:make_mixture",
+        "//selector:make_packing",
         "//server/links:link_call",
         "//sources:memory_source",
         "//storage:verify",

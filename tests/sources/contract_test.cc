@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@
 #include "samples/schema.h"
 #include "samples/testing.h"
 #include "selector/make_mixture.h"
+#include "selector/make_packing.h"
 #include "server/links/link_call.h"
 #include "sources/memory_source.h"
 #include "storage/mixtures/mixture_store.h"
@@ -129,6 +131,29 @@ class Maker {
     return {Must(writer->Commit()), keys};
   }
 
+  Made Packs(const Made& of, v1::Packing::Mode mode) {
+    v1::PackRequest request;
+    request.set_source(of.source->name());
+    request.set_name("p");
+    request.add_fields("tokens");
+    request.set_length(mode == v1::Packing::FIT ? 12 : 4);
+    request.set_mode(mode);
+    request.set_overlap(mode == v1::Packing::FIT ? 0 : 1);
+    Must(MakePacks(*store_, request, [] { return false; }));
+    const auto made = Must(store_->catalog().Find("p"));
+    return {made, Keys(0, made->samples())};
+  }
+
+  Made Buckets(const Made& of) {
+    v1::BucketRequest request;
+    request.set_source(of.source->name());
+    request.set_name("b");
+    request.set_field("tokens");
+    request.set_budget(20);
+    Must(MakeBuckets(*store_, request, [] { return false; }));
+    return {Must(store_->catalog().Find("b")), of.keys};
+  }
+
   // An epoch has one pass over the first dataset, and five over the second.
   Made Mixture() {
     std::vector<int64_t> keys = Varied().keys;
@@ -233,6 +258,15 @@ constexpr Kind kKinds[] = {
      [](Maker& m) { return m.Select(m.LinkedTables(), First100); }},
     {"RepeatedLinkedRows",
      [](Maker& m) { return m.Select(m.LinkedRows(), Repeated, Weighted()); }},
+    {"JoinedPacks",
+     [](Maker& m) { return m.Packs(m.Varied(), v1::Packing::CONCAT); }},
+    {"FittedPacksOfRepeatedRows",
+     [](Maker& m) {
+       return m.Packs(m.Select(m.Varied(), Repeated), v1::Packing::FIT);
+     }},
+    {"Buckets", [](Maker& m) { return m.Buckets(m.Varied()); }},
+    {"BucketsOfRepeatedLinkedRows",
+     [](Maker& m) { return m.Buckets(m.Select(m.LinkedTables(), Repeated)); }},
     {"Mixture", [](Maker& m) { return m.Mixture(); }},
 };
 
@@ -250,12 +284,13 @@ class SourceContract : public testing::TestWithParam<Kind> {
 };
 
 TEST_P(SourceContract, EpochsGoThroughAllItsSamplesBeforeAnyComesAgain) {
-  const int64_t epochs = source_->samples() / source_->length();
+  const int64_t epochs =
+      source_->schema().buckets() ? 1 : source_->samples() / source_->length();
   std::array<std::vector<int64_t>, 2> rounds;
   for (int64_t epoch = 0; epoch < 2 * epochs; ++epoch) {
     const PlainSink read = ReadEpoch(epoch);
     const std::vector<int64_t> keys = read.keys();
-    EXPECT_EQ(std::ssize(keys), source_->length());
+    EXPECT_EQ(std::ssize(read.Dealt()), source_->length());
     EXPECT_TRUE(read.MatchesKeys(source_->schema()));
     rounds[epoch / epochs].insert(rounds[epoch / epochs].end(), keys.begin(),
                                   keys.end());
@@ -266,19 +301,19 @@ TEST_P(SourceContract, EpochsGoThroughAllItsSamplesBeforeAnyComesAgain) {
 }
 
 TEST_P(SourceContract, ASeekAtAnyWorldSizeGoesOnInTheSameOrder) {
-  const std::vector<int64_t> all = ReadEpoch(1).keys();
+  const auto all = ReadEpoch(1).Dealt();
   Cursor start = StartOfEpoch(*source_, 1);
-  for (; start.position < start.length; ++start.position) {
+  const int64_t stride = source_->schema().has_overlap() ? 7 : 1;
+  for (; start.position < start.length; start.position += stride) {
     const int64_t ranks = 1 + start.position % 3;
-    std::vector<int64_t> rest(start.length - start.position);
+    std::vector<std::vector<int64_t>> rest(start.length - start.position);
     for (int64_t rank = 0; rank < ranks; ++rank) {
       const Seat seat = {.batch_size = 4,
                          .world_size = ranks,
                          .rank = rank,
                          .tail = Tail::kExact};
       const Deal deal = Must(Deal::Resume(start, seat));
-      const std::vector<int64_t> keys =
-          engine_.Read(source_, start, seat).keys();
+      const auto keys = engine_.Read(source_, start, seat).Dealt();
       size_t next = 0;
       for (int64_t step = 0; step < deal.steps(); ++step) {
         const Hand hand = deal.HandAt(step);
@@ -292,21 +327,21 @@ TEST_P(SourceContract, ASeekAtAnyWorldSizeGoesOnInTheSameOrder) {
 }
 
 TEST_P(SourceContract, TheInverseFindsEveryPositionOfAKey) {
-  const std::vector<int64_t> all = ReadEpoch(3).keys();
+  std::vector<std::set<int64_t>> all;
+  for (const auto& keys : ReadEpoch(3).Documents(source_->schema()))
+    all.emplace_back(keys.begin(), keys.end());
   const SourceOrder order =
       Must(source_->Order(engine_.orders, StartOfEpoch(*source_, 3), 0));
-  std::vector<int64_t> rebuilt(all.size(), -1);
+  std::vector<std::set<int64_t>> rebuilt(all.size());
   for (int part = 0; part < std::ssize(order.parts()); ++part) {
     const PartitionedSource& source = *order.parts()[part].source;
     EXPECT_EQ(&source, source_->Parts()[part].get());
-    for (const int64_t key : made_.keys) {
-      int64_t sample = key;
-      Must(source.TryLookUp({&sample, 1}));
-      if (sample == kNoSample) continue;
-      for (const int64_t position :
-           order.PositionsOf(part, sample, Must(source.CountRepeats(sample)), 0,
-                             source_->length(), INT64_MAX))
-        rebuilt.at(position) = key;
+    for (int64_t key = -1; key < 1100; ++key) {
+      for (const auto [first, count] : Must(source.FindDealt(key))) {
+        for (const int64_t position : order.PositionsOf(
+                 part, first, count, 0, source_->length(), INT64_MAX))
+          rebuilt.at(position).insert(key);
+      }
     }
   }
   EXPECT_EQ(rebuilt, all);
@@ -343,18 +378,20 @@ TEST_P(SourceContract, InAMixtureItGivesAllItsSamplesInEachPass) {
   for (const auto& part : source_->Parts()) {
     v1::Schema schema = part->schema();
     schema.clear_range();
-    const auto mixture =
-        MixtureOf({{MemorySource::Make(schema, Keys(9000, 40), 8), 40},
-                   {part, 2 * part->samples()}});
+    // Packs and buckets mix only with their like.
+    const bool alike = part->packing() != nullptr;
+    const auto mixture = MixtureOf(
+        {{alike ? part : MemorySource::Make(schema, Keys(9000, 40), 8), 40},
+         {part, 2 * part->LayoutOf(part->samples()).samples()}});
     const PlainSink read =
         engine_.Read(mixture, StartOfEpoch(*mixture, 2, 6),
                      {.batch_size = 13, .tail = Tail::kExact});
     EXPECT_TRUE(read.MatchesKeys(schema));
-    std::vector<int64_t> keys = read.keys();
     const std::vector<int32_t> sources = read.sources();
-    for (size_t i = 0; i < keys.size(); ++i)
-      ASSERT_EQ(sources.at(i), keys[i] < 9000 ? 1 : 0);
-    std::erase_if(keys, [](int64_t key) { return key >= 9000; });
+    std::vector<int64_t> keys;
+    for (size_t i = 0; const int64_t key : read.keys()) {
+      if (sources.at(i++) == 1) keys.push_back(key);
+    }
     ASSERT_EQ(std::ssize(keys), 2 * part->samples());
     const std::vector first(keys.begin(), keys.begin() + part->samples());
     EXPECT_THAT(first, IsSubsetOf(made_.keys));

@@ -17,6 +17,10 @@ constexpr int64_t kMostFoundClasses = 1 << 20;
 absl::StatusOr<v1::SourceInfo> DescribeLabelled(const Client& client,
                                                 const std::string& source) {
   CROUPIER_ASSIGN_OR_RETURN(v1::SourceInfo info, client.Describe(source));
+  if (info.schema().buckets())
+    return Conflict(Quote(source),
+                    " is dealt in buckets, and the trainer needs batches of "
+                    "one size");
   if (HasLabels(info.schema())) return info;
   return Conflict(
       Quote(source),

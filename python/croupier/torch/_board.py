@@ -4,14 +4,17 @@ import ctypes
 import multiprocessing.sharedctypes
 import os
 
+from croupier import _native
+
 _MOST_WORKERS = 1024
+_CURSOR_BYTES = _native.most_cursor_bytes + 1
 
 
 class _Cells(ctypes.Structure):
     _fields_ = (
         # The parent writes these three cells: the start of the next pass, how often the start has
         # changed, and the number of the last pass before the latest change.
-        ("cursor", ctypes.c_char * 1024),
+        ("cursor", ctypes.c_char * _CURSOR_BYTES),
         ("serial", ctypes.c_int64),
         ("before", ctypes.c_int64),
         # The processes that iterate write the cells below. The latest pass's number and its count
@@ -22,7 +25,7 @@ class _Cells(ctypes.Structure):
         # The first pass from this start that reached its end, or 0.
         ("spent", ctypes.c_int64),
         # A cursor that StatefulDataLoader has given to the workers alone.
-        ("restored", ctypes.c_char * 1024),
+        ("restored", ctypes.c_char * _CURSOR_BYTES),
     )
 
 

@@ -4,18 +4,20 @@ import contextlib
 import itertools
 import multiprocessing.context
 import os
+import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch.utils.data
 
-from croupier import _job, _native, _state
+from croupier import _changes, _job, _native, _state
 from croupier._batch import Samples
+from croupier._changes import Usage
 from croupier._loader import Item, Stream
 from croupier._pass import Pass, Place
 from croupier._schedule import BEGUN, rewound
-from croupier.errors import CroupierError, FailedPreconditionError
+from croupier.errors import CroupierError, FailedPreconditionError, InvalidArgumentError
 from croupier.torch._board import Board
 
 # The live datasets in order of creation, which is the same on every rank.
@@ -61,6 +63,11 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
     """
 
     def _start(self) -> None:
+        if self._schedule.settings.global_batch:
+            raise InvalidArgumentError(
+                "a DataLoader would interleave the micro-batches of its workers' steps: "
+                "use croupier.Loader for a global batch"
+            )
         if not self._schedule.settings.run:
             self._schedule.pin(agree=False)
         self._board: Board | None = None
@@ -71,6 +78,8 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         # restored state.
         self._served = False
         self._own: _native.Cursor | None = None
+        # The cursor that `reweight` has made, until a pass begins.
+        self._reweighted: str | None = None
         _alive[next(_numbers)] = self
 
     @property
@@ -92,7 +101,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         elif self._served and self._board and self._board.read()[1] != self._serial:
             cursor, self._serial = self._board.read()
             self._schedule.move(_native.Cursor.decode(cursor))
-        self._served = worker is not None
+        self._served, self._reweighted = worker is not None, None
         deal = self._schedule.deal(*worker or ())
         board, serial = self._board, self._serial
         number = board.begin(*worker or (0, 0)) if board else 0
@@ -134,6 +143,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
 
     def load_state_dict(self, state: Mapping[str, Any] | str) -> None:
         """Loads a state saved at any topology. The state holds until a pass reaches its end."""
+        self._warn_of_lost_weights(state)
         saved = state.get("worker") if isinstance(state, Mapping) else None
         if saved is None:
             self._schedule.load(state)
@@ -153,11 +163,44 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
 
     def skip(self, steps: int) -> None:
         """Moves the next pass's start forward by `steps`. Every rank must make the same call."""
-        if self._place or (self._board and self._board.workers is not None):
-            raise FailedPreconditionError(BEGUN)
+        self._check_not_begun("skip")
         self._schedule.skip(self._schedule.deal(), steps)
         if self._board:
             self._post()
+
+    def reweight(self, weights: Mapping[str, float]) -> dict[str, Usage]:
+        """Changes a mixture's weights from the next pass's start on, as `Loader.reweight` does.
+
+        In mid-epoch, first load `state_dict(consumed_batches=...)`, and afterwards iterate anew.
+        """
+        self._check_not_begun("reweight")
+        changed, usage = _changes.reweight(
+            self._schedule, self._schedule.state()["cursor"], weights
+        )
+        self._reweighted = changed.encode()
+        if self._board:
+            self._post()
+        return usage
+
+    def _warn_of_lost_weights(self, state: Mapping[str, Any] | str) -> None:
+        if not _job.worker():
+            self._note_pass()
+        reweighted, self._reweighted = self._reweighted, None
+        if reweighted and reweighted != _state.load(state)[0].encode():
+            warnings.warn(
+                "this state undoes a reweight() that no pass has used. StatefulDataLoader loads "
+                "its state only when it is iterated, so there, reweight after that pass",
+                stacklevel=3,
+            )
+
+    def _note_pass(self) -> None:
+        """Learns from the board that workers have begun with the last change of weights."""
+        if self._board and self._board.workers is not None:
+            self._reweighted = None
+
+    def _check_not_begun(self, method: str) -> None:
+        if self._place or (self._board and self._board.workers is not None):
+            raise FailedPreconditionError(BEGUN.format(method))
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self)
@@ -168,7 +211,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         return {**state, "_place": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_reweighted": None, **state})
         _alive[next(_numbers)] = self
 
     def _seat(self) -> dict[str, int] | None:
@@ -183,6 +226,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         # A board that came from another process belongs to another rank.
         if self._board is None or self._board.owner != os.getpid():
             self._board, self._posted = Board(), None
+        self._note_pass()
         if restored := self._board.take_restored():
             self._schedule.adopt(restored)
         start = self._schedule.deal().start.encode()

@@ -142,6 +142,10 @@ class _Keys:
         stride = max(1, _KEYS_IN_CHUNK // deal.seat.batch_size)
         if self._schedule.settings.run and deal.seat.batch_size > 1:
             stride = 1  # The run's history counts the steps that have been read.
+        if isinstance(order, _native.Reader) and order.schema[-3]:
+            while record := order.next():
+                yield progress.count(self._items_of_buckets(record[0][0].tolist()))
+            return
         for first in range(0, deal.steps, stride):
             steps = min(stride, deal.steps - first)
             keys = (
@@ -151,6 +155,11 @@ class _Keys:
 
     def _items(self, keys: list[int], steps: int) -> list[Any]:
         return keys
+
+    def _items_of_buckets(self, keys: list[int]) -> list[Any]:
+        raise InvalidArgumentError(
+            "a Sampler yields single keys, and this source is dealt in buckets: use a BatchSampler"
+        )
 
 
 def _source(dataset: str | Files | Sized) -> str | int:
@@ -328,9 +337,12 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
     def skip(self, steps: int) -> None:
         """Moves the next pass's start forward by `steps`. Every rank must make the same call."""
         if self._progress:
-            raise FailedPreconditionError(BEGUN)
+            raise FailedPreconditionError(BEGUN.format("skip"))
         self._schedule.skip(self._schedule.deal(), steps)
 
     def _items(self, keys: list[int], steps: int) -> list[Any]:
         size = self.batch_size
         return [keys[step * size : (step + 1) * size] for step in range(steps)]
+
+    def _items_of_buckets(self, keys: list[int]) -> list[Any]:
+        return [keys]

@@ -1,0 +1,33 @@
+#include "selector/making.h"
+
+#include "base/names.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace croupier {
+
+absl::Status CheckNewName(std::string_view what, const std::string& name,
+                          const std::string& request_id) {
+  CROUPIER_RETURN_IF_ERROR(CheckName(what, name));
+  if (name.starts_with(kPipelinePrefix))
+    return Invalid("names that start with ", Quote(kPipelinePrefix),
+                   " are for pipelines");
+  return request_id.empty() ? absl::OkStatus()
+                            : CheckName("request id", request_id);
+}
+
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindLasting(
+    const Catalog& catalog, const std::string& name) {
+  if (NamesPipeline(name) && !catalog.Find(name).ok())
+    return Conflict(Quote(name), " is a pipeline: name one of its selections");
+  CROUPIER_ASSIGN_OR_RETURN(auto source, catalog.FindPartitioned(name));
+  if (source->samples() == 0)
+    return Conflict(source->DisplayName(), " is empty");
+  const auto maker = catalog.FindPipeline(source->facts().pipeline);
+  if (maker.ok() && (*maker)->record.keep() > 0)
+    return Conflict(source->DisplayName(),
+                    " will expire: use those of a pipeline with no --keep");
+  return source;
+}
+
+}  // namespace croupier
