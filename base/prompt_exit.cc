@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 // Only a build with the leak sanitizer has this.
-// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier)
+#pragma clang diagnostic ignored "-Wreserved-identifier"
 extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 
 namespace croupier {

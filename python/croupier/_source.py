@@ -74,11 +74,12 @@ class Packing:
         else:
             numbers += ["split_documents", "length", "overlap", "eos", "seed"]
             others = {"packs": samples, "mode": info["mode"].lower()}
+        others.update({name: int(info[name]) for name in numbers if name in info})
         return cls(
             parent=info["parent"],
             fields=tuple(info["fields"]),
             fill=int(info["tokens"]) / int(info["padded_tokens"]),
-            **others | {name: int(info[name]) for name in numbers if name in info},
+            **others,
         )
 
 

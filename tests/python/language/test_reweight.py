@@ -137,8 +137,8 @@ def test_an_epoch_that_is_over_stays_empty_when_its_weights_change():
     resumed.load_state_dict(unbroken.state_dict())
     empty, *rest = train(resumed, [0, 1, 2])
     assert empty == [] and [steps[0][0] for steps in rest] == [20, 40]
-    for name, keys in by_source(key for steps in rest for _, keys in steps for key in keys).items():
-        assert len(set(keys)) == len(keys) or name == "c"
+    for name, dealt in by_source(k for steps in rest for _, keys in steps for k in keys).items():
+        assert len(set(dealt)) == min(len(dealt), SIZES[name])
 
 
 def test_a_pass_may_start_where_a_change_and_a_skip_have_left_it():
