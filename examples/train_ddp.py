@@ -62,6 +62,8 @@ def main() -> None:
             score = accuracy(network, device)
         if first:
             print(f"epoch {epoch}: accuracy {score:.3f}", flush=True)
+    # Without the barrier, one of gloo's threads may still hold a tensor, and abort the exit.
+    dist.barrier()
     dist.destroy_process_group()
 
 

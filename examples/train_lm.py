@@ -73,6 +73,8 @@ def main() -> None:
                 {"step": step, **states}, partial := flags.checkpoint.with_suffix(".partial")
             )
             partial.replace(flags.checkpoint)
+    # Without the barrier, one of gloo's threads may still hold a tensor, and abort the exit.
+    dist.barrier()
     dist.destroy_process_group()
 
 

@@ -38,4 +38,5 @@ with open(folder / f"log-{ranks}-{rank}", "w", buffering=1) as log:
             print(json.dumps([batch.global_step, rank, batch.keys[batch.mask].tolist()]), file=log)
             if rank == 0:
                 torch.save((model.state_dict(), loader.state_dict()), folder / "checkpoint")
+dist.barrier()
 dist.destroy_process_group()
