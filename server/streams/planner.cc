@@ -76,7 +76,7 @@ absl::StatusOr<Cursor> Planner::Skip(v1::StreamRequest request, int64_t steps) {
     CROUPIER_ASSIGN_OR_RETURN(const StreamPlan next, Plan(request, epochs));
     deal = next.deal;
   }
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor to, deal.Skip(steps));
+  CROUPIER_ASSIGN_OR_RETURN(Cursor to, deal.Skip(steps));
   if (Records(request))
     CROUPIER_RETURN_IF_ERROR(
         epochs.Outcome(history_.Skip(request, first.deal, to, epochs.records)));
