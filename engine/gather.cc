@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,13 @@ class Gatherer {
         continue;
       }
       if (begin == 0 && spec.nullable) AddNulls(field);
+      if (std::ranges::any_of(chunks_, &Chunk::writer)) {
+        const int64_t width = spec.row_bytes;
+        AddWritten(field, width, std::clamp<int64_t>(begin - passed, 0, width),
+                   std::clamp<int64_t>(end - passed, 0, width));
+        passed += width;
+        continue;
+      }
       if (whole && !spec.variable &&
           (spec.row_bytes < kBorrowBytes || !may_borrow_)) {
         AddRows(Buffer::kValues, field, spec.row_bytes);
@@ -120,6 +128,23 @@ class Gatherer {
     Start([=, this, values = std::move(values)](int64_t begin, int64_t end) {
       CopyRows(values, places_.subspan(begin, end - begin), width,
                out + begin * width, use_);
+    });
+  }
+
+  // Adds the bytes [from, to) of each value. Only a lone sample is cut.
+  void AddWritten(int field, int64_t width, int64_t from, int64_t to) {
+    if (from == to) return;
+    char* out =
+        Extend(Buffer::kValues, field, std::ssize(places_) * (to - from));
+    if (to - from < width) {
+      std::string value(width, '\0');
+      chunks_[places_[0].slot].CopyRow(places_[0].row, width, value.data());
+      value.copy(out, to - from, from);
+      return;
+    }
+    Start([=, this, chunks = chunks_](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i)
+        chunks[places_[i].slot].CopyRow(places_[i].row, width, out + i * width);
     });
   }
 

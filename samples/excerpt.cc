@@ -58,6 +58,9 @@ void ExcerptBuilder::Take(const Partition& partition,
         column.spans[to] = {column.staged.size(), size};
         column.staged.append(chunk.values + begin, size);
       }
+    } else if (chunk.writer != nullptr) {
+      for (const auto [from, to] : moves)
+        chunk.writer->Write(from, out + to * spec.row_bytes);
     } else {
       const auto copy = spec.row_bytes == 8 ? MoveRows<8> : MoveRows<0>;
       copy(chunk.values, moves, spec.row_bytes, out);

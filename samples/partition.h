@@ -5,6 +5,7 @@
 #define CROUPIER_SAMPLES_PARTITION_H_
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,11 +20,22 @@
 
 namespace croupier {
 
+// Works out the values of a field of fixed size as they are dealt, where that
+// is cheaper than holding them. Any thread may call it.
+class RowWriter {
+ public:
+  virtual ~RowWriter() = default;
+  // `out` need not be aligned.
+  virtual void Write(int64_t row, char* out) const = 0;
+};
+
 // A view of one column of one partition. None of its pointers need be aligned.
 struct Chunk {
-  // Null if the column holds keys that count up from `first_key`.
+  // Null if the column holds keys that count up from `first_key`, or if
+  // `writer` makes it.
   const char* values = nullptr;
   int64_t first_key = 0;
+  const RowWriter* writer = nullptr;
   // Where each sample's value ends, as uint32. Variable columns only.
   const char* ends = nullptr;
   // A null flag of one byte for each sample. Nullable columns only.
@@ -38,6 +50,12 @@ struct Chunk {
 
   int64_t Key(int64_t row) const {
     return values == nullptr ? first_key + row : Load<int64_t>(values, row);
+  }
+
+  // Copies a value of a field whose values all have `width` bytes.
+  void CopyRow(int64_t row, int64_t width, char* out) const {
+    if (writer != nullptr) return writer->Write(row, out);
+    std::memcpy(out, values + row * width, width);
   }
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -62,34 +61,37 @@ absl::Status CheckEos(const v1::Field& tokens, const v1::Packing& packing) {
   return absl::OkStatus();
 }
 
-// Calls `write` with each span, its index in its pack and its first token among
-// all the packs' tokens. It zeroes the padding.
-template <typename Write>
-void WriteSpans(const Packs& packs, int64_t length, int64_t width, char* out,
-                Write write) {
-  for (int64_t pack = 0; pack < packs.size(); ++pack) {
-    char* const end = out + length * width;
-    int32_t index = 0;
-    for (const TokenSpan& span : packs[pack]) {
-      write(span, index++, out);
-      out += span.size * width;
+// Writes segment_ids or position_ids. Holding both would take twice the memory
+// of int32 tokens.
+class IdWriter : public RowWriter {
+ public:
+  IdWriter(Packs packs, int64_t length, AddedField field)
+      : packs_(std::move(packs)), length_(length), field_(field) {}
+
+  int64_t bytes() const {
+    return std::ssize(AsBytes(packs_.spans)) +
+           std::ssize(AsBytes(packs_.starts));
+  }
+
+  void Write(int64_t row, char* out) const override {
+    char* const end = out + length_ * sizeof(int32_t);
+    const int32_t step = field_ == kPositionIds ? 1 : 0;
+    int32_t segment = 0;
+    for (const TokenSpan& span : packs_[row]) {
+      int32_t id = field_ == kPositionIds ? 0 : ++segment;
+      for (uint32_t left = span.size; left > 0; --left, id += step) {
+        std::memcpy(out, &id, sizeof(id));
+        out += sizeof(id);
+      }
     }
     std::fill(out, end, 0);
-    out = end;
   }
-}
 
-void WriteIds(const Packs& packs, int64_t length, AddedField field, char* out) {
-  WriteSpans(packs, length, sizeof(int32_t), out,
-             [field](const TokenSpan& span, int32_t index, char* at) {
-               auto* ids = reinterpret_cast<int32_t*>(at);
-               if (field == kSegmentIds) {
-                 std::fill_n(ids, span.size, index + 1);
-               } else {
-                 std::iota(ids, ids + span.size, 0);
-               }
-             });
-}
+ private:
+  const Packs packs_;
+  const int64_t length_;
+  const AddedField field_;
+};
 
 }  // namespace
 
@@ -209,19 +211,25 @@ void PackedSource::WriteTokens(const Formed& formed, int field,
   const int64_t width = TokenBytes(type);
   const int64_t eos = packing()->eos();
   const bool is_first = type.name() == packing()->fields(0);
-  WriteSpans(formed.packs, packing()->length() + packing()->overlap(), width,
-             out, [&](const TokenSpan& span, int32_t /*index*/, char* at) {
-               const char* document = starts[span.document];
-               const int64_t length = formed.lengths[span.document];
-               const int64_t own =
-                   std::min<int64_t>(span.size, length - span.offset);
-               std::memcpy(at, document + span.offset * width, own * width);
-               if (own == span.size) return;
-               std::memcpy(at + own * width,
-                           is_first ? reinterpret_cast<const char*>(&eos)
-                                    : document + (length - 1) * width,
-                           width);
-             });
+  for (int64_t pack = 0; pack < formed.packs.size(); ++pack) {
+    char* const end =
+        out + (packing()->length() + packing()->overlap()) * width;
+    for (const TokenSpan& span : formed.packs[pack]) {
+      const char* document = starts[span.document];
+      const int64_t length = formed.lengths[span.document];
+      const int64_t own = std::min<int64_t>(span.size, length - span.offset);
+      std::memcpy(out, document + span.offset * width, own * width);
+      if (own < span.size) {
+        std::memcpy(out + own * width,
+                    is_first ? reinterpret_cast<const char*>(&eos)
+                             : document + (length - 1) * width,
+                    width);
+      }
+      out += span.size * width;
+    }
+    std::fill(out, end, 0);
+    out = end;
+  }
 }
 
 absl::StatusOr<std::shared_ptr<const Partition>> PackedSource::Read(
@@ -249,14 +257,20 @@ absl::StatusOr<std::shared_ptr<const Partition>> PackedSource::Read(
   };
   int next_field = 0;
   for (const ColumnSpec& spec : specs) {
+    if (spec.id >= first_added && spec.id - first_added != kDocumentKeys) {
+      const auto writer = std::make_shared<const IdWriter>(
+          packs, packing()->length() + packing()->overlap(),
+          static_cast<AddedField>(spec.id - first_added));
+      made->memory.push_back(writer);
+      made->bytes += writer->bytes();
+      made->chunks.push_back({.writer = writer.get()});
+      continue;
+    }
     const int64_t rows = spec.variable ? std::ssize(packs.spans) : packs.size();
     char* const out = allocate(rows * spec.row_bytes);
     Chunk& chunk = made->chunks.emplace_back(Chunk{.values = out});
     if (spec.id < first_added) {
       WriteTokens(formed, next_field++, out);
-    } else if (spec.id - first_added != kDocumentKeys) {
-      WriteIds(packs, packing()->length() + packing()->overlap(),
-               static_cast<AddedField>(spec.id - first_added), out);
     } else {
       std::vector<int64_t> keys;
       formed.ForEachDocument([&](const Partition& read, int64_t row) {

@@ -65,6 +65,23 @@ def test_every_token_is_in_the_packs_once(client, corpus):
         assert made.packing.split_documents == sum(count > 1 for count in pieces.values())
 
 
+@pytest.mark.usefixtures("each_transport")
+@pytest.mark.parametrize(("length", "cache"), [(700_001, "256MiB"), (101, "4MiB")])
+def test_packs_are_whole_in_pieces_and_when_jobs_overfill_the_cache(start_server, length, cache):
+    server = start_server("--cache", cache)
+    client = croupier.Client(server.address)
+    sizes = np.random.default_rng(0).integers(1, length, 3_000_000 // length)
+    tokens = [(np.arange(size) % 251).astype(np.uint8) for size in sizes]
+    fields = {"input_ids": croupier.Field("uint8", (None,))}
+    client.append("docs", {"input_ids": tokens}, fields=fields, partition_samples=500)
+    client.pack("docs", "p", field="input_ids", length=length, mode="fit")
+    options = {"tail": "exact", "window": 5, "server": server.address}
+    jobs = [croupier.Loader("p", 50, seed=seed, **options) for seed in range(4)]
+    found = [span for batch, *_ in zip(*jobs, strict=True) for span in spans(batch)]
+    assert sorted(key for key, _ in found) == [*range(len(tokens))]
+    assert all(np.array_equal(part, tokens[key]) for key, part in found)
+
+
 def test_the_mask_covers_the_eos_if_it_covers_the_end(client, corpus):
     corpus([3, 4])
     client.pack("docs", "p", field=["input_ids", "loss_mask"], length=9, eos=EOS)
