@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "base/text.h"
+#include "cli/commands.h"
 #include "cli/ingest.h"
 #include "cli/progress.h"
 #include "formats/link/options.h"
@@ -35,8 +36,7 @@ absl::Status Link(const Client& client, const LinkFlags& flags) {
       const v1::LinkResponse response,
       client.Link(request, std::bind_front(&Progress::Show, &progress)));
   progress.Wipe();
-  for (const std::string& note : response.notes())
-    std::cerr << "note: " << note << '\n';
+  PrintNotes(response.notes());
   const v1::AppendReceipt& receipt = response.receipt();
   if (receipt.repeated()) {
     std::cout << "nothing added: an earlier call has linked these "

@@ -68,12 +68,11 @@ absl::StatusOr<v1::SelectResponse> Client::Select(
   if (request.has_by_score())
     CROUPIER_RETURN_IF_ERROR(
         CheckName("name of the scores", request.by_score().name()));
-  v1::SelectRequest first = request;
+  v1::SelectRequest first = Once(request);
   first.clear_keys();
   first.clear_weights();
   first.clear_except_keys();
   first.set_more(true);
-  if (first.request_id().empty()) first.set_request_id(RandomId());
   for (Retrier retrier(*connection_);;) {
     const std::unique_ptr<Call> call =
         connection_->Start("Selector/Select", retrier.route());

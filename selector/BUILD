@@ -71,6 +71,7 @@ cc_unit(
     name = "select_call",
     deps = [
         ":draw",
+        ":making",
         ":proportional",
         "//proto:selector",
     ],

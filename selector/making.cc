@@ -18,7 +18,7 @@ absl::Status CheckNewName(std::string_view what, const std::string& name,
 
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindLasting(
     const Catalog& catalog, const std::string& name) {
-  if (NamesPipeline(name) && !catalog.Find(name).ok())
+  if (catalog.MeansPipeline(name))
     return Conflict(Quote(name), " is a pipeline: name one of its selections");
   CROUPIER_ASSIGN_OR_RETURN(auto source, catalog.FindPartitioned(name));
   if (source->samples() == 0)

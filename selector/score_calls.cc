@@ -27,7 +27,7 @@ absl::Status CheckNotPacked(const Source& source) {
 // Returns the dataset whose scores a source shares, at its present length.
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> ScoredDataset(
     const Catalog& catalog, std::string_view name) {
-  if (NamesPipeline(name) && !catalog.Find(name).ok()) {
+  if (catalog.MeansPipeline(name)) {
     CROUPIER_ASSIGN_OR_RETURN(
         const auto pipeline,
         catalog.FindPipeline(name.substr(kPipelinePrefix.size())));

@@ -13,6 +13,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "selector/draw.h"
+#include "selector/making.h"
 #include "selector/proportional.h"
 
 namespace croupier {
@@ -37,12 +38,8 @@ absl::Status CheckByScore(const v1::SelectRequest& request) {
 
 absl::Status CheckSettings(const v1::SelectRequest& request) {
   if (request.has_by_score()) CROUPIER_RETURN_IF_ERROR(CheckByScore(request));
-  if (request.name().starts_with(kPipelinePrefix)) {
-    return Invalid("names that start with ", Quote(kPipelinePrefix),
-                   " are for pipelines");
-  }
-  if (!request.request_id().empty())
-    CROUPIER_RETURN_IF_ERROR(CheckName("request id", request.request_id()));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckNewName("selection name", request.name(), request.request_id()));
   CROUPIER_RETURN_IF_ERROR(CheckRange("limit", request.limit(), 0, INT64_MAX));
   if (!(request.ratio() >= 0 && request.ratio() <= 1)) {
     return Invalid("the ratio ", request.ratio(),

@@ -108,8 +108,7 @@ absl::StatusOr<Counts> Admin::CountLabels(
 
 absl::Status Admin::Answer(const v1::DeleteSourceRequest& request,
                            v1::DeleteSourceResponse& /*response*/) {
-  if (NamesPipeline(request.source()) &&
-      !store_.catalog().Find(request.source()).ok()) {
+  if (store_.catalog().MeansPipeline(request.source())) {
     return Invalid(Quote(request.source()),
                    " is a pipeline: see `croupier pipeline delete`");
   }

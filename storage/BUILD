@@ -19,6 +19,7 @@ cc_unit_test(
 cc_unit(
     name = "catalog",
     deps = [
+        "//base:names",
         "//sources:partitioned_source",
         "//storage/pipelines:pipeline",
     ],

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -51,6 +52,10 @@ void Catalog::PublishPipeline(const std::string& name,
 void Catalog::Watch(std::function<void()> changed) {
   absl::MutexLock lock(mutex_);
   changed_ = std::move(changed);
+}
+
+bool Catalog::MeansPipeline(std::string_view name) const {
+  return NamesPipeline(name) && !Find(name).ok();
 }
 
 absl::StatusOr<std::shared_ptr<const Pipeline>> Catalog::FindPipeline(

@@ -57,6 +57,9 @@ class Catalog {
   // Fails with ABORTED while another claim on the name lives.
   absl::StatusOr<std::unique_ptr<Claim>> ClaimName(std::string_view name);
 
+  // Returns whether the name has a pipeline's form, and is no source's name.
+  bool MeansPipeline(std::string_view name) const;
+
   // These two are like Find and List, for pipelines.
   absl::StatusOr<std::shared_ptr<const Pipeline>> FindPipeline(
       std::string_view name) const;

@@ -123,7 +123,7 @@ absl::StatusOr<v1::CursorInfo> Planner::DescribeCursor(
 
 absl::StatusOr<std::shared_ptr<const Source>> Planner::FindFixed(
     std::string_view name, const std::optional<Cursor>& cursor) const {
-  if (NamesPipeline(name) && !store_.catalog().Find(name).ok())
+  if (store_.catalog().MeansPipeline(name))
     return Conflict(Quote(name), " is a pipeline: name one of its selections");
   return FindSource(name, cursor);
 }
@@ -144,8 +144,7 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
   }
 
   const std::string_view name = request.source();
-  const bool of_pipeline =
-      NamesPipeline(name) && !store_.catalog().Find(name).ok();
+  const bool of_pipeline = store_.catalog().MeansPipeline(name);
   if (start.change && (of_pipeline || request.follow()))
     return Conflict(
         "a job whose weights or sources have changed keeps its sources' "
