@@ -105,7 +105,8 @@ def test_resumes_at_every_step_with_another_w(fill, before, after):
         resumed = Dataset("d", 4)
         resumed.load_state_dict(state)
         resumed.set_epoch(0)
-        loader = load(resumed, after)
+        # The workers of the abandoned pass must not read ahead to its last batch, which ends it.
+        loader = load(resumed, after, prefetch_factor=1 if after and taken == 1 else None)
         if taken == 1:
             next(iter(loader))
         assert keys(loader) == first[taken:]
