@@ -16,10 +16,13 @@ dependencies:
       - accelerate==1.16.0
       - datasets==5.2.0
       - grpcio==1.86.1
+      - jax==0.12.2
       - lightning==2.6.6
+      - orbax-checkpoint==0.12.13
       - pandas==3.1.2
       - protobuf==7.37.1
       - pyarrow==27.0.0
       - ray[train]==2.61.0
       - torchdata==0.11.0
       - transformers==5.27.1
+      - trl==1.21.0
