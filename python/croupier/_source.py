@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from croupier import _display
 from croupier._field import Field
 
 NO_LABELS, INTEGER_LABELS, NAMED_LABELS = range(3)
@@ -24,6 +25,10 @@ class SourceInfo:
     identity: str
     kind: str = field(default="dataset", kw_only=True)
     dataset: str | None = field(default=None, kw_only=True)
+
+    def _repr_html_(self) -> str:
+        """Returns the tables that a notebook shows."""
+        return _display.source_html(self)
 
 
 @dataclass(frozen=True)
