@@ -62,6 +62,16 @@ cc_unit_test(
 )
 
 cc_unit(
+    name = "loop_timer",
+    deps = ["//proto:messages"],
+)
+
+cc_unit_test(
+    name = "loop_timer_test",
+    deps = [":loop_timer"],
+)
+
+cc_unit(
     name = "options",
     deps = [
         "//order:deal",

@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "base/status.h"
 #include "client/launcher.h"
+#include "client/loop_timer.h"
 #include "client/stream/grpc_batch_stream.h"
 #include "client/stream/prefetcher.h"
 #include "client/stream/reporter.h"
@@ -89,11 +90,12 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
 
   if (!options.run.empty() && options.recorded) {
     reader->leg_ = start.epoch->leg;
+    reader->timer_ = std::make_unique<LoopTimer>();
     reader->start_reporter_ = [connection, options, deal = reader->deal_,
-                               leg = reader->leg_,
-                               transport = start.transport] {
+                               leg = reader->leg_, transport = start.transport,
+                               &timer = *reader->timer_] {
       return std::make_unique<Reporter>(connection, options, deal, leg,
-                                        transport);
+                                        transport, timer);
     };
   }
 
@@ -116,11 +118,18 @@ void Reader::Cancel() {
   for (Worker& worker : workers_) worker.source->Cancel();
 }
 
+void Reader::SetTimes(const v1::TimeSplit& seconds) {
+  if (timer_) timer_->Replace(seconds);
+}
+
 absl::StatusOr<std::optional<Batch>> Reader::Next() {
+  using enum LoopTimer::Activity;
   if (cancelled_) return absl::CancelledError("the reader was cancelled");
   CROUPIER_RETURN_IF_ERROR(failure_);
   if (start_reporter_) reporter_ = std::exchange(start_reporter_, nullptr)();
+  if (timer_) timer_->Switch(kWaiting);
   absl::StatusOr<std::optional<Batch>> batch = TryNext();
+  if (timer_) timer_->Switch(batch.ok() && *batch ? kStepping : kIdle);
   failure_ = batch.status();
   if (reporter_) reporter_->Set(deal_.After(steps_taken_), leg_, transport_);
   return batch;

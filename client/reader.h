@@ -16,11 +16,12 @@
 namespace croupier {
 
 class Connection;
+class LoopTimer;
 class Reporter;
 
 // One rank's batches in step order, from Client::Read. After a broken
 // connection it goes on by itself, with nothing lost or repeated. It may
-// outlive its client. Only Cancel is thread-safe.
+// outlive its client. Only Cancel and SetTimes are thread-safe.
 class Reader {
  public:
   ~Reader();
@@ -49,6 +50,14 @@ class Reader {
 
   // Makes Next fail with CANCELLED, even if it is already waiting.
   void Cancel();
+
+  // A reader in a run tells `croupier status` where its caller's time goes. It
+  // counts the time inside Next as waiting, and the time between calls as the
+  // caller's step. A caller that knows better, such as one that reads ahead on
+  // a thread, gives the seconds since the reader was opened here, before the
+  // first batch and then about once a second or more. The reader's own
+  // measuring then no longer counts. Outside a run, this does nothing.
+  void SetTimes(const v1::TimeSplit& seconds);
 
  private:
   friend class Client;
@@ -86,6 +95,8 @@ class Reader {
   absl::Status failure_;
   std::atomic<bool> cancelled_ = false;
 
+  // This is null outside a run.
+  std::unique_ptr<LoopTimer> timer_;
   // In a run, the first Next starts the reporter. That keeps a reader that is
   // opened only to pin a length out of `croupier status`.
   std::function<std::unique_ptr<Reporter>()> start_reporter_;

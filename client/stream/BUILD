@@ -38,7 +38,10 @@ cc_unit(
 
 cc_unit(
     name = "reporter",
-    deps = ["//client/connection"],
+    deps = [
+        "//client:loop_timer",
+        "//client/connection",
+    ],
 )
 
 cc_unit(

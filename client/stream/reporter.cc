@@ -14,8 +14,9 @@ constexpr absl::Duration kTimeout = absl::Milliseconds(500);
 
 Reporter::Reporter(std::shared_ptr<Connection> connection,
                    const ReaderOptions& options, const Deal& deal,
-                   std::optional<int64_t> leg, v1::StreamTransport transport)
-    : cursor_(deal.start()), leg_(leg), transport_(transport) {
+                   std::optional<int64_t> leg, v1::StreamTransport transport,
+                   const LoopTimer& timer)
+    : timer_(timer), cursor_(deal.start()), leg_(leg), transport_(transport) {
   v1::Progress progress;
   progress.set_run(options.run);
   progress.set_source(options.source);
@@ -55,6 +56,7 @@ void Reporter::Run(Connection& connection, v1::Progress progress) {
       for (const int64_t leg : std::exchange(finished_, {}))
         progress.add_finished_legs(leg);
     }
+    *progress.mutable_times() = timer_.Read();
     const std::unique_ptr<Call> call =
         connection.Start("ReportProgress", Route::kFirst, kTimeout);
     v1::ReportProgressResponse response;

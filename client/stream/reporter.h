@@ -10,18 +10,21 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "client/connection/connection.h"
+#include "client/loop_timer.h"
 #include "order/deal.h"
 
 namespace croupier {
 
-// Tells the server where one reader of a run is: at once, each second, and at
-// the end. It has its own thread, so that a rank that hangs still reports.
-// A report that fails is not repeated, since the next one says more.
+// Tells the server where one reader of a run is, and where its time goes: at
+// once, each second, and at the end. It has its own thread, so that a rank that
+// hangs still reports. A report that fails is not repeated, since the next one
+// says more.
 class Reporter {
  public:
+  // `timer` must outlive the reporter.
   Reporter(std::shared_ptr<Connection> connection, const ReaderOptions& options,
            const Deal& deal, std::optional<int64_t> leg,
-           v1::StreamTransport transport);
+           v1::StreamTransport transport, const LoopTimer& timer);
   ~Reporter();
 
   // Notes where the reader is. If `leg` has changed, the reader has finished
@@ -31,6 +34,8 @@ class Reporter {
 
  private:
   void Run(Connection& connection, v1::Progress progress);
+
+  const LoopTimer& timer_;
 
   absl::Mutex mutex_;
   Cursor cursor_ ABSL_GUARDED_BY(mutex_);

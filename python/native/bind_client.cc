@@ -26,7 +26,8 @@ using nb::literals::operator""_a;
 // How many forks lie between this process and the one that loaded the module.
 int generation = 0;
 
-// A Reader that is harmless in a forked child. One thread uses it at a time.
+// A Reader that is harmless in a forked child. One thread uses it at a time,
+// but any thread may call SetTimes.
 class OwnedReader {
  public:
   explicit OwnedReader(std::unique_ptr<Reader> reader)
@@ -65,6 +66,14 @@ class OwnedReader {
           }
           return keys;
         }));
+  }
+
+  void SetTimes(double waiting, double transforming, double stepping) const {
+    v1::TimeSplit seconds;
+    seconds.set_waiting(waiting);
+    seconds.set_transforming(transforming);
+    seconds.set_stepping(stepping);
+    get().SetTimes(seconds);
   }
 
  private:
@@ -165,7 +174,9 @@ void BindClient(nb::module_& module) {
                      return TransportName(reader.get().transport());
                    })
       .def("next", &OwnedReader::Next)
-      .def("keys", &OwnedReader::Keys);
+      .def("keys", &OwnedReader::Keys)
+      .def("set_times", &OwnedReader::SetTimes, "waiting"_a, "transforming"_a,
+           "stepping"_a);
 
   module.def("check_one_host",
              [](int64_t world_size) { Check(CheckOneHost(world_size)); });
