@@ -1,3 +1,4 @@
+load("//tools:cc.bzl", "cc_unit")
 load(":proto.bzl", "cc_proto")
 
 package(default_visibility = ["//visibility:public"])
@@ -101,4 +102,9 @@ cc_proto(
         "samples.proto",
     ],
     deps = [":link"],
+)
+
+cc_unit(
+    name = "run_id",
+    deps = ["//base:fingerprint"],
 )

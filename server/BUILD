@@ -144,6 +144,7 @@ cc_unit(
         "//server/links:link_service",
         "//server/modyn:services",
         "//server/runs:history_service",
+        "//server/runs:rank_metrics",
         "//server/streams:stream_frames",
     ],
 )

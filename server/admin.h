@@ -49,6 +49,8 @@ class Admin {
                       v1::BackupInfo& response,
                       const std::function<bool()>& cancelled);
 
+  const RankProgress& ranks() const { return ranks_; }
+
  private:
   absl::StatusOr<Counts> CountLabels(
       const std::shared_ptr<const PartitionedSource>& selection);

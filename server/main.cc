@@ -241,6 +241,9 @@ int main(int argc, char** argv) {
                     "Where `croupier backup` puts backups");
   croupier::AddText(app, "--metrics", options.metrics, "HOST:PORT",
                     "Serve Prometheus metrics at /metrics");
+  app.add_flag("--metrics-names", options.metrics_names,
+               "Show the names of runs and sources there, to anyone who asks")
+      ->needs("--metrics");
   croupier::AddAccessFlags(*app.add_option_group("Security"), options.access);
   CLI11_PARSE(app, argc, argv);
   if (!local.empty()) return croupier::ServeLocal(options, lifetime, local);

@@ -20,15 +20,20 @@ class Readings : public prometheus::Collectable {
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     std::vector<prometheus::MetricFamily> families;
-    for (const auto& [name, help, value] : read_()) {
-      prometheus::ClientMetric metric;
+    std::map<std::string, size_t> places;
+    for (const auto& [name, help, value, labels] : read_()) {
+      const auto [place, is_new] = places.try_emplace(name, families.size());
+      if (is_new) {
+        families.push_back({name, help,
+                            name.ends_with("_total")
+                                ? prometheus::MetricType::Counter
+                                : prometheus::MetricType::Gauge});
+      }
+      prometheus::ClientMetric& metric =
+          families[place->second].metric.emplace_back();
       metric.counter.value = metric.gauge.value = value;
-      families.push_back({name,
-                          help,
-                          name.ends_with("_total")
-                              ? prometheus::MetricType::Counter
-                              : prometheus::MetricType::Gauge,
-                          {metric}});
+      for (const auto& [label, text] : labels)
+        metric.label.push_back({label, text});
     }
     return families;
   }

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,16 +16,20 @@
 
 namespace croupier {
 
-// The metrics that Prometheus scrapes. They include none of a user's names or
-// keys, so a scrape needs no token. Thread-safe.
+// The metrics that Prometheus scrapes. A scrape needs no token, so they include
+// none of a user's keys, and names only under --metrics-names. Thread-safe.
 class Metrics {
  public:
+  // The values of labels may be any text.
+  using Labels = std::map<std::string, std::string>;
+
   // A value that is kept elsewhere. It is a counter if its name ends in _total,
-  // and otherwise a gauge.
+  // and otherwise a gauge. Readings of one name must differ in their labels.
   struct Reading {
     std::string name;
     std::string help;
     double value;
+    Labels labels;
   };
 
   Metrics();

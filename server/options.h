@@ -40,6 +40,8 @@ struct ServerOptions {
   std::optional<int64_t> shared_memory_bytes;
   // The folders and S3 prefixes whose files may be linked and read.
   std::vector<std::string> link_roots;
+  // Whether the metrics of ranks may show the names of runs and sources.
+  bool metrics_names = false;
 };
 
 }  // namespace croupier

@@ -79,7 +79,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
       Links::Attach(*server->store_, options.link_roots, options.cache_bytes));
   server->services_ = Services::Make(*server->store_, *server->metrics_, access,
                                      links, options);
-  if (metrics) CROUPIER_RETURN_IF_ERROR(server->ServeMetrics(*metrics));
+  if (metrics)
+    CROUPIER_RETURN_IF_ERROR(
+        server->ServeMetrics(*metrics, options.metrics_names));
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -104,12 +106,15 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   return server;
 }
 
-absl::Status Server::ServeMetrics(const ListenAddress& address) {
+absl::Status Server::ServeMetrics(const ListenAddress& address,
+                                  bool with_names) {
   int port = 0;
   CROUPIER_ASSIGN_OR_RETURN(
       metrics_endpoint_,
       metrics_->Serve(
-          address.Target(), [this] { return services_->Readings(); }, port));
+          address.Target(),
+          [this, with_names] { return services_->Readings(with_names); },
+          port));
   metrics_address_ = address.WithPort(port);
   return absl::OkStatus();
 }

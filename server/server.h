@@ -41,7 +41,7 @@ class Server {
  private:
   Server();
 
-  absl::Status ServeMetrics(const ListenAddress& address);
+  absl::Status ServeMetrics(const ListenAddress& address, bool with_names);
 
   std::vector<std::string> addresses_;
   std::string metrics_address_;

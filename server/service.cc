@@ -13,6 +13,7 @@
 #include "server/links/link_service.h"
 #include "server/modyn/services.h"
 #include "server/runs/history_service.h"
+#include "server/runs/rank_metrics.h"
 #include "server/selector_service.h"
 #include "server/streams/get_frames.h"
 #include "server/streams/planner.h"
@@ -46,8 +47,9 @@ class Service final : public Services, v1::Croupier::CallbackService {
            0;
   }
 
-  std::vector<Metrics::Reading> Readings() const override {
-    std::vector<Metrics::Reading> readings;
+  std::vector<Metrics::Reading> Readings(bool with_names) const override {
+    std::vector<Metrics::Reading> readings =
+        RankReadings(admin_.ranks().ListActive(absl::Now()), with_names);
     auto add = [&](std::string_view name, std::string help, auto value) {
       readings.push_back({absl::StrCat("croupier_", name), std::move(help),
                           static_cast<double>(value)});

@@ -29,7 +29,8 @@ class Services {
   virtual ~Services() = default;
 
   virtual void AddTo(grpc::ServerBuilder& builder) = 0;
-  virtual std::vector<Metrics::Reading> Readings() const = 0;
+  // `with_names` lets the labels hold the names of runs and sources.
+  virtual std::vector<Metrics::Reading> Readings(bool with_names) const = 0;
 
   // Returns whether a stream, an append, a selection or a link is open.
   virtual bool Busy() const = 0;

@@ -20,6 +20,8 @@ cc_unit(
 cc_unit(
     name = "rank_progress",
     deps = [
+        ":slowest",
+        ":time_window",
         "//order:deal",
         "//proto:messages",
     ],
@@ -66,4 +68,35 @@ cc_unit_test(
     deps = [
         ":change_agreement",
     ],
+)
+
+cc_unit(
+    name = "rank_metrics",
+    deps = [
+        "//proto:messages",
+        "//proto:run_id",
+        "//server:metrics",
+    ],
+)
+
+cc_unit_test(
+    name = "rank_metrics_test",
+    deps = [":rank_metrics"],
+)
+
+cc_unit(name = "slowest")
+
+cc_unit_test(
+    name = "slowest_test",
+    deps = [":slowest"],
+)
+
+cc_unit(
+    name = "time_window",
+    deps = ["//proto:messages"],
+)
+
+cc_unit_test(
+    name = "time_window_test",
+    deps = [":time_window"],
 )

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "order/deal.h"
+#include "server/runs/slowest.h"
 
 namespace croupier {
 namespace {
@@ -17,6 +18,8 @@ constexpr absl::Duration kSilent = absl::Seconds(5);
 constexpr absl::Duration kRateSpan = absl::Seconds(10);
 constexpr absl::Duration kForgotten = absl::Hours(1);
 constexpr int kPageSize = 4096;
+// Shares that rest on fewer seconds are shown, but single out no rank.
+constexpr double kLeastTimedSeconds = 2;
 
 }  // namespace
 
@@ -59,17 +62,23 @@ void RankProgress::Note(const v1::Progress& progress, const Mark& mark,
   rank.batch_size = progress.batch_size();
   if (progress.transport() != v1::TRANSPORT_UNKNOWN)
     rank.transport = progress.transport();
+  OpenReader updated = {mark};
+  if (const auto known = rank.readers.find(progress.reader());
+      known != rank.readers.end()) {
+    updated.totals = known->second.totals;
+  }
+  rank.times.Add(progress.times(), updated.totals, mark.time);
   std::erase_if(rank.readers, [&](const auto& reader) {
     return reader.first == progress.reader() ||
-           mark.time - reader.second.time > kSilent;
+           mark.time - reader.second.mark.time > kSilent;
   });
   Mark furthest = mark;
   for (const auto& [id, other] : rank.readers) {
-    if (other.cursor.global_step > furthest.cursor.global_step)
-      furthest.cursor = other.cursor;
+    if (other.mark.cursor.global_step > furthest.cursor.global_step)
+      furthest.cursor = other.mark.cursor;
   }
   if (!progress.closed() && std::ssize(rank.readers) < kMaxWorkers) {
-    rank.readers[progress.reader()] = mark;
+    rank.readers[progress.reader()] = updated;
   }
 
   std::deque<Mark>& history = rank.history;
@@ -98,6 +107,8 @@ void RankProgress::Describe(const Rank& rank, absl::Time now,
   info.set_samples(last.cursor.length);
   info.set_global_step(last.cursor.global_step);
   info.set_seconds_since_report(absl::ToDoubleSeconds(now - last.time));
+  if (const std::optional<v1::TimeSplit> shares = rank.times.Shares())
+    *info.mutable_time_shares() = *shares;
   if (rank.readers.empty()) {
     info.set_state(v1::RankInfo::CLOSED);
   } else if (now - last.time > kSilent) {
@@ -130,6 +141,45 @@ int64_t RankProgress::StepBehind(const Run& run, absl::Time now) {
   return -1;
 }
 
+RankProgress::Standing RankProgress::Compare(const Run& run, absl::Time now) {
+  const int64_t behind = StepBehind(run, now);
+  std::vector<Pace> paces;
+  for (const auto& [number, rank] : run.ranks) {
+    const Mark& first = rank.history.front();
+    const Mark& last = rank.history.back();
+    // A rank that has just closed still counts, since it may be between epochs.
+    if (now - last.time > kSilent) continue;
+    Pace pace = {.rank = number,
+                 .steps = static_cast<double>(last.cursor.global_step -
+                                              first.cursor.global_step),
+                 .seconds = absl::ToDoubleSeconds(last.time - first.time),
+                 .behind = last.cursor.global_step == behind};
+    if (rank.times.Total() >= kLeastTimedSeconds)
+      pace.data_share = 1 - rank.times.Shares()->stepping();
+    paces.push_back(pace);
+  }
+  return {behind, FindSlowest(paces)};
+}
+
+v1::RankInfo RankProgress::InfoOf(const std::string& name, const Run& run,
+                                  const Standing& standing, int64_t number,
+                                  absl::Time now) {
+  v1::RankInfo info;
+  info.set_run(name);
+  info.set_source(run.source);
+  info.set_rank(number);
+  if (const auto rank = run.ranks.find(number); rank != run.ranks.end()) {
+    Describe(rank->second, now, info);
+    info.set_straggler(info.global_step() == standing.behind);
+    info.set_slowest(number == standing.slowest);
+  } else {
+    info.set_state(v1::RankInfo::ABSENT);
+    info.set_straggler(standing.behind < 0 &&
+                       run.last_heard - run.first_heard > kSilent);
+  }
+  return info;
+}
+
 absl::Status RankProgress::List(const v1::ListRanksRequest& request,
                                 absl::Time now,
                                 v1::ListRanksResponse& response) {
@@ -146,27 +196,30 @@ absl::Status RankProgress::List(const v1::ListRanksRequest& request,
        it != runs_.end(); ++it, first = 0) {
     const auto& [name, run] = *it;
     if (!request.run().empty() && name != request.run()) break;
-    const int64_t behind = StepBehind(run, now);
+    const Standing standing = Compare(run, now);
     for (int64_t number = first; number < run.world_size; ++number) {
       if (response.ranks_size() == kPageSize) {
         response.set_next_page_token(absl::StrCat(number, " ", name));
         return absl::OkStatus();
       }
-      v1::RankInfo& info = *response.add_ranks();
-      info.set_run(name);
-      info.set_source(run.source);
-      info.set_rank(number);
-      if (const auto rank = run.ranks.find(number); rank != run.ranks.end()) {
-        Describe(rank->second, now, info);
-        info.set_straggler(info.global_step() == behind);
-      } else {
-        info.set_state(v1::RankInfo::ABSENT);
-        info.set_straggler(behind < 0 &&
-                           run.last_heard - run.first_heard > kSilent);
-      }
+      *response.add_ranks() = InfoOf(name, run, standing, number, now);
     }
   }
   return absl::OkStatus();
+}
+
+std::vector<v1::RankInfo> RankProgress::ListActive(absl::Time now) const {
+  std::vector<v1::RankInfo> active;
+  absl::MutexLock lock(mutex_);
+  for (const auto& [name, run] : runs_) {
+    if (now - run.last_heard > kSilent) continue;
+    const Standing standing = Compare(run, now);
+    for (const auto& [number, rank] : run.ranks) {
+      if (now - rank.history.back().time <= kSilent)
+        active.push_back(InfoOf(name, run, standing, number, now));
+    }
+  }
+  return active;
 }
 
 void RankProgress::Forget(std::string_view run) {

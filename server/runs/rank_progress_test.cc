@@ -24,6 +24,7 @@ class RankProgressTest : public testing::Test {
     progress.set_batch_size(10);
     progress.set_reader(reader);
     progress.set_closed(closed);
+    if (times_) *progress.mutable_times() = *times_;
     progress.set_cursor(
         Cursor{.length = 1 << 30, .position = 20 * step, .global_step = step}
             .Encode());
@@ -51,7 +52,15 @@ class RankProgressTest : public testing::Test {
     return marked;
   }
 
+  // Sets the totals that the following reports carry.
+  void SetTimes(double waiting, double transforming, double stepping) {
+    times_.emplace().set_waiting(waiting);
+    times_->set_transforming(transforming);
+    times_->set_stepping(stepping);
+  }
+
   RankProgress board_;
+  std::optional<v1::TimeSplit> times_;
   int64_t world_size_ = 2;
 };
 
@@ -99,6 +108,41 @@ TEST_F(RankProgressTest, ARankIsWhereItsFurthestWorkerIs) {
   // The job resumes from an earlier checkpoint.
   Report(3, 0, 2, false, 3);
   EXPECT_EQ(List(3)[0].global_step(), 2);
+}
+
+TEST_F(RankProgressTest, TheStarvedRankIsSlowestThroughShortEpochs) {
+  // Each epoch takes two seconds, and has a reader of its own.
+  for (int64_t epoch = 0; epoch < 10; ++epoch) {
+    for (const int64_t second : {0, 1, 2}) {
+      const auto time = static_cast<double>(2 * epoch + second);
+      const auto spent = static_cast<double>(second);
+      const int64_t step = 50 * (2 * epoch + second);
+      SetTimes(0, 0, spent);
+      Report(time, 0, step, second == 2, epoch);
+      SetTimes(0.25 * spent, 0.5 * spent, 0.25 * spent);
+      Report(time, 1, step, second == 2, epoch);
+      const std::vector<v1::RankInfo> ranks = List(time);
+      EXPECT_FALSE(ranks[0].slowest() || ranks[1].straggler());
+      EXPECT_EQ(ranks[1].slowest(), time >= 3);
+    }
+  }
+  EXPECT_EQ(List(20)[0].time_shares().stepping(), 1);
+  EXPECT_EQ(List(20)[1].time_shares().transforming(), 0.5);
+  EXPECT_TRUE(board_.ListActive(At(20)).at(1).slowest());
+  // A job that has ended keeps its last shares, and holds nobody up.
+  EXPECT_EQ(List(30)[1].time_shares().waiting(), 0.25);
+  EXPECT_FALSE(List(30)[1].slowest());
+  EXPECT_THAT(board_.ListActive(At(30)), IsEmpty());
+}
+
+TEST_F(RankProgressTest, AClientWithoutTimesHasNoSharesButCanBeSlowest) {
+  for (int64_t second = 0; second <= 5; ++second) {
+    Report(static_cast<double>(second), 0, second * 10);
+    Report(static_cast<double>(second), 1, second * 100);
+  }
+  EXPECT_FALSE(List(5)[0].has_time_shares());
+  EXPECT_TRUE(List(5)[0].slowest());
+  EXPECT_FALSE(List(5)[1].slowest());
 }
 
 TEST_F(RankProgressTest, AnotherWorldSizeStartsAfreshAndComesInPages) {
