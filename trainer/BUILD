@@ -78,6 +78,7 @@ cc_unit(
     deps = [
         ":await",
         ":registered_slots",
+        "//client:loop_timer",
         "//client:reader",
     ],
 )

@@ -13,6 +13,8 @@
 namespace croupier {
 namespace {
 
+using enum LoopTimer::Activity;
+
 // What cudaMalloc aligns to, which cuBLAS's fastest kernels want.
 constexpr int64_t kAlignment = 256;
 constexpr int kFirstField = 2;
@@ -109,6 +111,7 @@ absl::StatusOr<std::unique_ptr<Feeder>> Feeder::Make(
   }
   for (int i = 0; i < options.depth; ++i)
     CROUPIER_RETURN_IF_ERROR(feeder->AddSlot());
+  feeder->reader_->SetTimes({});
   feeder->thread_ = std::jthread(&Feeder::Run, feeder.get());
   return feeder;
 }
@@ -142,9 +145,13 @@ absl::StatusOr<const DeviceBatch*> Feeder::Next() {
         device_.Record(Stream::kCompute,
                        *slots_[released_++ % options_.depth]->used);
       }
+      loop_ = kWaiting;
+      UpdateTimes();
       if (mutex_.AwaitWithTimeout(absl::Condition(&ready),
                                   InterruptScope::Slice())) {
         waited_ += absl::Now() - start;
+        loop_ = filled_ == released_ ? kIdle : kStepping;
+        UpdateTimes();
         if (filled_ == released_) {
           CROUPIER_RETURN_IF_ERROR(*end_);
           return nullptr;
@@ -164,7 +171,9 @@ void Feeder::Run() {
     return filled_ - released_ < options_.depth || stopping_;
   };
   for (int64_t count = 0;; ++count) {
+    SetCause(kWaiting);
     absl::StatusOr<std::optional<Batch>> batch = reader_->Next();
+    SetCause(kStepping);
     absl::Status status = batch.status();
     const bool more = batch.ok() && batch->has_value();
     if (more) {
@@ -186,6 +195,18 @@ bool Feeder::Stopping() {
   return stopping_;
 }
 
+void Feeder::SetCause(LoopTimer::Activity cause) {
+  absl::MutexLock lock(mutex_);
+  cause_ = cause;
+  if (loop_ == kWaiting) UpdateTimes();
+}
+
+void Feeder::UpdateTimes() {
+  const LoopTimer::Clock::time_point now = LoopTimer::Clock::now();
+  timer_.Switch(loop_ == kWaiting ? cause_ : loop_, now);
+  reader_->SetTimes(timer_.Read(now));
+}
+
 absl::Status Feeder::Fill(Slot& slot, Batch batch) {
   const int64_t size = batch.size();
   CROUPIER_RETURN_IF_ERROR(
@@ -199,6 +220,7 @@ absl::Status Feeder::Fill(Slot& slot, Batch batch) {
       },
       absl::InfiniteDuration(), "a copy"));
 
+  SetCause(kTransforming);
   char* pinned = slot.pinned.get();
   std::ranges::copy(AsBytes(batch.labels()), pinned);
   if (const std::vector<int64_t>& map = options_.labels; !map.empty()) {

@@ -9,6 +9,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
+#include "client/loop_timer.h"
 #include "client/reader.h"
 #include "trainer/device.h"
 #include "trainer/registered_slots.h"
@@ -53,7 +54,8 @@ struct DeviceBatch {
 // Carries a reader's batches to a device ahead of their use: a thread packs
 // each into pinned memory, unless the device can read it where it lies, and
 // copies and converts it on the copy stream. All memory is allocated up front.
-// Not thread-safe.
+// In a run, the reader reports the times of the loop that calls Next, and not
+// those of the thread. Not thread-safe.
 class Feeder {
  public:
   // The reader's fields must all be tensors. The device must outlive the
@@ -86,6 +88,10 @@ class Feeder {
   void Run();
   absl::Status Fill(Slot& slot, Batch batch);
   bool Stopping();
+  // Notes what the loop is waiting for, if it now waits for the thread.
+  void SetCause(LoopTimer::Activity cause);
+  // Brings the loop's times up to date, and hands them to the reader.
+  void UpdateTimes() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Device& device_;
   const std::unique_ptr<Reader> reader_;
@@ -100,6 +106,7 @@ class Feeder {
 
   bool holding_ = false;
   absl::Duration waited_;
+  LoopTimer timer_;
 
   // The slots are used in turn, so the two counts below tell which slots belong
   // to the thread and which to the caller.
@@ -109,6 +116,13 @@ class Feeder {
   // Set when the thread stops: OK if the reader has ended, or else the error.
   std::optional<absl::Status> end_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  // What the loop does by itself. While that is waiting, its time goes to
+  // `cause_`: the server, the packing of a batch, or a device that is behind,
+  // which is part of the loop's own step.
+  LoopTimer::Activity loop_ ABSL_GUARDED_BY(mutex_) =
+      LoopTimer::Activity::kIdle;
+  LoopTimer::Activity cause_ ABSL_GUARDED_BY(mutex_) =
+      LoopTimer::Activity::kWaiting;
 
   std::jthread thread_;
 };
