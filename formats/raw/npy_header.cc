@@ -1,5 +1,6 @@
 #include "formats/raw/npy_header.h"
 
+#include <algorithm>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -7,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -55,9 +57,9 @@ absl::Status ParseType(std::string_view type, NpyHeader& header) {
                  " is no boolean, integer or float of up to 64 bits");
 }
 
-}  // namespace
-
-absl::StatusOr<NpyHeader> ReadNpyHeader(InputFile& file) {
+// `file` has a Read like that of InputFile.
+template <typename Readable>
+absl::StatusOr<NpyHeader> ReadHeader(Readable& file) {
   std::string start;
   CROUPIER_RETURN_IF_ERROR(file.Read(10, start).status());
   if (start.size() < 10 || !start.starts_with(kNpyMagic))
@@ -94,6 +96,42 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(InputFile& file) {
                                                  header.shape.end());
   CROUPIER_RETURN_IF_ERROR(CheckSchema(schema));
   return header;
+}
+
+struct MemoryFile {
+  std::string_view rest;
+
+  absl::StatusOr<int64_t> Read(int64_t size, std::string& out) {
+    size = std::min(size, std::ssize(rest));
+    out += rest.substr(0, size);
+    rest.remove_prefix(size);
+    return size;
+  }
+};
+
+}  // namespace
+
+absl::StatusOr<NpyHeader> ReadNpyHeader(InputFile& file) {
+  return ReadHeader(file);
+}
+
+absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view file) {
+  MemoryFile memory = {file};
+  return ReadHeader(memory);
+}
+
+std::string NpyStart(v1::DType dtype, std::span<const int64_t> shape) {
+  const int64_t width = DTypeBytes(dtype);
+  std::string header = absl::StrCat("{'descr': '", width == 1 ? "|" : "<",
+                                    DTypeName(dtype).substr(0, 1), width,
+                                    "', 'fortran_order': False, 'shape': (");
+  for (const int64_t extent : shape) absl::StrAppend(&header, extent, ", ");
+  header += "), }";
+  // The elements start at a multiple of 64 bytes.
+  std::string start("\x93NUMPY\x01\x00", 8);
+  header.resize(CeilDiv(std::ssize(header) + 11, 64) * 64 - 11, ' ');
+  AppendValue(static_cast<uint16_t>(header.size() + 1), start);
+  return absl::StrCat(start, header, "\n");
 }
 
 }  // namespace croupier::ingest

@@ -2,6 +2,8 @@
 #define CROUPIER_FORMATS_RAW_NPY_HEADER_H_
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -30,6 +32,13 @@ struct NpyHeader {
 
 // Reads the start of a .npy file, up to its first element.
 absl::StatusOr<NpyHeader> ReadNpyHeader(InputFile& file);
+
+// Like ReadNpyHeader, for a file that is in memory.
+absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view file);
+
+// Returns the start of a .npy file, as NumPy writes it for a small array. NumPy
+// has no bfloat16.
+std::string NpyStart(v1::DType dtype, std::span<const int64_t> shape);
 
 }  // namespace croupier::ingest
 

@@ -96,6 +96,7 @@ cc_unit(
     deps = [
         ":as_text",
         ":numbers",
+        "//formats/raw:npy_header",
     ],
 )
 

@@ -11,6 +11,7 @@
 #include "absl/strings/cord.h"
 #include "base/bytes.h"
 #include "formats/arrow_status.h"
+#include "formats/raw/npy_header.h"
 #include "formats/table/as_text.h"
 #include "formats/table/lists.h"
 #include "formats/table/numbers.h"
@@ -118,21 +119,6 @@ absl::StatusOr<ArrayPtr> AsCbor(const ArrayPtr& array) {
   return BuildBytes(*array, [&](int64_t row, std::string& out) {
     Value::to_cbor(values[row], out);
   });
-}
-
-// Returns the start of a .npy file, as NumPy writes it for a small array.
-std::string NpyStart(v1::DType dtype, std::span<const int64_t> shape) {
-  const int64_t width = DTypeBytes(dtype);
-  std::string header = absl::StrCat("{'descr': '", width == 1 ? "|" : "<",
-                                    DTypeName(dtype).substr(0, 1), width,
-                                    "', 'fortran_order': False, 'shape': (");
-  for (const int64_t extent : shape) absl::StrAppend(&header, extent, ", ");
-  header += "), }";
-  // The elements start at a multiple of 64 bytes.
-  std::string start("\x93NUMPY\x01\x00", 8);
-  header.resize(CeilDiv(std::ssize(header) + 11, 64) * 64 - 11, ' ');
-  AppendValue(static_cast<uint16_t>(header.size() + 1), start);
-  return absl::StrCat(start, header, "\n");
 }
 
 absl::StatusOr<ArrayPtr> AsNpy(const ArrayPtr& array, v1::DType dtype) {
