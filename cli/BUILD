@@ -20,5 +20,9 @@ cc_program(
         "//formats:label_names",
         "//formats:score_file",
         "//formats/link:options",
+        "//formats/save:new_folder",
+        "//formats/save:safe_text",
+        "//formats/save:value_files",
+        "//proto:run_id",
     ],
 )

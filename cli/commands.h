@@ -34,8 +34,17 @@ absl::Status Stream(const Client& client, ReaderOptions options,
 absl::Status Get(const Client& client, const std::string& source,
                  const std::vector<int64_t>& keys, const FieldFlags& fields);
 
-absl::Status Replay(const Client& client, ReplayOptions options,
+// Hands each rank's batch of a step to `take`, and prints any doubts about the
+// step on standard error.
+absl::StatusOr<v1::FoundStep> ReplayBatches(
+    const Client& client, ReplayOptions options, const FieldFlags& fields,
+    const std::function<absl::Status(int64_t rank, const Batch&)>& take);
+absl::Status Replay(const Client& client, const ReplayOptions& options,
                     const FieldFlags& fields);
+// Writes a step's samples into a new folder. If `fields` names none, it saves
+// every field.
+absl::Status SaveStep(const Client& client, const ReplayOptions& options,
+                      FieldFlags fields, const std::string& folder);
 
 void AddSelect(CLI::App& app, const AddCommand& add);
 void AddPipeline(CLI::App& app, const AddCommand& add);

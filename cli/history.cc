@@ -19,6 +19,7 @@ struct Flags {
   ReaderOptions job;
   ReplayOptions replay;
   FieldFlags fields;
+  std::string save;
   int64_t key = 0;
   int64_t steps = 0;
   bool json = false;
@@ -147,11 +148,15 @@ void AddHistory(CLI::App& app, const AddCommand& add) {
   AddText(history, "RUN", flags.job.run, "", "")->required();
   history.add_flag("--json", flags.json, "Print JSON");
 
-  CLI::App& replay = add(
-      app, "replay", "Print a step of a run again, a JSON line for each rank",
-      [shared](const Client& client) {
-        return Replay(client, shared->replay, shared->fields);
-      });
+  CLI::App& replay =
+      add(app, "replay",
+          "Print a step of a run again, or save its samples as files",
+          [shared](const Client& client) {
+            return shared->save.empty()
+                       ? Replay(client, shared->replay, shared->fields)
+                       : SaveStep(client, shared->replay, shared->fields,
+                                  shared->save);
+          });
   AddText(replay, "RUN", flags.replay.run, "", "")->required();
   AddNumber(replay, "--step", flags.replay.global_step, "Its global_step")
       ->required();
@@ -159,6 +164,9 @@ void AddHistory(CLI::App& app, const AddCommand& add) {
   AddNumber(replay, "--leg", flags.replay.leg,
             "As `history` numbers them [the latest that dealt it]");
   AddFieldFlags(replay, flags.fields);
+  AddText(replay, "--save", flags.save, "DIR",
+          "Write the samples into a new or empty folder, with every field "
+          "unless --field names some");
 
   CLI::App& skip =
       add(app, "skip", "Print a cursor that is some steps further on",

@@ -130,7 +130,7 @@ int Run(int argc, char** argv) {
       ->excludes("--run");
 
   CLI::App& status_command = command(
-      "status", "Show each run's ranks, and mark the straggler",
+      "status", "Show where each run's ranks are, and where their time goes",
       [&](const Client& client) { return ShowStatus(client, name, json); });
   AddText(status_command, "RUN", name, "", "[every run]");
   status_command.add_flag("--json", json, "Print JSON");

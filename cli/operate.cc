@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "client/transport_name.h"
+#include "proto/run_id.h"
 
 namespace croupier::cli {
 namespace {
@@ -20,6 +21,12 @@ const char* Role(const v1::Stats& stats) {
 
 std::string StateOf(const v1::RankInfo& rank) {
   return absl::AsciiStrToLower(v1::RankInfo::State_Name(rank.state()));
+}
+
+Json ToJson(const v1::TimeSplit& shares) {
+  return {{"waiting", shares.waiting()},
+          {"transforming", shares.transforming()},
+          {"stepping", shares.stepping()}};
 }
 
 Json ToJson(const v1::RankInfo& rank) {
@@ -35,12 +42,25 @@ Json ToJson(const v1::RankInfo& rank) {
           {"samples_per_second", rank.samples_per_second()},
           {"seconds_since_report", rank.seconds_since_report()},
           {"straggler", rank.straggler()},
-          {"transport", transport ? Json(*transport) : Json()}};
+          {"transport", transport ? Json(*transport) : Json()},
+          {"time_shares",
+           rank.has_time_shares() ? ToJson(rank.time_shares()) : Json()},
+          {"slowest", rank.slowest()},
+          {"run_id", RunId(rank.run())}};
+}
+
+const char* MarksOf(const v1::RankInfo& rank) {
+  if (!rank.slowest()) return rank.straggler() ? "  <- straggler" : "";
+  return rank.straggler() ? "  <- straggler, slowest" : "  <- slowest";
 }
 
 std::vector<std::string> ToRow(const v1::RankInfo& rank) {
   auto known = [&](const auto&... parts) {
     return rank.state() == v1::RankInfo::ABSENT ? "-" : absl::StrCat(parts...);
+  };
+  auto percent = [&](double share) {
+    return rank.has_time_shares() ? absl::StrCat(std::llround(100 * share), "%")
+                                  : "-";
   };
   return {rank.run(),
           rank.source(),
@@ -50,8 +70,10 @@ std::vector<std::string> ToRow(const v1::RankInfo& rank) {
           known(rank.global_step()),
           known(std::llround(rank.samples_per_second())),
           StateOf(rank),
-          TransportName(rank.transport()).value_or("-") +
-              (rank.straggler() ? "  <- straggler" : "")};
+          TransportName(rank.transport()).value_or("-"),
+          percent(rank.time_shares().waiting()),
+          percent(rank.time_shares().transforming()),
+          percent(rank.time_shares().stepping()) + MarksOf(rank)};
 }
 
 Json ToJson(const v1::BackupInfo& backup) {
@@ -98,7 +120,8 @@ absl::Status ShowStatus(const Client& client, const std::string& run,
     return absl::OkStatus();
   }
   Table table = {{"RUN", "SOURCE", "RANK", "EPOCH", "POSITION", "STEP",
-                  "SAMPLES/S", "STATE", "TRANSPORT"}};
+                  "SAMPLES/S", "STATE", "TRANSPORT", "WAITING", "TRANSFORMING",
+                  "STEPPING"}};
   for (const v1::RankInfo& rank : ranks) table.push_back(ToRow(rank));
   PrintTable(table);
   return absl::OkStatus();

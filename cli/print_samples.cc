@@ -1,72 +1,16 @@
 // The commands that print samples.
 
-#include <bit>
-#include <cmath>
 #include <iostream>
 
-#include "absl/strings/escaping.h"
-#include "base/bytes.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/table.h"
+#include "cli/values.h"
 #include "samples/schema.h"
 
 namespace croupier::cli {
 namespace {
-
-// NaN and the infinities become strings: JSON has no numbers for them, and null
-// is kept for null values.
-Json Real(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  return value;
-}
-
-Json Element(v1::DType dtype, const char* data) {
-  switch (dtype) {
-    case v1::DTYPE_BOOL:
-      return *data != 0;
-    case v1::DTYPE_INT8:
-      return Load<int8_t>(data);
-    case v1::DTYPE_INT16:
-      return Load<int16_t>(data);
-    case v1::DTYPE_INT32:
-      return Load<int32_t>(data);
-    case v1::DTYPE_INT64:
-      return Load<int64_t>(data);
-    case v1::DTYPE_FLOAT16:
-      return Real(static_cast<double>(Load<_Float16>(data)));
-    case v1::DTYPE_BFLOAT16:
-      return Real(std::bit_cast<float>(uint32_t{Load<uint16_t>(data)} << 16));
-    case v1::DTYPE_FLOAT32:
-      return Real(Widen(Load<float>(data)));
-    case v1::DTYPE_FLOAT64:
-      return Real(Load<double>(data));
-    default:
-      uint64_t value = 0;
-      std::memcpy(&value, data, DTypeBytes(dtype));
-      return value;
-  }
-}
-
-// Returns a sample's value as a scalar, a flat list of a tensor's elements,
-// text, or bytes in base64.
-Json Value(const FieldView& view, int64_t sample) {
-  const v1::Field& field = view.field();
-  const std::string_view bytes = view.bytes(sample);
-  if (view.is_null(sample)) return nullptr;
-  if (field.kind() == v1::Field::TEXT) return bytes;
-  if (field.kind() == v1::Field::BYTES) return absl::Base64Escape(bytes);
-  if (!IsVariable(field) && field.shape().empty()) {
-    return Element(field.dtype(), bytes.data());
-  }
-  Json elements = Json::array();
-  for (size_t at = 0; at < bytes.size(); at += DTypeBytes(field.dtype())) {
-    elements.push_back(Element(field.dtype(), &bytes[at]));
-  }
-  return elements;
-}
 
 // Summarises a value in a few characters.
 std::string Glimpse(const FieldView& view, int64_t sample) {
@@ -159,15 +103,12 @@ absl::Status Stream(const Client& client, ReaderOptions options,
   }
 }
 
-absl::Status Replay(const Client& client, ReplayOptions options,
-                    const FieldFlags& fields) {
+absl::StatusOr<v1::FoundStep> ReplayBatches(
+    const Client& client, ReplayOptions options, const FieldFlags& fields,
+    const std::function<absl::Status(int64_t rank, const Batch&)>& take) {
   options.columns = ColumnsFor(fields);
   options.columns->set_document_keys(true);
-  CROUPIER_ASSIGN_OR_RETURN(
-      const v1::FoundStep found,
-      client.Replay(options, [](int64_t rank, const Batch& batch) {
-        return PrintBatch(batch, {{"rank", rank}});
-      }));
+  CROUPIER_ASSIGN_OR_RETURN(v1::FoundStep found, client.Replay(options, take));
   if (found.has_doubted_by())
     std::cerr << "note: leg " << found.doubted_by()
               << " may have dealt other batches in this step later, but no "
@@ -175,7 +116,16 @@ absl::Status Replay(const Client& client, ReplayOptions options,
   if (found.unreported())
     std::cerr << "note: no rank has reported this step, so the job may not "
                  "have got to it\n";
-  return absl::OkStatus();
+  return found;
+}
+
+absl::Status Replay(const Client& client, const ReplayOptions& options,
+                    const FieldFlags& fields) {
+  return ReplayBatches(client, options, fields,
+                       [](int64_t rank, const Batch& batch) {
+                         return PrintBatch(batch, {{"rank", rank}});
+                       })
+      .status();
 }
 
 void PrintRows(const SampleSet& samples,

@@ -31,6 +31,53 @@ def test_status_marks_the_rank_that_stalls(server):
     assert json.loads(server.run("status", "--json"))["ranks"] == []
 
 
+def metrics_page(server):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(server.metrics_url) as page:
+        return page.read().decode()
+
+
+@pytest.mark.parametrize("flags", [[], ["--metrics-names"]])
+def test_status_and_metrics_show_where_a_ranks_time_goes(start_server, flags):
+    server = start_server("--metrics", "127.0.0.1:0", *flags)
+    server.run("ingest", "private", "--range", 10**9)
+    run = 'private"} \\ é'
+    job = ("private", "--batch-size", 1000, "--world-size", 2, "--run", run)
+
+    def stalled():
+        ranks = json.loads(server.run("status", "--json"))["ranks"]
+        return ranks and (ranks[0]["time_shares"] or {}).get("stepping", 0) > 0.5 and ranks
+
+    def series():
+        return re.findall(r"^croupier_(rank_\w+)\{(.*)\} (\S+)$", metrics_page(server), re.M)
+
+    # Nobody reads this rank's output, so it stays in its own step.
+    with server.spawn("stream", *job) as process:
+        try:
+            rank, absent = wait_until(stalled, 0.1)
+            table = server.run("status").splitlines()
+            found = wait_until(series, 0.1)
+        finally:
+            process.kill()
+    assert sum(rank["time_shares"].values()) == pytest.approx(1)
+    assert not rank["slowest"] and absent["time_shares"] is None
+    assert table[1].split()[-3:] == ["WAITING", "TRANSFORMING", "STEPPING"]
+    assert re.search(r" \d+% +0% +\d+%", table[2]) and re.search(r"absent( +-){4}", table[3])
+
+    labels = f'rank="0",run_id="{rank["run_id"]}"'
+    if flags:
+        escaped = json.dumps(run, ensure_ascii=False)
+        labels = f'rank="0",run={escaped},run_id="{rank["run_id"]}",source="private"'
+    assert [(name, text) for name, text, _ in found] == [
+        ("rank_slowest", labels),
+        ("rank_samples_per_second", labels),
+        *(("rank_time_share", f'activity="{each}",{labels}') for each in rank["time_shares"]),
+    ]
+    assert sum(float(value) for _, _, value in found[2:]) == pytest.approx(1)
+    documented = (ROOT / "docs/reference/operations.md").read_text()
+    assert all(name in documented for name, _, _ in found)
+
+
 def test_metrics_count_what_was_served_and_name_no_source(start_server, write):
     server = start_server("--metrics", "127.0.0.1:0")
     server.run("ingest", "private", write("r", bytes(100_000)), "--record-size", 100)
@@ -39,10 +86,7 @@ def test_metrics_count_what_was_served_and_name_no_source(start_server, write):
     server.fails("get", "private too", 1)
 
     def scrape():
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            server.metrics_url
-        ) as page:
-            text = page.read().decode()
+        text = metrics_page(server)
         assert "private" not in text
         return {
             name: float(value) for name, value in re.findall(r"^croupier_(\S+) (\S+)$", text, re.M)
