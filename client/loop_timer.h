@@ -3,6 +3,7 @@
 
 #include <array>
 #include <chrono>
+#include <cstdint>
 #include <optional>
 
 #include "absl/base/thread_annotations.h"
@@ -17,7 +18,7 @@ class LoopTimer {
   using Clock = std::chrono::steady_clock;
 
   // The timer starts idle, and idle time is not counted.
-  enum class Activity { kIdle, kWaiting, kTransforming, kStepping };
+  enum class Activity : uint8_t { kIdle, kWaiting, kTransforming, kStepping };
 
   // Ends the current activity, and begins `next`.
   void Switch(Activity next, Clock::time_point now = Clock::now());

@@ -136,7 +136,7 @@ def test_names_stay_text_and_nothing_is_overwritten_or_left_behind(server, store
     assert sorted(parent.rglob("*")) == before
 
 
-def test_every_kind_of_source_is_saved(server, store, tmp_path):
+def test_every_kind_of_source_is_saved(server, store, write, tmp_path):
     ids = [list(range(1, size + 1)) for size in (3, 1, 4, 2, 5, 2)]
     store("docs", {"ids": ids, "kind": ["cat"] * 6}, "--label-column", "kind")
     store("linked", {"ids": ids, "kind": ["dog"] * 6}, "--label-column", "kind", command="link")
@@ -144,6 +144,9 @@ def test_every_kind_of_source_is_saved(server, store, tmp_path):
     server.run("pack", "docs", "packs", "--field", "ids", "--length", 8)
     server.run("bucket", "docs", "buckets", "--field", "ids", "--budget", 6)
     server.run("ingest", "range", "--range", 1)
+    strategy = write("all.json", '{"name": "NewDataStrategy"}')
+    server.run("pipeline", "create", "p", "docs", "--strategy", strategy)
+    server.run("pipeline", "trigger", "p")
 
     def saved(source, *job):
         lines = run_step(server, source, *job)
@@ -157,6 +160,7 @@ def test_every_kind_of_source_is_saved(server, store, tmp_path):
         ("docs", "cat"),
         ("linked", "dog"),
     }
+    assert saved("pipeline:p", 2)[1][0]["label_name"] == "cat"
     [pack, _] = saved("packs", 2)[1]
     assert np.load(tmp_path / "packs" / pack["ids"]).shape == (8,) and pack["document_keys"]
     [line], rows = saved("buckets", 2)
