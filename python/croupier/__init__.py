@@ -14,10 +14,12 @@ from croupier._history import Leg, Occurrence
 from croupier._link import Files
 from croupier._loader import Loader
 from croupier._ragged import Ragged
+from croupier._sample import Sample
 from croupier._scores import ScoreReporter
 from croupier._selector import Pipeline, Trigger
 from croupier._server import Server, serve
 from croupier._source import MixedSource, Packing, SourceDetails, SourceInfo
+from croupier._stats import Stats
 from croupier.errors import (
     AbortedError,
     AlreadyExistsError,
@@ -30,6 +32,7 @@ from croupier.errors import (
     OutOfRangeError,
     PermissionDeniedError,
     ResourceExhaustedError,
+    TransformError,
     UnauthenticatedError,
     UnavailableError,
     UnimplementedError,
@@ -62,11 +65,14 @@ __all__ = [
     "Ragged",
     "Receipt",
     "ResourceExhaustedError",
+    "Sample",
     "Samples",
     "ScoreReporter",
     "Server",
     "SourceDetails",
     "SourceInfo",
+    "Stats",
+    "TransformError",
     "Trigger",
     "UnauthenticatedError",
     "UnavailableError",
@@ -77,11 +83,13 @@ __all__ = [
 
 
 if TYPE_CHECKING:
+    from croupier import hf as hf
+    from croupier import jax as jax
     from croupier import torch as torch
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        """Imports `croupier.torch` only when it is asked for, since that module imports torch."""
-        if name == "torch":
-            return importlib.import_module("croupier.torch")
+        """Imports a framework's module only when it is asked for, since it imports that."""
+        if name in ("hf", "jax", "torch"):
+            return importlib.import_module(f"croupier.{name}")
         raise AttributeError(f"module 'croupier' has no attribute {name!r}")

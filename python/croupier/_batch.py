@@ -3,13 +3,13 @@
 import dataclasses
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from croupier import _language, _native
-from croupier._ragged import Ragged
+from croupier import _frameworks, _language, _native, _unpacking
+from croupier._ragged import Ragged, is_tensor
 
 if TYPE_CHECKING:
     from torch.types import Device
@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 _COLUMNS = ("keys", "labels", "timestamps", "weights", "sources")
 # These attributes are set only where they have another value, so that elsewhere they hide no field
 # of the same name.
-_USUAL = {"sources": None, "bucket_offsets": None, "micro_step": 0, "ends_step": True}
+_USUAL = {
+    "sources": None,
+    "bucket_offsets": None,
+    "micro_step": 0,
+    "ends_step": True,
+    "failed": None,
+}
 # Between processes, a smaller tensor is cheaper in the pipe than in shared memory, where it
 # would also hold a file descriptor for as long as it lives.
 _INLINE_BYTES = 1 << 17
@@ -59,7 +65,6 @@ class Samples:
         nulls: For each nullable field, a bool array that is true where a sample has no value.
     """
 
-    keys: Any
     labels: Any
     timestamps: Any
     weights: Any
@@ -68,7 +73,8 @@ class Samples:
     nulls: dict[str, Any]
 
     def __init__(self, schema: list["_native.FieldRecord"], views: "_native.Views") -> None:
-        self.keys, self.labels, self.timestamps, self.weights, arrays, sources = views
+        keys, self.labels, self.timestamps, self.weights, arrays, sources = views
+        self.__dict__["keys"] = keys
         if sources is not None:
             self.sources = sources
         self.fields = {}
@@ -81,8 +87,22 @@ class Samples:
             if dtype == "bfloat16":
                 self._bfloat16.add(name)
 
+    @property
+    def keys(self) -> Any:
+        return _unpacking.keys_for(sys._getframe(1), self.__dict__["keys"], self.fields)
+
+    @keys.setter
+    def keys(self, keys: Any) -> None:
+        self.__dict__["keys"] = keys
+
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.__dict__["keys"])
+
+    def __iter__(self) -> Iterator[Any]:
+        # Lightning weighs a logged metric by the length of the first tensor that it finds here.
+        if _frameworks.is_lightning(sys._getframe(1)):
+            return iter([sys.modules["torch"].empty(len(self), 0)])
+        raise self._not_by_index()
 
     def __contains__(self, name: str) -> bool:
         return name in self.fields
@@ -93,11 +113,14 @@ class Samples:
         if name in _COLUMNS:
             return getattr(self, name)
         if not isinstance(name, str):
-            raise TypeError(
-                "samples are taken apart by name, not by index: use .keys, .labels or "
-                f"one of the fields {list(self.fields)}"
-            )
+            raise self._not_by_index()
         raise KeyError(f"there is no field {name!r}: the samples have {list(self.fields)}")
+
+    def _not_by_index(self) -> TypeError:
+        return TypeError(
+            "samples are taken apart by name, not by index: use .keys, .labels or "
+            f"one of the fields {list(self.fields)}"
+        )
 
     def __setitem__(self, name: str, value: Any) -> None:
         """Adds or replaces a field, as a transform may."""
@@ -113,6 +136,11 @@ class Samples:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self)} samples with the fields {[*self.fields]}>"
+
+    def _repr_html_(self) -> str:
+        from croupier import _display
+
+        return _display.samples_html(self)
 
     def torch(self, device: "Device" = None, *, pin_memory: bool = False) -> Self:
         """Returns the samples as torch tensors, which share memory unless pinned or moved.
@@ -148,7 +176,6 @@ class Samples:
 
     def _map(self, change: Callable[[Any, bool], Any]) -> Self:
         """A copy in which `change(array, is_bfloat16)` has replaced each array or tensor."""
-        torch = sys.modules.get("torch")
 
         def visit(value: Any, bfloat16: bool = False) -> Any:
             if isinstance(value, Ragged):
@@ -161,7 +188,7 @@ class Samples:
             if isinstance(value, dict):
                 return {name: visit(each, name in self._bfloat16) for name, each in value.items()}
             numbers = isinstance(value, np.ndarray) and value.dtype.kind in "biufc"
-            if numbers or (torch and isinstance(value, torch.Tensor)):
+            if numbers or is_tensor(value):
                 return change(value, bfloat16)
             return value
 
@@ -184,8 +211,11 @@ class Batch(Samples):
             It is None unless the source is dealt in buckets.
         micro_step, ends_step: With a global batch, the micro-batch's number in its step, and
             whether it is the last.
+        failed: With `on_error="mask"`, true for each sample whose transform failed, and which holds
+            a stand-in's values. Otherwise None.
     """
 
+    failed: Any
     bucket_offsets: Any
     micro_step: int
     ends_step: bool
@@ -213,8 +243,10 @@ class Batch(Samples):
 
     @functools.cached_property
     def mask(self) -> Any:
-        """True for each sample that is not padding."""
-        return self._like_keys(np.arange(len(self)) < len(self) - self.padding)
+        """True for each sample that is not padding, and has not failed."""
+        real = self._like_keys(np.arange(len(self)) < len(self) - self.padding)
+        failed = vars(self).get("failed")
+        return real if failed is None else real & ~failed
 
     @functools.cached_property
     def seeds(self) -> Any:

@@ -205,7 +205,7 @@ def add_up(count: int, world_size: int, group: Any) -> int:
         raise FailedPreconditionError(
             "a transform's threads would mix up the ranks' steps: count in the training loop"
         )
-    if not _job.can_agree():
+    if not _job.has_process_group():
         raise FailedPreconditionError(
             f"the count is over {world_size} ranks, and this process has no process group"
         )

@@ -1,29 +1,40 @@
 """The fast path: batches straight from the server, with no worker processes."""
 
 import abc
+import functools
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar
 
-from croupier import _changes, _native, _state
+from croupier import _changes, _frameworks, _native, _state
 from croupier._batch import Batch
 from croupier._changes import Usage
 from croupier._credentials import Credentials
 from croupier._link import Files
-from croupier._pass import Pass, Place, Transform
+from croupier._pass import Pass, Place
+from croupier._sample import Sample
 from croupier._schedule import Schedule, rewound
 from croupier._settings import (
     CONNECT_TIMEOUT,
     RETRY_TIMEOUT,
     SEED,
     SHUFFLE,
+    THREADS,
     Settings,
     Tail,
     Transport,
     field_names,
 )
-from croupier.errors import FailedPreconditionError
+from croupier._stats import Meter, Stats
+from croupier._transform.transform import Transform
+from croupier._transform.work import OnError, Work
+from croupier.errors import FailedPreconditionError, InvalidArgumentError
+
+OnBreak = Literal["restart", "continue"]
+
+# What frameworks look for in a DataLoader in order to shard it, or to skip its batches.
+_DATA_LOADER_PARTS = ("dataset", "worker_init_fn", "collate_fn", "num_workers")
 
 # What is yielded: a batch, or what the transform makes of it.
 if TYPE_CHECKING:
@@ -36,6 +47,8 @@ else:
 
 class Stream(Generic[Item]):
     """The arguments that `Loader` and `croupier.torch.Dataset` share."""
+
+    _on_break: OnBreak | None = None
 
     def __init__(
         self,
@@ -50,7 +63,7 @@ class Stream(Generic[Item]):
         server: str | None = None,
         fields: Iterable[str] | None = None,
         transform: Callable[[Batch], Item] | None = None,
-        transform_threads: int = 2,
+        transform_threads: int = THREADS,
         window: int | None = None,
         run: str | None = None,
         follow: bool = False,
@@ -61,6 +74,11 @@ class Stream(Generic[Item]):
         group: Any = None,
         transport: Transport | None = None,
         global_batch: int | None = None,
+        sample_transform: Callable[[Sample], Any] | None = None,
+        collate: Callable[[list[Any]], Any] | None = None,
+        transform_processes: int | None = None,
+        on_error: OnError = "raise",
+        on_break: OnBreak | None = None,
     ) -> None:
         """
         Args:
@@ -84,9 +102,20 @@ class Stream(Generic[Item]):
             transport: With "auto", a server on this host hands over the batches in shared memory.
                 "grpc" turns that off. By default $CROUPIER_TRANSPORT, or "auto".
             fields: The fields to read. By default all.
+            sample_transform: Takes each `Sample`, with the global generators seeded for it.
+            collate: Takes the list of a batch's samples, or of what the `sample_transform` made of
+                them. By default they are stacked. A dict becomes the batch's fields, and any other
+                result is yielded in the batch's place.
             transform: Takes each batch, and returns what is yielded in its place.
             transform_threads: How many batches are transformed at once. With 0, the transform runs
                 on the caller's thread.
+            transform_processes: As many processes in place of the threads. By default a
+                `sample_transform` gets this rank's share of the cores, up to 8, unless
+                `transform_threads` is given.
+            on_error: With "mask", a sample whose `sample_transform` raises is left out of the
+                batch's `mask`, and counted.
+            on_break: Whether a `Loader`'s pass "restart"s after one that was broken off, or
+                "continue"s from there. By default it restarts, and warns if that looks unintended.
             run: A name under which the server pins one length and one seed for all ranks.
             follow: With a run, each epoch takes in what has been appended.
             prefetch: How many batches to fetch ahead.
@@ -110,7 +139,11 @@ class Stream(Generic[Item]):
         )
         settings.join(group)
         self._schedule = Schedule(settings)
-        self._transform = Transform(transform, transform_threads)
+        work = Work(sample_transform, collate, transform, on_error)
+        self._transform = Transform(work, transform_threads, transform_processes)
+        if on_break not in (None, "restart", "continue"):
+            raise InvalidArgumentError(f"on_break {on_break!r} is neither restart nor continue")
+        self._on_break = on_break
         self._place: Place | None = None
         self._start()
 
@@ -119,6 +152,7 @@ class Stream(Generic[Item]):
 
     def __len__(self) -> int:
         """The batches of a whole epoch, on every rank. A resumed pass has fewer."""
+        _frameworks.check_callers(self, self._schedule)
         epoch = self._place_in(rewound(self._current_deal()))
         return (epoch.steps - 1) * epoch.micro_steps(0) + epoch.micro_steps(epoch.steps - 1)
 
@@ -176,26 +210,66 @@ class Stream(Generic[Item]):
 class Loader(Stream[Item]):
     """One rank's batches of a source. Each pass is one epoch, and the next pass is the next.
 
-    A pass that is broken off starts over. The loader first contacts the server when it is used,
-    and keeps the length that the source has then.
+    A pass that is broken off starts over, unless `on_break` is "continue". The loader first
+    contacts the server when it is used, and keeps the length that the source has then.
     """
 
+    # Lightning looks at this attribute of any loader that has a `sampler`.
+    batch_sampler = None
+
     _pass: "weakref.ref[Pass] | None" = None
+    # How many batches have been yielded again since the caller last chose where a pass starts, or
+    # None if it has done so since the last pass began.
+    _repeats: int | None = None
+
+    @functools.cached_property
+    def _meter(self) -> Meter:
+        return Meter()
 
     def __iter__(self) -> Iterator[Item]:
         self._advance()
+        _frameworks.check_callers(self, self._schedule)
         place = self._place
-        begun = place and (place.step > place.first_step or place.micro_step)
-        if place and place.changed and begun and not place.finished:
+        broken = place is not None and place.begun and not place.finished
+        if not (broken and self._on_break == "continue"):
+            self._check_restart(place if broken else None)
+            self._place = None
+        self._schedule.pin()
+        batches = Pass(self._schedule, self._begin, self._transform, self._meter)
+        self._pass = weakref.ref(batches)
+        return batches
+
+    def _check_restart(self, broken: Place | None) -> None:
+        if broken and broken.changed:
             raise FailedPreconditionError(
                 "this pass has changed its weights, and so cannot start over: go on with "
                 "load_state_dict(state_dict()), or load a state from before the change"
             )
-        self._place = None
-        self._schedule.pin()
-        batches = Pass(self._schedule, self._begin, self._transform)
-        self._pass = weakref.ref(batches)
-        return batches
+        if broken is None or self._repeats is None:
+            self._repeats = 0
+            return
+        self._repeats += max(broken.step - broken.first_step, 1)
+        # One look at the first batch is common, and does no harm.
+        if self._repeats > 1 and self._on_break is None:
+            warnings.warn(
+                "the last pass was broken off, so this one starts over and repeats its samples: "
+                "give on_break='continue' to go on from there, or on_break='restart' to mean this",
+                stacklevel=3,
+            )
+
+    def stats(self) -> Stats:
+        """Returns how the caller's time has split between the server, transforms and its step."""
+        return self._meter.stats()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name in _DATA_LOADER_PARTS:
+                raise AttributeError(f"there is no {name!r}, since {_frameworks.NO_DATA_LOADER}")
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+        def __getitem__(self, index: Any) -> NoReturn:
+            raise TypeError(f"samples have no index here, since {_frameworks.NO_DATA_LOADER}")
 
     @property
     def sampler(self) -> "Loader[Item]":
@@ -211,6 +285,7 @@ class Loader(Stream[Item]):
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next pass's epoch. A loaded position in that epoch is kept."""
         self._advance()
+        self._repeats = None
         if self._schedule.set_epoch(epoch) or (self._place and self._place.finished):
             self._place = None
 
@@ -277,10 +352,14 @@ class Loader(Stream[Item]):
 
     def __getstate__(self) -> dict[str, Any]:
         self._advance()
-        return {**vars(self), "_place": None, "_pass": None}
+        _frameworks.check_callers(self, self._schedule)
+        state = {**vars(self), "_place": None, "_pass": None}
+        state.pop("_meter", None)
+        return state
 
     def _begin(self) -> Place:
-        self._place = self._place_in(self._deal())
+        goes_on = self._on_break == "continue" and self._place and not self._place.finished
+        self._place = self._place if goes_on and self._place else self._place_in(self._deal())
         return self._place
 
     def _current_deal(self) -> _native.Deal:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,11 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "npy": lambda data: np.lib.format.read_array(io.BytesIO(data), allow_pickle=False),
 }
 _ENCODED = ("json", "cbor", "npy")
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +53,7 @@ class Ragged:
         value = self.values[self.offsets[index] : self.offsets[index + 1]]
         if self.dtype not in _DECODERS:
             return value
-        data = (value if isinstance(value, np.ndarray) else value.numpy(force=True)).tobytes()
+        data = (value.numpy(force=True) if is_tensor(value) else np.asarray(value)).tobytes()
         return _DECODERS[self.dtype](data)
 
     def __iter__(self) -> Iterator[Any]:
@@ -85,9 +91,9 @@ class Ragged:
         shape = (len(self), length, *self.values.shape[1:])
         mask: Any
         padded: Any
-        if isinstance(self.values, np.ndarray):
+        if not is_tensor(self.values):
             padded = np.full(shape, fill, self.values.dtype)
-            mask = np.arange(length) < self.lengths[:, None]
+            mask = np.arange(length) < np.asarray(self.lengths)[:, None]
             padded[mask] = self.values
         else:
             import torch

@@ -28,9 +28,9 @@ _MOST_GLOBAL_BATCH = 2**30
 
 
 class _Default(int):
-    """Marks a default value, which yields to a loaded state.
+    """Marks a default value, which yields to a loaded state or to another setting.
 
-    The same value, if the caller gave it, could contradict the state.
+    The same value, if the caller gave it, could contradict those.
     """
 
     def __new__(cls, value: int) -> "_Default":
@@ -46,6 +46,7 @@ class _Default(int):
 
 SEED: int = _Default(0)
 SHUFFLE: Any = _Default(True)
+THREADS: int = _Default(2)
 
 
 def whole(name: str, value: Any, least: int = -(2**63), most: int = 2**63 - 1) -> int:

@@ -88,6 +88,19 @@ class DataLossError(CroupierError):
 _BY_CODE = {kind.code: kind for kind in CroupierError.__subclasses__()}
 
 
+class TransformError(CroupierError):
+    """A `sample_transform` has raised the exception that is this one's cause, or its process died.
+
+    Attributes:
+        key: The sample's key, or None if it is not known.
+        epoch, step: Where the batch stands in the job.
+    """
+
+    key: int | None = None
+    epoch: int
+    step: int
+
+
 def _from_status(code: str, message: bytes) -> CroupierError:
     error = _BY_CODE.get(code, CroupierError)(message.decode(errors="replace"))
     error.code = code

@@ -114,3 +114,24 @@ def test_copies_and_pickles_are_whole(batch):
             assert each.tokens.tolist() == [[1, 2], [], [3, 4, 5]]
             assert each.torch().half.tolist() == [1.5, -2, 3]
             assert each.seeds.tolist() == batch.seeds.tolist()
+
+
+@pytest.mark.parametrize("tensors", [False, True])
+def test_a_batch_unpacks_into_its_fields_and_its_keys_stay_an_array(fill, tensors):
+    fill(3)
+    [batch] = croupier.Loader("d", 3, shuffle=False)
+    batch = batch.torch() if tensors else batch
+    assert (lambda x: x)(**batch) is batch["x"]
+    assert [list(each) for each in (dict(batch), {**batch})] == [["x"], ["x"]]
+    assert type(batch.keys) is type(batch["keys"]) is type(batch["x"])
+    asked = getattr(batch, "keys", None)
+    assert asked.tolist() == pickle.loads(pickle.dumps(asked)).tolist() == [0, 1, 2]
+    with pytest.raises(TypeError, match="by name"):
+        x, labels = batch
+
+
+def test_uint16_tokens_reach_an_embedding_in_one_step(client):
+    client.append("d", {"tokens": np.array([[1, 65535]], np.uint16)})
+    [batch] = croupier.Loader("d", 1)
+    table = torch.nn.Embedding.from_pretrained(torch.arange(65536.0)[:, None])
+    assert table(batch.torch()["tokens"].long()).flatten().tolist() == [1, 65535]

@@ -11,12 +11,13 @@ from typing import Any
 
 import torch.utils.data
 
-from croupier import _changes, _job, _native, _state
+from croupier import _changes, _frameworks, _job, _native, _state
 from croupier._batch import Samples
 from croupier._changes import Usage
 from croupier._loader import Item, Stream
 from croupier._pass import Pass, Place
 from croupier._schedule import BEGUN, rewound
+from croupier._stats import Meter
 from croupier.errors import CroupierError, FailedPreconditionError, InvalidArgumentError
 from croupier.torch._board import Board
 
@@ -62,7 +63,16 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
     could not agree on one, unless a run does that for them.
     """
 
+    # Whether the caller chooses the epochs, and else whether a framework's training loop does.
+    _chosen = False
+    _driven = False
+
     def _start(self) -> None:
+        if self._on_break == "continue":
+            raise InvalidArgumentError(
+                "a Dataset cannot tell how far its workers' pass was used: to continue, load "
+                "state_dict(consumed_batches=...), or use croupier.Loader"
+            )
         if self._schedule.settings.global_batch:
             raise InvalidArgumentError(
                 "a DataLoader would interleave the micro-batches of its workers' steps: "
@@ -89,28 +99,41 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
     def set_epoch(self, epoch: int) -> None:
         """Chooses the next pass's epoch, for persistent workers too. A loaded position in that
         epoch is kept."""
+        _frameworks.check_callers(self, self._schedule)
+        self._chosen = True
         if self._schedule.set_epoch(epoch):
             self._place = None
         if self._board and not _job.worker():
             self._post()
 
     def __iter__(self) -> Iterator[Item]:
+        _frameworks.check_callers(self, self._schedule)
         worker = _job.worker()
         if worker is None:
             self._post()
         elif self._served and self._board and self._board.read()[1] != self._serial:
             cursor, self._serial = self._board.read()
             self._schedule.move(_native.Cursor.decode(cursor))
+            self._driven = False
+        elif self._served and self._driven:
+            # The parent hears nothing of a persistent worker's later passes.
+            self._schedule.set_epoch(self.epoch + 1)
         self._served, self._reweighted = worker is not None, None
         deal = self._schedule.deal(*worker or ())
         board, serial = self._board, self._serial
         number = board.begin(*worker or (0, 0)) if board else 0
-        if board and board.is_spent(number):
+        if board and board.is_spent(number) and deal.start.position:
             deal = rewound(deal)
+            if worker and worker[0] == 0:
+                warnings.warn(
+                    "workers have read from the loaded position to the epoch's end, so this pass "
+                    "starts the epoch over; if you broke their pass off, load the state again",
+                    stacklevel=2,
+                )
         if self._own:
             deal, self._own = self._schedule.own_deal(self._own, deal.seat), None
         place = self._place = Place(deal)
-        batches = Pass(self._schedule, lambda: place, self._transform)
+        batches = Pass(self._schedule, lambda: place, self._transform, Meter(warns=False))
         return _Batches(batches, place, lambda: board.end(serial, number) if board else None)
 
     def state_dict(self, consumed_batches: int | None = None) -> dict[str, Any]:
@@ -207,6 +230,7 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         if multiprocessing.context.get_spawning_popen() is None:
             state = {**state, "_board": None, "_posted": None}
         elif not _job.worker():
+            _frameworks.check_callers(self, self._schedule)
             self._post()
         return {**state, "_place": None}
 
@@ -229,6 +253,11 @@ class Dataset(Stream[Item], torch.utils.data.IterableDataset[Item]):
         self._note_pass()
         if restored := self._board.take_restored():
             self._schedule.adopt(restored)
+        epoch = None if self._chosen else _frameworks.training_epoch(self)
+        self._driven = epoch is not None
+        if epoch is not None and epoch > self.epoch:
+            self._schedule.set_epoch(epoch)
+            self._place = None
         start = self._schedule.deal().start.encode()
         if start != self._posted:
             self._serial, self._posted = self._board.post(start), start

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch.utils.data
 
-from croupier import _native, _state
+from croupier import _frameworks, _native, _state
 from croupier._credentials import Credentials
 from croupier._link import Files
 from croupier._loader import Stream
@@ -116,6 +116,7 @@ class _Keys:
         return _state.save(progress.deal, taken)
 
     def _begin(self) -> _Pass:
+        _frameworks.check_callers(self, self._schedule)
         last, self._progress = self._progress, None
         if last and (last.finished or self._restored):
             self._schedule.move(rewound(last.deal).start)
@@ -131,6 +132,9 @@ class _Keys:
 
     def _chunks(self, bound: list[_Progress]) -> Iterator[Iterator[Any]]:
         if not bound:
+            epoch = _frameworks.training_epoch(self) if self._chosen is None else None
+            if epoch is not None and epoch > self.epoch:
+                self._schedule.set_epoch(epoch)
             self._progress = _Progress(self._schedule.deal())
             bound.append(self._progress)
         [progress] = bound
@@ -167,7 +171,11 @@ def _source(dataset: str | Files | Sized) -> str | int:
         return dataset.name
     # These types have a length too, but it does not count a dataset's indices.
     if isinstance(dataset, torch.utils.data.Sampler | torch.utils.data.IterableDataset | Stream):
-        raise TypeError(f"pass the map-style dataset itself, and not a {type(dataset).__name__}")
+        # Lightning builds a batch sampler anew, round a sampler of its own.
+        remedy = f"; {_frameworks.LIGHTNING_REMEDY}" * _frameworks.is_lightning(sys._getframe(2))
+        raise TypeError(
+            f"pass the map-style dataset itself, and not a {type(dataset).__name__}{remedy}"
+        )
     if not isinstance(dataset, Sized):
         raise TypeError(
             f"dataset must be a source's name or have a length, and {type(dataset).__name__} "
@@ -234,7 +242,10 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
 
     def __len__(self) -> int:
         """This rank's indices in a whole epoch. A resumed pass has fewer."""
-        return 0 if self._is_empty() else rewound(self._schedule.deal()).steps
+        if self._is_empty():
+            return 0
+        _frameworks.check_callers(self, self._schedule)
+        return rewound(self._schedule.deal()).steps
 
     @property
     def num_samples(self) -> int:  # type: ignore[override]
@@ -318,6 +329,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
 
     def __len__(self) -> int:
         """The steps of a whole epoch, on every rank. A resumed pass has fewer."""
+        _frameworks.check_callers(self, self._schedule)
         return rewound(self._schedule.deal()).steps
 
     @property

@@ -1,0 +1,1 @@
+"""Running a user's functions over the batches of a pass."""
