@@ -7,6 +7,7 @@ import argparse
 import gzip
 import statistics
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ Batches = Callable[[int], Iterable[Sized]]
 
 def flags(summary: str | None, gigabytes: float = 2.2) -> argparse.ArgumentParser:
     """`./dev bench` gives every part the same arguments."""
+    # A benchmark's loop does little else than wait for data.
+    warnings.filterwarnings("ignore", "the loop has waited for data")
     parser = argparse.ArgumentParser(description=summary)
     parser.add_argument("--gigabytes", type=float, default=gigabytes, help="of each large dataset")
     parser.add_argument("--rounds", type=int, default=5, help="how often each figure is measured")

@@ -343,6 +343,12 @@ class Batch(Samples):
             parts.append(part)
         return parts
 
+    def _without_padding(self) -> "Batch":
+        part = self._rows(0, len(self) - self.padding)
+        if (buckets := vars(self).get("bucket_offsets")) is not None:
+            part.bucket_offsets = buckets[buckets <= len(part)]
+        return part
+
     def _rows(self, first: int, end: int) -> "Batch":
         """Returns a view of some of the samples of a batch that is still in NumPy's arrays."""
 

@@ -96,6 +96,11 @@ def _check_gathered_once(part: Any, schedule: "Schedule") -> None:
             )
 
 
+def is_predicting() -> bool:
+    """Returns whether Lightning's `predict` is a caller, which gives a DataLoader no padding."""
+    return any(_module_of(frame).endswith(".prediction_loop") for frame in _callers(*_LIGHTNING))
+
+
 def training_epoch(part: Any) -> int | None:
     """Returns the epoch of the framework's training loop that is reading the part, if one is."""
     for frame in _callers("transformers.trainer", *_LIGHTNING):
@@ -108,3 +113,21 @@ def training_epoch(part: Any) -> int | None:
             if any(_holds(loader, part) for loader in loaders):
                 return int(loop.epoch_progress.current.processed)  # type: ignore[union-attr]
     return None
+
+
+def align_count(loader: Any, batches_done: Callable[[], int]) -> None:
+    """Corrects Lightning's count of an epoch's batches, if it is Lightning that has loaded a state.
+
+    Lightning ends an epoch by that count, which is wrong after a resume with another global batch.
+    """
+    for frame in _callers(*_LIGHTNING):
+        loop: Any = frame.f_locals.get("self")
+        if type(loop).__name__ != "_FitLoop" or loop._combined_loader.flattened != [loader]:
+            continue
+        progress, done = loop.epoch_loop.batch_progress, batches_done()
+        count = progress.current
+        if done != count.ready:
+            shift = (len(loader) if progress.is_last_batch else done) - count.ready
+            for name in ("ready", "started", "processed", "completed"):
+                setattr(count, name, getattr(count, name) + shift)
+        return

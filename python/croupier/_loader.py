@@ -153,8 +153,7 @@ class Stream(Generic[Item]):
     def __len__(self) -> int:
         """The batches of a whole epoch, on every rank. A resumed pass has fewer."""
         _frameworks.check_callers(self, self._schedule)
-        epoch = self._place_in(rewound(self._current_deal()))
-        return (epoch.steps - 1) * epoch.micro_steps(0) + epoch.micro_steps(epoch.steps - 1)
+        return self._place_in(rewound(self._current_deal())).batches
 
     @property
     def steps(self) -> int:
@@ -312,6 +311,12 @@ class Loader(Stream[Item]):
         """Takes a state or a batch's cursor, saved at any world size and batch size."""
         self._schedule.load(state)
         self._place = None
+        _frameworks.align_count(self, self._batches_done)
+
+    def _batches_done(self) -> int:
+        """Returns how many of its epoch's batches a loaded state has behind it."""
+        ended = self._schedule.state()["finished"]
+        return len(self) - (0 if ended else self._place_in(self._deal()).batches)
 
     def skip(self, steps: int) -> None:
         """Jumps over the next steps, also in mid-pass. Every rank must do so, at the same step."""

@@ -10,7 +10,7 @@ from importlib import import_module
 from time import perf_counter
 from typing import Any
 
-from croupier import _native
+from croupier import _frameworks, _native
 from croupier._batch import Batch, Start
 from croupier._schedule import Schedule
 from croupier._settings import TAILS
@@ -48,6 +48,13 @@ class Place:
     @property
     def finished(self) -> bool:
         return self.step >= self.steps
+
+    @property
+    def batches(self) -> int:
+        """How many batches the whole deal is yielded in."""
+        return self.steps and (self.steps - 1) * self.micro_steps(0) + self.micro_steps(
+            self.steps - 1
+        )
 
     @property
     def begun(self) -> bool:
@@ -166,6 +173,10 @@ def _read(schedule: Schedule, place: Place, meter: Meter) -> Iterator[Batch]:
             return
         schedule.transport = reader.transport
         batch = Batch(fields, of_pass, record)
+        if batch.padding and _frameworks.is_predicting():
+            batch = batch._without_padding()
+            if not len(batch):
+                return
         place.real_samples = batch.global_real_samples
         if place.micro_batch is None:
             yield batch

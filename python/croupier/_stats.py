@@ -64,7 +64,7 @@ class Meter:
         self._failed += 1
         if len(self._failed_keys) < _MOST_FAILED_KEYS:
             self._failed_keys.append(key)
-        # Each power of ten warns again, so that a fault in the function does not pass for a bad file.
+        # Each power of ten warns again, so that a faulty function does not pass for a bad file.
         if str(self._failed).rstrip("0") == "1":
             warnings.warn(f"{message}; samples masked so far: {self._failed:,}", stacklevel=2)
 

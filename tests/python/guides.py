@@ -29,7 +29,7 @@ def newcomers_environment():
     programs = [BIN.resolve(), Path(sys.executable).parent, os.environ["PATH"]]
     return {
         "PATH": os.pathsep.join(map(str, programs)),
-        "PYTHONPATH": str(Path(croupier.__file__).resolve().parents[1]),
+        "PYTHONPATH": str(Path(croupier.__file__).parents[1].resolve()),
         "PYTHONDONTWRITEBYTECODE": "1",
     }
 

@@ -3,6 +3,7 @@
 import os
 import pickle
 import traceback
+import warnings
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 import croupier
+from conftest import wait_until
 from croupier.torch import Dataset
 
 from .helpers import flat, keys, stored
@@ -115,6 +117,22 @@ def test_resumes_at_every_step_with_another_w(fill, before, after):
             assert keys(loader) == first and resumed.state_dict(2) == states[2]
     resumed.load_state_dict(states[-1])
     assert keys(loader) == second
+
+
+def test_a_pass_that_starts_over_after_workers_have_read_to_the_end_warns(fill, capfd):
+    fill(26)
+    dataset = Dataset("d", 4)
+    dataset.load_state_dict(dataset.state_dict(consumed_batches=1))
+    batches = iter(load(dataset, 3))
+    next(batches)
+    wait_until(lambda: dataset._board._cells.spent)
+    del batches
+
+    def show_warnings(_):
+        warnings.showwarning = lambda message, *_: os.write(2, str(message).encode())
+
+    assert len(list(load(dataset, 3, worker_init_fn=show_warnings))) == 7
+    assert capfd.readouterr().err.count("load the state again") == 1
 
 
 def test_a_state_that_would_count_read_ahead_is_refused(fill):

@@ -5,7 +5,6 @@ of them. The files are not in /dev/shm, which containers keep small.
 """
 
 import io
-import mmap
 import os
 import pickle
 import sys
@@ -74,13 +73,13 @@ class _Writer(pickle.Pickler):
 
 
 class _Reader(pickle.Unpickler):
-    def __init__(self, memory: mmap.mmap | bytearray, start: int) -> None:
-        super().__init__(io.BytesIO(memory[start:]))
+    def __init__(self, memory: Any, extent: tuple[int, int]) -> None:
+        super().__init__(io.BytesIO(memory[slice(*extent)]))
         self._memory = memory
 
     def persistent_load(self, where: Any) -> Any:
         start, end, shape, dtype = where
-        data = np.frombuffer(self._memory, np.uint8, end - start, start)
+        data = self._memory[start:end]
         if isinstance(dtype, np.dtype):
             return data.view(dtype).reshape(shape)
         return sys.modules["torch"].from_numpy(data).view(dtype).reshape(shape)
@@ -95,15 +94,10 @@ def write(value: Any, path: str) -> tuple[int, int]:
         return start, start + file.write(pickled.getbuffer())
 
 
+def read(memory: Any, extent: tuple[int, int]) -> Any:
+    """Returns the value in a file's bytes. Each of its large arrays keeps `memory` alive."""
+    return _Reader(memory, extent).load()
+
+
 def read_copy(path: str, extent: tuple[int, int]) -> Any:
-    memory = bytearray(extent[1])
-    with open(path, "rb") as file:
-        file.readinto(memory)
-    return _Reader(memory, extent[0]).load()
-
-
-def read_view(path: str, extent: tuple[int, int]) -> tuple[Any, mmap.mmap]:
-    """Also returns the mapping, which lives for as long as any of the value's arrays."""
-    with open(path, "r+b") as file:
-        memory = mmap.mmap(file.fileno(), extent[1], mmap.MAP_SHARED | mmap.MAP_POPULATE)
-    return _Reader(memory, extent[0]).load(), memory
+    return read(np.fromfile(path, np.uint8, extent[1]), extent)

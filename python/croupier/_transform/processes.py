@@ -5,7 +5,9 @@ later fork would inherit.
 """
 
 import ctypes
+import gc
 import itertools
+import mmap
 import multiprocessing
 import os
 import pickle
@@ -19,18 +21,21 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
+import numpy as np
+
 from croupier import _job
 from croupier._batch import Batch
 from croupier._transform import handover
 from croupier._transform.work import Work
 from croupier.errors import TransformError
 
-# Once the caller holds this many batches, it gets copies, since each view holds a descriptor.
+# Once the caller holds this many batches, it gets copies, since each view holds descriptors.
 _MOST_VIEWS = 16
-_CLOSE_ON_EXEC = 1
+_MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_views: "weakref.WeakSet[Any]" = weakref.WeakSet()
+# The files that the caller's batches lie in.
+_viewed: "set[_File]" = set()
 _forks = 0
 
 
@@ -47,11 +52,19 @@ class _File:
 
     def __init__(self) -> None:
         # conda's Python is built without `os.memfd_create`.
-        descriptor = _libc.memfd_create(b"croupier-transform", _CLOSE_ON_EXEC)
+        descriptor = _libc.memfd_create(b"croupier-transform", _MFD_CLOEXEC)
         if descriptor < 0:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), "memfd_create")
         self.path = f"/proc/{os.getpid()}/fd/{descriptor}"
         weakref.finalize(self, os.close, descriptor)
+        self._descriptor = descriptor
+        self._mapping: mmap.mmap | None = None
+
+    def view(self, size: int) -> Any:
+        """Returns a new array of the first bytes, which is the base of all that is cut from it."""
+        if self._mapping is None or len(self._mapping) < size:
+            self._mapping = mmap.mmap(self._descriptor, 0, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+        return np.frombuffer(self._mapping, np.uint8, size)
 
 
 class InWorker(Exception):
@@ -118,17 +131,18 @@ class Processes:
             pipe.close()
 
     def _take(self, file: _File, extent: tuple[int, int]) -> Any:
-        if len(_views) >= _MOST_VIEWS:
+        if len(_viewed) >= _MOST_VIEWS:
             result = handover.read_copy(file.path, extent)
             self._free.append(file)
             return result
-        result, memory = handover.read_view(file.path, extent)
-        _views.add(memory)
+        memory = file.view(extent[1])
+        _viewed.add(file)
         weakref.finalize(memory, _release, weakref.ref(self), file, _forks)
-        return result
+        return handover.read(memory, extent)
 
 
 def _release(owner: "weakref.ref[Processes]", file: _File, forks: int) -> None:
+    _viewed.remove(file)
     # A child that was forked meanwhile may still hold the batch.
     if (processes := owner()) and forks == _forks:
         processes._free.append(file)
@@ -151,6 +165,8 @@ def _serve(work: Work, pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.current_thread().name = _job.TRANSFORM_THREADS
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # A collection would touch, and so copy, every page of the parent's objects.
+    gc.freeze()
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
     with suppress(EOFError, ConnectionError):

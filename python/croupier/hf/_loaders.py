@@ -51,8 +51,8 @@ class EvalLoader(PreparedLoader):
     def __iter__(self) -> Iterator[Any]:
         last = len(self) - 1
         with self._active():
-            for number, (self._same, inputs) in enumerate(self._batches()):
-                self.end_of_dataloader = number == last
+            for number, (same, inputs) in enumerate(self._batches()):
+                self._same, self.end_of_dataloader = same, number == last
                 yield inputs
 
     def gather(self, values: Any) -> Any:

@@ -68,7 +68,7 @@ class _Stub(datasets.Dataset):  # type: ignore[misc]
 class SFTTrainer(Trainer, trl.SFTTrainer):  # type: ignore[misc]
     """Takes the stock arguments, and sources as `croupier.hf.Trainer` does.
 
-    A source may have packs, tokens, or text and conversations, which are tokenized as they are read.
+    A source may have packs, tokens, text or conversations. Text is tokenized as it is read.
     """
 
     def _stub(self, dataset: Any) -> Any:

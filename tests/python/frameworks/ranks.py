@@ -17,6 +17,11 @@ def launch(ranks, job, folder, *args):
     return results(folder, ranks)
 
 
+def together(ranks):
+    """The keys of all ranks in the order that they were dealt."""
+    return flat(flat(zip(*ranks, strict=True)))
+
+
 def check_sharded_once(ranks, setups):
     """Each set-up has two different epochs of 6 steps a rank, with every sample once."""
     assert list(ranks[0]) == setups

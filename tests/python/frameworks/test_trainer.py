@@ -6,8 +6,8 @@ import pytest
 import croupier
 
 from ..guides import run_guide
-from ..helpers import flat, keys
-from .ranks import launch
+from ..helpers import ROOT, flat, keys
+from .ranks import launch, together
 
 
 def order(epoch, name="d", seed=42):
@@ -15,11 +15,6 @@ def order(epoch, name="d", seed=42):
     loader = croupier.Loader(name, 1000, seed=seed)
     loader.set_epoch(epoch)
     return flat(keys(loader))
-
-
-def together(ranks):
-    """The keys of all ranks in the order that they were dealt."""
-    return flat(flat(zip(*ranks, strict=True)))
 
 
 def test_two_processes_train_on_every_sample_or_are_refused(fill, tmp_path):
@@ -87,6 +82,13 @@ def test_a_checkpoint_resumes_by_a_seek_on_another_number_of_processes(fill, tmp
         limited = together(rank["limited"]["seen"] for rank in found)
         assert found[0]["limited"]["steps"] == 80
         assert limited == (expected + order(2))[60:][: len(limited)]
+
+
+@pytest.mark.slow
+def test_a_checkpoint_of_version_1_goes_on_in_the_same_order(fill, tmp_path):
+    fill(20)
+    [seen] = launch(1, "with_trainer.py", tmp_path, "released", ROOT / "tests/fixtures/trainer1")
+    assert flat(seen) == order(0, seed=3)[8:]
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """The stock Trainer and Croupier's, on the source "d". Arguments: a folder and a scenario."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -161,6 +162,13 @@ def resume():
         "other": trained(make(batch=3, gradient_accumulation_steps=2, dataloader_num_workers=2), 3),
         "limited": trained(make(batch=3, max_steps=80), 3),
     }
+
+
+def released():
+    options = {"batch": 4, "data_seed": 3, "num_train_epochs": 1}
+    trained(make(save_strategy="steps", save_steps=2, **options))
+    shutil.copytree(sys.argv[3], folder / "out/checkpoint-2", dirs_exist_ok=True)
+    return trained(make(**options), 2)["seen"]
 
 
 result = globals()[scenario]()
