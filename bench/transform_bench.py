@@ -83,7 +83,7 @@ def compare(count: int, size: tuple[int, int], side: int, rounds: int) -> None:
         }
         transform = functools.partial(decode, augment)
         ours = croupier.Loader("photos", BATCH, server=server.address, sample_transform=transform)
-        loaders = {**peers, "Croupier, default settings": ours}
+        loaders: dict[str, Any] = {**peers, "Croupier, default settings": ours}
         entrants = {name: functools.partial(rate, each, count) for name, each in loaders.items()}
         # The first epoch starts the persistent workers, and fills the caches.
         in_turn(entrants, 1)

@@ -28,7 +28,8 @@ def keys_for(caller: FrameType, keys: Any, fields: Mapping[str, Any]) -> Any:
     if isinstance(keys, np.ndarray):
         both = keys.view(_callable(np.ndarray))
     elif hasattr(keys, "as_subclass"):
-        both = keys.as_subclass(_callable(type(keys)))
+        tensor: type = type(keys)
+        both = keys.as_subclass(_callable(tensor))
     else:
         return keys
     both.names = list(fields)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch.utils.data
 
 from croupier._batch import Batch
 from croupier._sample import samples_of
 from croupier.errors import InvalidArgumentError
+from croupier.hf._prepare import as_tensors
 
 Row = dict[str, Any]
 
@@ -75,4 +75,5 @@ def ready(result: Any) -> Row:
         raise InvalidArgumentError(
             f"a trainer needs a dict of the model's arguments, and not a {type(result).__name__}"
         )
-    return {name: torch.utils.data.default_convert(value) for name, value in inputs.items()}
+    converted: Row = as_tensors(dict(inputs))
+    return converted

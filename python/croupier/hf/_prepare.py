@@ -46,6 +46,13 @@ def take_seat(accelerator: Any, settings: Settings) -> None:
     settings.replicated = world_size < accelerator.num_processes
 
 
+def as_tensors(batch: Any) -> Any:
+    """Converts arrays as a DataLoader would."""
+    if isinstance(batch, Samples):
+        return batch.torch()
+    return torch.utils.data.default_convert(batch)  # type: ignore[no-untyped-call]
+
+
 class PreparedLoader:
     """What `prepare` returns. It also has the attributes of its `loader`, such as `stats`."""
 
@@ -116,9 +123,7 @@ class PreparedLoader:
                 state._remove_dataloader(self)
 
     def _placed(self, batch: Any) -> Any:
-        batch = (
-            batch.torch() if isinstance(batch, Samples) else torch.utils.data.default_convert(batch)
-        )
+        batch = as_tensors(batch)
         accelerator = self._accelerator
         if not accelerator.device_placement:
             return batch
