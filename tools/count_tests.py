@@ -1,6 +1,6 @@
 """Prints the test cases' totals over Bazel and pytest, and fails if any failed.
 
-usage: count_tests.py [BAZEL_BUILD_EVENTS.json] PYTEST.xml
+usage: count_tests.py [BAZEL_BUILD_EVENTS.json] PYTEST.xml...
 """
 
 import json

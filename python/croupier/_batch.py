@@ -10,6 +10,7 @@ import numpy as np
 
 from croupier import _frameworks, _language, _native, _unpacking
 from croupier._ragged import Ragged, is_tensor
+from croupier.errors import FailedPreconditionError
 
 if TYPE_CHECKING:
     from torch.types import Device
@@ -89,7 +90,11 @@ class Samples:
 
     @property
     def keys(self) -> Any:
-        return _unpacking.keys_for(sys._getframe(1), self.__dict__["keys"], self.fields)
+        keys = self.__dict__["keys"]
+        # A compiled function has no frames.
+        if not isinstance(keys, np.ndarray) and is_tensor(keys) and _is_compiling():
+            return keys
+        return _unpacking.keys_for(sys._getframe(1), keys, self.fields)
 
     @keys.setter
     def keys(self, keys: Any) -> None:
@@ -130,6 +135,8 @@ class Samples:
         fields = vars(self).get("fields", {})
         if name in fields:
             return fields[name]
+        if name in ("get", "items", "pop", "values"):
+            return getattr(fields, name)
         if name in _USUAL:
             return _USUAL[name]
         raise AttributeError(f"there is no attribute or field {name!r}: the fields are {[*fields]}")
@@ -315,6 +322,11 @@ class Batch(Samples):
             shifted: Counts for `for_megatron` and `for_torchtitan`, and not `for_transformers`.
             group: The data-parallel process group. By default all the ranks.
         """
+        if "_step" in vars(self) and "failed" in vars(self):
+            raise FailedPreconditionError(
+                "the step's later micro-batches may have samples that fail, so its targets cannot "
+                "be counted yet: leave out on_error, or global_batch"
+            )
         step = vars(self).get("_step") or _Step(self)
         key = (shifted, field, loss_mask)
         if key not in step.loss_tokens:
@@ -371,6 +383,12 @@ class Batch(Samples):
             return array
         # A blocking copy would wait for all that the device has queued.
         return _as_tensor(array, False).to(self.keys.device, non_blocking=True)
+
+
+def _is_compiling() -> bool:
+    import torch
+
+    return torch.compiler.is_compiling()
 
 
 def _as_tensor(array: Any, bfloat16: bool) -> Any:

@@ -96,6 +96,11 @@ def _check_gathered_once(part: Any, schedule: "Schedule") -> None:
             )
 
 
+def refuse_stock_trainer(kind: str) -> None:
+    if any(_callers("transformers.trainer")):
+        raise FailedPreconditionError(f"the stock Trainer cannot read {kind}: {HF_REMEDY}")
+
+
 def is_predicting() -> bool:
     """Returns whether Lightning's `predict` is a caller, which gives a DataLoader no padding."""
     return any(_module_of(frame).endswith(".prediction_loop") for frame in _callers(*_LIGHTNING))
@@ -131,3 +136,23 @@ def align_count(loader: Any, batches_done: Callable[[], int]) -> None:
             for name in ("ready", "started", "processed", "completed"):
                 setattr(count, name, getattr(count, name) + shift)
         return
+
+
+class PaddedStep:
+    """While this lives, Accelerate's `gather_for_metrics` removes a last step's padding.
+
+    It is for a loader that `croupier.hf` has not prepared, and leaves accumulation as it is.
+    """
+
+    def __init__(self, real_samples: int) -> None:
+        self.remainder = real_samples
+        state = sys.modules.get("accelerate.state")
+        if state and state.GradientState._shared_state:
+            gradients = state.GradientState()
+            if not gradients.in_dataloader:
+                gradients.dataloader_references = [None, self]
+
+    @property
+    def end_of_dataloader(self) -> bool:
+        callers = _callers("accelerate.accelerator")
+        return any(frame.f_code.co_name == "gather_for_metrics" for frame in callers)

@@ -95,7 +95,7 @@ def _find_masks(batch: "Batch", beside: list[str], loss_mask: Mask) -> list[str]
                 f"the loader leaves out {name!r}: add it to the fields, or say loss_mask=False"
             )
     for name in batch.fields:
-        if name in (*_MASKS, "labels") and name not in beside and _is_list(batch[name]):
+        if name in (*_MASKS, "labels") and name not in beside and is_list(batch[name]):
             raise InvalidArgumentError(f"the field {name!r} is not as long as the tokens")
     if unknown := [name for name in beside if name not in (*_MASKS, "labels")]:
         raise InvalidArgumentError(
@@ -105,7 +105,7 @@ def _find_masks(batch: "Batch", beside: list[str], loss_mask: Mask) -> list[str]
     return [name for name in beside if name in _MASKS]
 
 
-def _is_list(value: Any) -> bool:
+def is_list(value: Any) -> bool:
     """Returns whether a field has a list of numbers for each sample."""
     if isinstance(value, Ragged):
         return value.values.ndim == 1 and value.dtype.startswith(("int", "uint", "bool", "float"))
@@ -113,7 +113,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _aligned(value: Any, tokens: Any) -> bool:
-    if not _is_list(value) or isinstance(value, Ragged) != isinstance(tokens, Ragged):
+    if not is_list(value) or isinstance(value, Ragged) != isinstance(tokens, Ragged):
         return False
     if isinstance(value, Ragged):
         return bool(value.offsets.equal(tokens.offsets))
@@ -125,7 +125,7 @@ def _matrix(batch: "Batch", name: str) -> tuple[Any, Any]:
     import torch
 
     value = batch[name]
-    if not _is_list(value):
+    if not is_list(value):
         raise InvalidArgumentError(f"the field {name!r} is no list of numbers: tokenize it")
     if isinstance(value, Ragged):
         return value.padded()

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
-from croupier import _native
+from croupier import _frameworks, _native
 from croupier._append.request import in_python_terms
 from croupier._settings import field_names, text, whole
 from croupier.errors import CroupierError, InvalidArgumentError
@@ -183,6 +183,13 @@ class Files:
         self._request = request_of(self._paths, options)
         digest = hashlib.sha256(json.dumps(self._request).encode()).hexdigest()
         self.name = f"files:{digest[:24]}"
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        _frameworks.refuse_stock_trainer("Files")
+        raise TypeError("Files have no length: see the samples of a Loader that reads them")
 
     def __repr__(self) -> str:
         more = f" and {len(self._paths) - 1} more" if len(self._paths) > 1 else ""

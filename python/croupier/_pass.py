@@ -57,6 +57,11 @@ class Place:
         )
 
     @property
+    def is_uneven(self) -> bool:
+        """Whether the ranks cannot share the last step's samples equally."""
+        return (self.deal.start.length - self.deal.start.position) % self.deal.seat.world_size > 0
+
+    @property
     def begun(self) -> bool:
         return self.step > self.first_step or self.micro_step > 0
 
@@ -94,6 +99,7 @@ class Pass:
         self._step = (0, 0)
         # Whether the caller has been told that there are no more batches.
         self.ended = False
+        self._padded_step: _frameworks.PaddedStep | None = None
 
     def __iter__(self) -> "Pass":
         return self
@@ -110,7 +116,7 @@ class Pass:
                 self._yielded = 0.0
             place = self._place = self._place or self._begin()
             if place.finished:
-                self.ended = True
+                self.ended, self._padded_step = True, None
                 raise StopIteration
             results, self._results = self._results, None
             moved = self._step != (place.step, place.micro_step) or self._deal is not place.deal
@@ -135,7 +141,12 @@ class Pass:
             if not place.micro_step:
                 place.step += place.workers
             self._step = place.step, place.micro_step
-            self._results = None if place.finished else results
+            if not place.finished:
+                self._results = results
+            elif (
+                place.is_uneven and self._schedule.settings.tail == "pad" and not place.micro_batch
+            ):
+                self._padded_step = _frameworks.PaddedStep(place.real_samples)
             return result
 
 

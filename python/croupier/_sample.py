@@ -71,6 +71,10 @@ def collate(
         if any(not isinstance(each, tuple) or len(each) != len(first) for each in results):
             raise _differs(name, "their lengths")
         columns = [collate(column, stack, name) for column in zip(*results, strict=True)]
+        # A tuple has no `torch()`, so beside a tensor its numbers become tensors at once.
+        if any(map(is_tensor, first)):
+            tensor = sys.modules["torch"].from_numpy
+            columns = [tensor(one) if isinstance(one, np.ndarray) else one for one in columns]
         return getattr(first, "_make", tuple)(columns)
     if any(each is None for each in results):
         return list(results)

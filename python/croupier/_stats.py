@@ -49,6 +49,8 @@ class Meter:
     def __init__(self, warns: bool = True) -> None:
         self.batches = 0
         self.waiting = self.transforming = self.stepping = 0.0
+        # The part of `transforming` that went into starting processes.
+        self.starting = 0.0
         # The count of batches at which `judge` is next to be called. The first call only leaves
         # the job's start out of the first stretch.
         self.due = 1 if warns else -1
@@ -80,6 +82,8 @@ class Meter:
             return
         self.due = -1
         cause = f"the transform: {transform_advice}"
+        if self.starting > self.transforming / 2:
+            cause = "processes to start, since the passes are short: set transform_threads instead"
         if waiting > transforming:
             cause = (
                 "the server: name only the fields that you need, raise prefetch if the waits come "

@@ -1,26 +1,31 @@
-"""Lets `model(**batch)` and `dict(batch)` have the fields, while `batch.keys` is an array.
+"""Lets `**batch`, `dict(batch)` and `batch.keys()` have the fields, while `batch.keys` is an array.
 
-Both ask for an attribute `keys` and call it. They ask from within the interpreter, so the caller's
-instruction tells them apart from code that spells out `batch.keys`.
+All three ask for the attribute `keys` and call it. Only the caller's instruction tells them apart
+from code that wants the array.
 """
 
 import dis
 import functools
+import sys
 from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
-_MERGES = {dis.opmap["DICT_MERGE"], dis.opmap["DICT_UPDATE"]}
-_LOAD_ATTR = dis.opmap["LOAD_ATTR"]
+_CACHE, _LOAD_ATTR = dis.opmap["CACHE"], dis.opmap["LOAD_ATTR"]
+# From Python 3.12 on, `batch.keys()` is a LOAD_ATTR with this bit in its argument.
+_METHOD_BIT = int(sys.version_info >= (3, 12))
+_CALLS = {dis.opmap.get(name) for name in ("DICT_MERGE", "DICT_UPDATE", "LOAD_ATTR", "LOAD_METHOD")}
 
 
 def keys_for(caller: FrameType, keys: Any, fields: Mapping[str, Any]) -> Any:
-    instruction = caller.f_code.co_code[caller.f_lasti]
-    if instruction == _LOAD_ATTR:
+    code, at = caller.f_code.co_code, caller.f_lasti
+    while code[at] == _CACHE:
+        at -= 2
+    if code[at] == _LOAD_ATTR and not code[at + 1] & _METHOD_BIT:
         return keys
-    if instruction in _MERGES:
+    if code[at] in _CALLS:
         return fields.keys
     # The caller has called `dict`, or `getattr`. Where it may be either, the array serves both.
     if not {"dict", "OrderedDict", "update"}.intersection(caller.f_code.co_names):

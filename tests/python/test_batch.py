@@ -1,5 +1,6 @@
 """What a batch gives: views, ragged fields, nulls and tensors."""
 
+import collections
 import copy
 import gc
 import pickle
@@ -126,8 +127,20 @@ def test_a_batch_unpacks_into_its_fields_and_its_keys_stay_an_array(fill, tensor
     assert type(batch.keys) is type(batch["keys"]) is type(batch["x"])
     asked = getattr(batch, "keys", None)
     assert asked.tolist() == pickle.loads(pickle.dumps(asked)).tolist() == [0, 1, 2]
+    assert list(batch.keys()) == list(collections.UserDict(batch)) == ["x"]
+    assert [name for name, _ in batch.items()] == ["x"] and batch.get("y") is None
+    # The interpreter specialises an instruction that runs often.
+    assert {(type(batch.keys), *dict(batch)) for _ in range(1000)} == {(type(batch["x"]), "x")}
     with pytest.raises(TypeError, match="by name"):
         x, labels = batch
+
+
+@pytest.mark.slow
+def test_a_compiled_function_reads_the_keys(fill):
+    fill(3)
+    [batch] = croupier.Loader("d", 3, shuffle=False)
+    compiled = torch.compile(lambda batch: batch.keys + 1, fullgraph=True, backend="eager")
+    assert compiled(batch.torch()).tolist() == [1, 2, 3]
 
 
 def test_uint16_tokens_reach_an_embedding_in_one_step(client):

@@ -146,14 +146,20 @@ def test_a_killed_client_frees_its_memory_though_its_child_lives(server, large):
         print("ready", flush=True)
         input()
     """
-    files = set(os.listdir("/dev/shm"))
+
+    def files():
+        # The processes of other tests come and go, and torch and OpenMP keep files for them.
+        theirs = ("__KMP_", "torch_", "sem.", "pym-")
+        return {name for name in os.listdir("/dev/shm") if not name.startswith(theirs)}
+
+    before = files()
     with started(script(code)) as process:
         assert process.stdout.readline() == "ready\n"
         wait_until(lambda: segments_of(server.process.pid) == 1)
         process.kill()
         wait_until(lambda: status(server)["shared_memory_bytes"] == 0)
         wait_until(lambda: segments_of(server.process.pid) == 0)
-    assert set(os.listdir("/dev/shm")) <= files
+    assert files() <= before
 
 
 def test_a_closed_loader_keeps_only_the_memory_of_its_kept_batches(large):

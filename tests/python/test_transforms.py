@@ -184,6 +184,9 @@ def test_a_collate_function_decides_what_is_yielded_and_a_transform_follows_it(f
     [(x, labels)] = pairs
     assert (x[:, 0].tolist(), labels.tolist()) == ([0, 3, 6, 9], [0, 1, 2, 3])
 
+    pairs = Loader("d", 4, sample_transform=lambda s: (torch.ones(2), s.label), **options)
+    assert [[type(column) for column in pair] for pair in pairs] == [[torch.Tensor] * 2]
+
     def total(samples):
         return {"total": sum(sample["x"] for sample in samples)}
 
@@ -278,6 +281,26 @@ def test_micro_batches_count_their_whole_step_after_a_process(client):
     client.append("d", {"input_ids": [[1, 2, 3]] * 4})
     loader = Loader("d", 1, global_batch=4, transform=lambda b: b, transform_processes=1)
     assert [batch.count_loss_tokens() for batch in loader] == [8] * 4
+
+
+def test_nulls_follow_what_the_function_has_made_of_a_field(client):
+    client.append("d", {"filled": [None, "a"], "emptied": ["b", None]})
+
+    def swap(sample):
+        return {"filled": sample["filled"] or "", "emptied": None}
+
+    [batch] = Loader("d", 2, sample_transform=swap, transform_threads=0)
+    assert {name: nulls.tolist() for name, nulls in batch.nulls.items()} == {
+        "filled": [False, False],
+        "emptied": [True, True],
+    }
+
+
+def test_a_step_with_samples_that_may_yet_fail_has_no_count_of_targets(client):
+    client.append("d", {"input_ids": np.ones((4, 3), np.int64)})
+    loader = Loader("d", 1, global_batch=4, sample_transform=dict, on_error="mask")
+    with pytest.raises(croupier.FailedPreconditionError, match="leave out on_error"):
+        next(iter(loader)).count_loss_tokens()
 
 
 def large(sample):

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import multiprocessing
 import os
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -26,6 +27,9 @@ _MOST_DEFAULT_PROCESSES = 8
 
 class Transform:
     """A loader's functions, and the threads or processes that run them."""
+
+    # The name under which the caller sets the number of processes.
+    setting = "transform_processes"
 
     def __init__(self, work: Work, threads: int, processes: int | None) -> None:
         self.work = work
@@ -63,9 +67,9 @@ class Transform:
     def advice(self) -> str:
         """The setting to change when a job waits for this transform."""
         if self.processes:
-            return f"raise transform_processes from {self.processes}, if there are cores to spare"
+            return f"raise {self.setting} from {self.processes}, if there are cores to spare"
         if self._needs_caller or not self.threads:
-            return "it runs on the calling thread, so set transform_processes"
+            return f"it runs on the calling thread, so set {self.setting}"
         return f"raise transform_threads from {self.threads}, or set transform_processes"
 
     def apply(self, read: Read, first_batches: Read, meter: Meter) -> Iterator[Any]:
@@ -88,7 +92,9 @@ class Transform:
 
         # A DataLoader's worker may have no children, and is itself the process that was wanted.
         if self.processes and not multiprocessing.current_process().daemon:
+            start = time.perf_counter()
             pool = Processes(self.work, self.processes)
+            meter.starting += time.perf_counter() - start
             yield from _ahead(pool, 2 * self.processes, read(), finish)
             return
         if self.threads and not self.processes and not self._needs_caller:

@@ -130,6 +130,9 @@ class Work:
                 )
             return columns
         batch.fields = dict(columns)
+        batch.nulls = {
+            name: _nulls_in(columns[name], len(batch)) for name in batch.nulls if name in columns
+        }
         if self.on_error == "mask":
             batch.failed = np.isin(np.arange(len(batch)), list(failed))
         return batch
@@ -164,6 +167,11 @@ class Work:
 
 def _step_of(batch: Batch) -> str:
     return f"step {batch.step} of epoch {batch.epoch} (global step {batch.global_step})"
+
+
+def _nulls_in(column: Any, length: int) -> Any:
+    listed = isinstance(column, list) and len(column) == length
+    return np.array([value is None for value in column] if listed else [False] * length, bool)
 
 
 def _without_rows(columns: Any) -> Any:

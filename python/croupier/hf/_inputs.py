@@ -1,5 +1,6 @@
 """Turning a batch into the arguments of a model from Hugging Face."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from croupier._batch import Batch
+from croupier._ragged import Ragged
 from croupier._sample import samples_of
 from croupier.errors import InvalidArgumentError
 from croupier.hf._prepare import as_tensors
 
 Row = dict[str, Any]
 
-# This entry marks the inputs of a process that has nothing but padding in a step.
-IDLE = "croupier_idle"
+# If the processes have unequal numbers of real samples, this entry of the inputs has the weight
+# that makes the mean of their losses the mean over those samples. It is 0 with no real sample.
+SHARE = "croupier_share"
 
 
 def rows_of(batch: Batch) -> list[Row]:
@@ -49,13 +52,22 @@ class Collated:
     prepare_row: Callable[[Row], Row] | None = None
 
     def __call__(self, batch: Batch) -> Row:
-        rows = rows_of(batch)
-        real = [row for row, is_real in zip(rows, batch.mask, strict=True) if is_real]
+        rows = list(zip(batch.keys.tolist(), rows_of(batch), strict=True))
+        real = list(itertools.compress(rows, batch.mask))
         # A process with no real sample must still run its model, in step with the others.
-        rows = real or rows[:1]
-        if self.prepare_row:
-            rows = [self.prepare_row(row) for row in rows]
-        return dict(self.collator(rows)) | ({} if real else {IDLE: True})
+        inputs = dict(self.collator([self._prepared(*row) for row in real or rows[:1]]))
+        share = len(real) * batch._start.world_size / batch.global_real_samples
+        # Buckets hold equal numbers of tokens, and not of samples.
+        if share != 1 and not (real and batch.bucket_offsets is not None):
+            inputs[SHARE] = share
+        return inputs
+
+    def _prepared(self, key: int, row: Row) -> Row:
+        try:
+            return self.prepare_row(row) if self.prepare_row else row
+        except Exception as error:
+            error.add_note(f"The sample has the key {key}, and is {row!r:.300}.")
+            raise
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,22 @@ class Tokens:
     flash: bool
 
     def __call__(self, batch: Batch) -> Row:
-        return batch.for_transformers(flash=self.flash)
+        if batch._start.overlap is not None:
+            return batch.for_transformers(flash=self.flash)
+        # Tokenizers add this field, and it is no mask.
+        batch.fields.pop("token_type_ids", None)
+        try:
+            inputs = batch.for_transformers()
+        except InvalidArgumentError as error:
+            error.add_note("For a trainer, choose the fields in a Loader, or give a data_collator.")
+            raise
+        # Not every model finds padding on the left from the positions.
+        if "attention_mask" in batch and len(batch):
+            mask = batch.torch()["attention_mask"]
+            mask = mask.padded()[0] if isinstance(mask, Ragged) else mask
+            inputs["attention_mask"] = mask.long()
+            del inputs["position_ids"]
+        return inputs
 
 
 def ready(result: Any) -> Row:

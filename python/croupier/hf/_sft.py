@@ -1,5 +1,7 @@
 """The `SFTTrainer` of TRL, reading from Croupier."""
 
+import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -7,6 +9,7 @@ import datasets
 import trl
 
 from croupier._batch import Batch
+from croupier._language import IGNORED, is_list
 from croupier.errors import InvalidArgumentError
 from croupier.hf import _inputs
 from croupier.hf._inputs import Row
@@ -53,9 +56,15 @@ class _Recipe:
         self._steps.append((function, fn_kwargs or {}, removed or []))
         return self
 
-    def filter(self, _: Any) -> "_Recipe":
+    def filter(self, has_target: Callable[[Row], bool]) -> "_Recipe":
         """TRL drops the rows that have no target. They are kept, and add nothing to the loss."""
-        return self
+
+        def warn(row: Row) -> Row:
+            if not has_target(row):
+                warnings.warn("a sample has no target within max_length", stacklevel=1)
+            return {}
+
+        return self.map(warn)
 
     def shuffle(self, seed: int) -> "_Recipe":
         return self
@@ -96,6 +105,11 @@ class SFTTrainer(Trainer, trl.SFTTrainer):  # type: ignore[misc]
         """Returns whether the batch has tokens under names that TRL would not find or apply."""
         known = {"input_ids", self.args.dataset_text_field, *_TEXT_FIELDS}
         unknown = self._formatting_func is None and not known & first.fields.keys()
+        if unknown and not any(map(is_list, first.fields.values())):
+            raise InvalidArgumentError(
+                f"none of the fields {list(first.fields)} has tokens, or a name that TRL knows: "
+                "name the text in dataset_text_field, or give a formatting_func"
+            )
         return (
             unknown or "loss_mask" in first or self._skip_prepare_dataset and "input_ids" in first
         )
@@ -121,3 +135,9 @@ class SFTTrainer(Trainer, trl.SFTTrainer):  # type: ignore[misc]
                 "pack its tokens with client.pack, and train on that source"
             )
         return super()._converter(source, first, description)
+
+    def prediction_step(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        loss, *others = super().prediction_step(model, inputs, *args, **kwargs)
+        # TRL gives a batch with no target the loss 0. Only NaN is left out of the mean.
+        has_targets = "labels" not in inputs or (inputs["labels"][..., 1:] != IGNORED).any()
+        return loss if has_targets else loss * math.nan, *others

@@ -2,16 +2,17 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from croupier import _state
 from croupier._batch import Batch
 from croupier._link import Files
 from croupier._loader import Loader, Stream
 from croupier._schedule import Schedule
 from croupier._settings import Settings
 from croupier._transform.work import Work
-from croupier.errors import InvalidArgumentError
+from croupier.errors import FailedPreconditionError, InvalidArgumentError
 
 
 class Source:
@@ -35,11 +36,37 @@ class Source:
 
     def __repr__(self) -> str:
         settings = self.template._schedule.settings
-        return f"<the source {settings.files or settings.source!r}>"
+        return repr(settings.files or settings.source)
 
     @property
     def work(self) -> Work:
         return self.template._transform.work
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the caller's loader stands anywhere but at the job's start."""
+        schedule = self.template._schedule
+        return bool(schedule.epoch or schedule.cursor and _state.load(schedule.cursor)[0].position)
+
+    def check_classes_of(self, other: Any) -> None:
+        """Refuses a source for evaluation that gives a class another number than this one does."""
+        if not isinstance(other, Source):
+            return
+        for number, (ours, theirs) in enumerate(
+            zip(self._classes(), other._classes(), strict=False)
+        ):
+            if ours != theirs:
+                name = self.template._schedule.settings.source
+                raise FailedPreconditionError(
+                    f"the label {number} is {ours!r} in {self!r}, but {theirs!r} in {other!r}: "
+                    f"link or ingest the second with labels_like={name!r}, or with label_names"
+                )
+
+    def _classes(self) -> list[str]:
+        schedule = self.template._schedule
+        if schedule.settings.follows_pipeline:
+            return []
+        return schedule.connect().describe(str(schedule.settings.source))[2]
 
     def settings(self, batch_size: int, argument: str) -> Settings:
         """Returns a copy of the settings, with the batch size from the trainer's `argument`."""
@@ -63,10 +90,11 @@ class Source:
             return loader
         # A collator draws from the global generators, and so is not run on threads.
         transform.run_in(workers or transform.processes)
+        transform.setting = "dataloader_num_workers"
         work = self.work
         transform.work = dataclasses.replace(
             work,
-            collate=work.collate or (_as_lists if work.of_sample else None),
+            collate=work.collate or (_as_lists if work.of_sample and not work.of_batch else None),
             of_batch=_Then(work.of_batch, convert),
         )
         return loader
@@ -87,8 +115,11 @@ class Source:
 
 def _as_lists(samples: list[Any]) -> Any:
     """Leaves the samples apart for the trainer's collator, which may pad them."""
-    if not isinstance(samples[0], dict):
-        raise InvalidArgumentError("for a trainer, the sample_transform must return a dict")
+    if not isinstance(samples[0], Mapping):
+        kind = type(samples[0]).__name__
+        raise InvalidArgumentError(
+            f"a trainer needs a dict from the sample_transform, not a {kind}"
+        )
     return {name: [sample[name] for sample in samples] for name in samples[0]}
 
 

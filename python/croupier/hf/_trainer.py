@@ -7,9 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+import transformers
 from transformers.trainer_pt_utils import find_batch_size
 
 from croupier._batch import Batch
+from croupier._stats import Meter
 from croupier.errors import InvalidArgumentError
 from croupier.hf import _inputs
 from croupier.hf._loaders import EvalLoader, TrainLoader
@@ -30,9 +33,8 @@ class Trainer(Resuming):
         train_loader: The loader of the last `train()`, with `stats`, `reweight` and the like.
     """
 
-    # Whether the caller gave a collator, and whether this process has only padding in this step.
+    # Whether the caller gave a collator.
     _has_collator = False
-    _idle = False
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         check_hooks()
@@ -43,6 +45,12 @@ class Trainer(Resuming):
         }
         super().__init__(**arguments | {name: self._stub(each) for name, each in sources.items()})
         self.train_dataset, self.eval_dataset = sources.values()
+        generates = isinstance(self, transformers.Seq2SeqTrainer)
+        if getattr(self.args, "predict_with_generate", False) and not generates:
+            raise InvalidArgumentError(
+                "predict_with_generate needs a Seq2SeqTrainer: derive a class from both "
+                "croupier.hf.Trainer and transformers.Seq2SeqTrainer, in that order"
+            )
 
     def _stub(self, dataset: Any) -> Any:
         """Returns what the stock constructor is given in place of a dataset."""
@@ -54,6 +62,12 @@ class Trainer(Resuming):
             return super().get_train_dataloader()
         args = self.args
         settings = source.settings(self._train_batch_size, "per_device_train_batch_size")
+        if source.has_moved:
+            warnings.warn(
+                "the trainer copies only the loader's settings, and not its place or its epoch: "
+                "resume with train(resume_from_checkpoint=...)",
+                stacklevel=2,
+            )
         if args.train_sampling_strategy not in ("random", "sequential"):
             raise InvalidArgumentError(
                 f"a source has no train_sampling_strategy {args.train_sampling_strategy!r}: "
@@ -68,6 +82,9 @@ class Trainer(Resuming):
         if args.dataloader_drop_last:
             settings.tail = "whole"
         take_seat(self.accelerator, settings)
+        others = self.eval_dataset
+        for other in others.values() if isinstance(others, dict) else [others]:
+            source.check_classes_of(other)
         convert = source.first(lambda batch: self._converter(source, batch, "Training"))
         loader = source.loader(settings, convert, args.dataloader_num_workers)
         self.train_loader = TrainLoader(self.accelerator, loader)
@@ -101,6 +118,8 @@ class Trainer(Resuming):
                 "predictions are matched to samples by their order, so none may be masked: "
                 "leave on_error out of the loader for evaluation"
             )
+        if isinstance(self.train_dataset, Source):
+            self.train_dataset.check_classes_of(source)
         settings = source.settings(self.args.eval_batch_size, "per_device_eval_batch_size")
         settings.shuffle, settings.window, settings.tail = False, 1, "pad"
         settings.run, settings.follow = None, False
@@ -114,6 +133,7 @@ class Trainer(Resuming):
             source.loader(each, _Counted(convert), self.args.dataloader_num_workers)
             for each in (settings, alone)
         ]
+        shared._meter = whole._meter = Meter(warns=False)
         return EvalLoader(
             self.accelerator, shared, whole, shares=not (buckets or settings.replicated)
         )
@@ -139,6 +159,11 @@ class Trainer(Resuming):
         if first._start.overlap is not None:
             if self._has_collator:
                 warnings.warn("packs need no data_collator, so it is not used", stacklevel=2)
+            if "position_ids" not in self._model_arguments():
+                raise InvalidArgumentError(
+                    f"{type(self.model).__name__} takes no position_ids, so a pack's documents "
+                    "would see each other: train it on the documents, or on buckets"
+                )
             config = getattr(self.model, "config", None)
             return _inputs.Tokens("flash" in str(getattr(config, "_attn_implementation", "")))
         if not (self._has_collator or source.work.of_sample) and self._has_only_tokens(first):
@@ -150,32 +175,41 @@ class Trainer(Resuming):
         generates = hasattr(self.model, "can_generate") and self.model.can_generate()
         if not generates or self.model.config.is_encoder_decoder:
             return False
-        self._set_signature_columns_if_needed()
-        return _TOKEN_ARGUMENTS.issuperset(first.fields.keys() & self._signature_columns)
+        return _TOKEN_ARGUMENTS.issuperset(first.fields.keys() & self._model_arguments())
+
+    def _model_arguments(self) -> set[str]:
+        model = self.accelerator.unwrap_model(self.model, keep_torch_compile=False)
+        model = model.get_base_model() if hasattr(model, "get_base_model") else model
+        return set(inspect.signature(model.forward).parameters)
 
     def _collated(self, first: Batch, description: str) -> _inputs.Collated:
         collator = self._get_collator_with_removed_columns(self.data_collator, description)
         return _inputs.Collated(collator)
 
-    def training_step(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        self._idle = self.train_loader is not None and inputs.pop(_inputs.IDLE, False)
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
+        share = 1 if self.train_loader is None else inputs.pop(_inputs.SHARE, 1)
+        # A loss that is divided by the step's count of targets has its weight already.
+        counts = self.model_accepts_loss_kwargs or self.compute_loss_func is not None
+        if share == 1 or share and counts and num_items_in_batch is not None:
+            return super().training_step(model, inputs, num_items_in_batch)
+        # Many subclasses replace `compute_loss`, so the weight is put round whichever there is.
+        compute_loss = self.compute_loss  # type: ignore[has-type]
+        self.compute_loss = lambda *args, **kwargs: share * compute_loss(*args, **kwargs)
         try:
-            return super().training_step(model, inputs, *args, **kwargs)
+            return super().training_step(model, inputs, num_items_in_batch)
         finally:
-            self._idle = False
-
-    def compute_loss(self, *args: Any, **kwargs: Any) -> Any:
-        loss = super().compute_loss(*args, **kwargs)
-        return loss * 0 if self._idle and not isinstance(loss, tuple) else loss
+            self.compute_loss = compute_loss
 
     def _get_num_items_in_batch(self, batch_samples: list[Any], device: Any) -> Any:
         def counted(inputs: Any) -> Any:
-            if not (self.train_loader is not None and inputs.get(_inputs.IDLE)):
+            if self.train_loader is None or inputs.get(_inputs.SHARE) != 0:
                 return inputs
             targets = inputs.keys() & {"labels", "shift_labels"}
             return inputs | {name: inputs[name][:0] for name in targets}
 
-        return super()._get_num_items_in_batch([*map(counted, batch_samples)], device)
+        count = super()._get_num_items_in_batch([*map(counted, batch_samples)], device)
+        # A step with no target would divide by 0, and ruin the weights.
+        return count if count is None or not torch.is_grad_enabled() else count.clamp(min=1)
 
 
 def _has_buckets(batch: Any) -> bool:
@@ -188,4 +222,5 @@ class _Counted:
 
     def __call__(self, batch: Any) -> tuple[int, Any]:
         inputs = self.convert(batch)
+        inputs.pop(_inputs.SHARE, None)
         return len(batch) if isinstance(batch, Batch) else find_batch_size(inputs), inputs

@@ -150,8 +150,11 @@ class _Keys:
             while record := order.next():
                 yield progress.count(self._items_of_buckets(record[0][0].tolist()))
             return
-        for first in range(0, deal.steps, stride):
-            steps = min(stride, deal.steps - first)
+        uneven = (deal.start.length - deal.start.position) % deal.seat.world_size
+        pads = self._schedule.settings.tail == "pad" and 0 < uneven <= deal.seat.rank
+        end = deal.steps - (pads and deal.seat.batch_size == 1 and _frameworks.is_predicting())
+        for first in range(0, end, stride):
+            steps = min(stride, end - first)
             keys = (
                 order.keys(steps) if isinstance(order, _native.Reader) else order.keys(first, steps)
             )

@@ -20,6 +20,7 @@ def test_a_prepared_loader_behaves_as_accelerates_own(fill, tmp_path):
     for rank in ranks:
         for size, (ours, own) in rank["loops"].items():
             assert ours == own and ours[1] == [*range(37)] * 2, size
+        assert (flat(rank["raw"][0]), rank["raw"][1]) == ([*range(37)], 18)
         remedies = {
             "another world": "leave out rank",
             "exact": "use 'pad'",

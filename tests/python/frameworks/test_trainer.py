@@ -22,7 +22,7 @@ def test_two_processes_train_on_every_sample_or_are_refused(fill, tmp_path):
     ranks = launch(2, "with_trainer.py", tmp_path, "halves")
     assert together(rank["seen"] for rank in ranks) == order(0) + order(1)
     for rank in ranks:
-        assert len(rank["errors"]) == 5
+        assert len(rank["errors"]) == 6
         assert [
             name for name, text in rank["errors"].items() if "croupier.hf" not in str(text)
         ] == []
@@ -57,12 +57,12 @@ def test_evaluation_and_prediction_see_each_sample_once(fill, tmp_path):
         assert (found["several"]["eval_one_rows"], found["several"]["eval_two_rows"]) == (37, 200)
         assert found["named"]["eval_loss"] == pytest.approx(plain["loss"])
 
-    # The last step has one sample, and the rank that only pads it adds no gradient.
+    # The last step has one sample, and has the gradient that one process would give it.
     weight = 0.5
     steps = [part for epoch in (0, 1) for part in np.split(np.array(order(epoch, "odd")), [36])]
     for step, key in enumerate(steps):
         gradient = np.mean(2 * (weight * key / 200 - key % 10) * key / 200)
-        weight -= 0.1 * (1 - step / 4) * gradient * (0.5 if len(key) == 1 else 1)
+        weight -= 0.1 * (1 - step / 4) * gradient
     assert ranks[0]["odd"]["weight"] == pytest.approx(weight)
 
 

@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import torch
 from accelerate import Accelerator, skip_first_batches
 from torch.utils.data import DataLoader
 
@@ -85,10 +86,18 @@ def first():
     for size in (2, 5, 37):
         ours = croupier.hf.prepare(accelerator, croupier.Loader("odd", size, shuffle=False))
         loops[size] = loop(ours), loop(accelerator.prepare(DataLoader(range(37), size)))
+    raw = accelerator.prepare(croupier.Loader("odd", 4, shuffle=False))
+    gathered = [accelerator.gather_for_metrics(batch.torch().keys).tolist() for batch in raw]
+    after = accelerator.gather_for_metrics(torch.zeros(9))
     accelerator.free_memory()
     for batch in croupier.hf.prepare(accelerator, croupier.Loader("d", 4)):
         accelerator.save_state(folder / f"step-{batch.step}")
-    return {"loops": loops, "seen": unprepared(), "errors": refused()}
+    return {
+        "loops": loops,
+        "raw": [gathered, len(after)],
+        "seen": unprepared(),
+        "errors": refused(),
+    }
 
 
 def resume():

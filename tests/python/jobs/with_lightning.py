@@ -126,10 +126,12 @@ def evaluation():
         batches = trainer("ours").predict(Model(), croupier.Loader("odd", batch_size, **options))
         return torch.cat(batches).tolist()
 
+    sampled = DataLoader(range(37), 4, sampler=Sampler(range(37)))
     return {
         "ours": stages("ours", lambda: croupier.Loader("odd", 4, shuffle=False)),
         "plain": stages("plain", lambda: DataLoader(range(37), 4)),
-        "predicted": [predicted(4), predicted(18), predicted(4, tail="exact")],
+        "predicted": [predicted(4), predicted(18), predicted(4, tail="exact")]
+        + [torch.cat(trainer("ours").predict(Model(), sampled)).tolist()],
     }
 
 

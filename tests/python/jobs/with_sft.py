@@ -79,6 +79,11 @@ OPTIONS = {
     "ids": {},
 }
 pairs = {name: [outcome(SFT, name, **each), stock(name, **each)] for name, each in OPTIONS.items()}
+# Some prompts fill the whole length, and stock TRL drops those samples.
+short = {"max_length": 5, "batch": 1}
+if not torch.distributed.is_initialized():
+    losses = outcome(SFT, "pairs", **short)[0], stock("pairs", **short)[0]
+    assert abs(losses[0] - losses[1]) < 1e-5, losses
 pairs["loader"] = [outcome(SFT, croupier.Loader("pairs", 3)), pairs["pairs"][1]]
 pairs["files"] = [outcome(SFT, croupier.Files(str(folder / "pairs.jsonl"))), pairs["pairs"][1]]
 # One step has all the documents, whether they are packed, bucketed or apart.

@@ -98,8 +98,10 @@ def halves():
         "wrapped loader": make(transformers.Trainer, 5, {"train_dataset": Flattened()}, **own),
         "loader": make(transformers.Trainer, 5, {"train_dataset": croupier.Loader("d", 5)}),
     }
+    files = {"train_dataset": croupier.Files(__file__, format="text")}
+    errors = {"files": error_of(lambda: make(transformers.Trainer, parts=files))}
     return {
-        "errors": {name: error_of(each.train) for name, each in stock.items()},
+        "errors": errors | {name: error_of(each.train) for name, each in stock.items()},
         **trained(make()),
     }
 
@@ -126,6 +128,12 @@ def stock():
     return {"seen": {name: each["seen"] for name, each in seen.items()}, "errors": errors}
 
 
+class OwnLoss(croupier.hf.Trainer):
+    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+        outputs = model(**inputs)
+        return (outputs["loss"], outputs) if return_outputs else outputs["loss"]
+
+
 def evaluate():
     def metrics(prediction):
         return {
@@ -144,7 +152,10 @@ def evaluate():
     found["named"] = make(parts=parts).evaluate("odd")
     found["stock"] = outcome(make(transformers.Trainer, 4, {"compute_metrics": metrics}), rows(37))
     trainer = make(
-        parts={"train_dataset": "odd", "eval_dataset": "odd"}, batch=18, eval_strategy="epoch"
+        OwnLoss,
+        parts={"train_dataset": "odd", "eval_dataset": "odd"},
+        batch=18,
+        eval_strategy="epoch",
     )
     found["odd"] = trained(trainer)
     return found
