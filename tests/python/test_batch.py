@@ -127,7 +127,9 @@ def test_a_batch_unpacks_into_its_fields_and_its_keys_stay_an_array(fill, tensor
     assert type(batch.keys) is type(batch["keys"]) is type(batch["x"])
     asked = getattr(batch, "keys", None)
     assert asked.tolist() == pickle.loads(pickle.dumps(asked)).tolist() == [0, 1, 2]
-    assert list(batch.keys()) == list(collections.UserDict(batch)) == ["x"]
+    # Within an assert, pytest would fetch the attribute first and call it later.
+    names = batch.keys()
+    assert list(names) == list(collections.UserDict(batch)) == ["x"]
     assert [name for name, _ in batch.items()] == ["x"] and batch.get("y") is None
     # The interpreter specialises an instruction that runs often.
     assert {(type(batch.keys), *dict(batch)) for _ in range(1000)} == {(type(batch["x"]), "x")}
