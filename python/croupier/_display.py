@@ -20,7 +20,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from croupier._ragged import Ragged
+from croupier._field import widen_bfloat16
+from croupier._ragged import Ragged, is_tensor
 
 if TYPE_CHECKING:
     from croupier._batch import Samples
@@ -250,12 +251,12 @@ def _readable(values: Any) -> Any:
 
 def _numpy(array: Any, bfloat16: bool = False) -> Any:
     """Returns an array of NumPy's, torch's or JAX's as NumPy's, with bfloat16 as float32."""
-    torch = sys.modules.get("torch")
-    if torch and isinstance(array, torch.Tensor):
-        return (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True)
+    if is_tensor(array):
+        narrow = array.dtype == sys.modules["torch"].bfloat16
+        return (array.float() if narrow else array).numpy(force=True)
     array = np.asarray(array)
     if bfloat16 and array.dtype == np.uint16:
-        return np.asarray(array.astype(np.uint32) << 16, np.uint32).view(np.float32)
+        return widen_bfloat16(array)
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 

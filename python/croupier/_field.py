@@ -15,6 +15,11 @@ NUMBERS = (
 )
 
 
+def widen_bfloat16(bits: Any) -> Any:
+    """Returns the float32 values of a bfloat16 field, which NumPy holds as uint16."""
+    return np.asarray(bits.astype(np.uint32) << 16, np.uint32).view(np.float32)
+
+
 @dataclass(frozen=True, init=False)
 class Field:
     """What each sample holds under one name.

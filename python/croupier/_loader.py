@@ -363,8 +363,8 @@ class Loader(Stream[Item]):
         return state
 
     def _begin(self) -> Place:
-        goes_on = self._on_break == "continue" and self._place and not self._place.finished
-        self._place = self._place if goes_on and self._place else self._place_in(self._deal())
+        if self._on_break != "continue" or self._place is None or self._place.finished:
+            self._place = self._place_in(self._deal())
         return self._place
 
     def _current_deal(self) -> _native.Deal:

@@ -12,7 +12,7 @@ from typing import Any
 
 from croupier import _frameworks, _native
 from croupier._batch import Batch, Start
-from croupier._schedule import Schedule
+from croupier._schedule import Schedule, left_over
 from croupier._settings import TAILS
 from croupier._stats import Meter
 from croupier._transform.transform import Transform
@@ -55,11 +55,6 @@ class Place:
         return self.steps and (self.steps - 1) * self.micro_steps(0) + self.micro_steps(
             self.steps - 1
         )
-
-    @property
-    def is_uneven(self) -> bool:
-        """Whether the ranks cannot share the last step's samples equally."""
-        return (self.deal.start.length - self.deal.start.position) % self.deal.seat.world_size > 0
 
     @property
     def begun(self) -> bool:
@@ -121,14 +116,12 @@ class Pass:
             results, self._results = self._results, None
             moved = self._step != (place.step, place.micro_step) or self._deal is not place.deal
             if results is None or moved:
-                results, self._deal = (
-                    _results(self._schedule, place, self._transform, meter),
-                    place.deal,
-                )
+                results = _results(self._schedule, place, self._transform, meter)
+                self._deal = place.deal
             waited = meter.waiting
             # This comes before the batch, which a warning that is raised would otherwise lose.
             if meter.batches == meter.due:
-                meter.judge(self._transform.advice if self._transform else "")
+                meter.judge(lambda: self._transform.advice if self._transform else "")
             result = next(results)
             self._yielded = perf_counter()
             meter.batches += 1
@@ -143,11 +136,14 @@ class Pass:
             self._step = place.step, place.micro_step
             if not place.finished:
                 self._results = results
-            elif (
-                place.is_uneven and self._schedule.settings.tail == "pad" and not place.micro_batch
-            ):
+            elif self._pads(place):
                 self._padded_step = _frameworks.PaddedStep(place.real_samples)
             return result
+
+    def _pads(self, place: Place) -> bool:
+        """Returns whether the last step has padding, and is yielded whole."""
+        tail = self._schedule.settings.tail
+        return tail == "pad" and not place.micro_batch and left_over(place.deal) > 0
 
 
 def _results(

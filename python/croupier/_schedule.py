@@ -291,6 +291,12 @@ def rewound(deal: _native.Deal) -> _native.Deal:
     return _native.Deal.resume(start, deal.seat)
 
 
+def left_over(deal: _native.Deal) -> int:
+    """Returns how many of the last step's samples remain once the ranks have equal shares."""
+    start = deal.start
+    return (start.length - start.position) % deal.seat.world_size
+
+
 def _end_of(epoch: int, later: str) -> str:
     end = _native.Cursor.decode(later)
     end.epoch, end.position = epoch, end.length

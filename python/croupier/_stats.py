@@ -1,6 +1,7 @@
 """Where a training loop's time goes."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 _WARNING_SHARE = 0.2
@@ -70,7 +71,7 @@ class Meter:
         if str(self._failed).rstrip("0") == "1":
             warnings.warn(f"{message}; samples masked so far: {self._failed:,}", stacklevel=2)
 
-    def judge(self, transform_advice: str) -> None:
+    def judge(self, transform_advice: Callable[[], str]) -> None:
         self.due += _STRETCH_BATCHES
         start = self._stretch = self._stretch or self.stats()
         waiting, transforming = self.waiting - start.waiting, self.transforming - start.transforming
@@ -81,7 +82,7 @@ class Meter:
                 self._stretch = self.stats()
             return
         self.due = -1
-        cause = f"the transform: {transform_advice}"
+        cause = f"the transform: {transform_advice()}"
         if self.starting > self.transforming / 2:
             cause = "processes to start, since the passes are short: set transform_threads instead"
         if waiting > transforming:

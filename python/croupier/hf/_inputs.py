@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from croupier._batch import Batch
+from croupier._field import widen_bfloat16
 from croupier._ragged import Ragged
 from croupier._sample import samples_of
 from croupier.errors import InvalidArgumentError
@@ -36,7 +37,7 @@ def _plain(value: Any, bfloat16: bool) -> Any:
     if not isinstance(value, np.ndarray | np.generic):
         return value
     if bfloat16 and value.dtype == np.uint16:
-        value = (np.asarray(value, np.uint32) << 16).view(np.float32)
+        value = widen_bfloat16(value)
     if value.ndim < 2:
         return value.tolist()
     if value.dtype.kind in "iu" and value.dtype != np.uint8:

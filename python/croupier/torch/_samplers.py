@@ -12,7 +12,7 @@ from croupier import _frameworks, _native, _state
 from croupier._credentials import Credentials
 from croupier._link import Files
 from croupier._loader import Stream
-from croupier._schedule import BEGUN, Schedule, rewound
+from croupier._schedule import BEGUN, Schedule, left_over, rewound
 from croupier._settings import SEED, SHUFFLE, Settings, Tail, Transport, whole
 from croupier.errors import FailedPreconditionError, InvalidArgumentError
 
@@ -150,8 +150,7 @@ class _Keys:
             while record := order.next():
                 yield progress.count(self._items_of_buckets(record[0][0].tolist()))
             return
-        uneven = (deal.start.length - deal.start.position) % deal.seat.world_size
-        pads = self._schedule.settings.tail == "pad" and 0 < uneven <= deal.seat.rank
+        pads = self._schedule.settings.tail == "pad" and 0 < left_over(deal) <= deal.seat.rank
         end = deal.steps - (pads and deal.seat.batch_size == 1 and _frameworks.is_predicting())
         for first in range(0, end, stride):
             steps = min(stride, end - first)
