@@ -55,6 +55,17 @@ inline constexpr int64_t kMaxEpochsOfSelection = 10'000;
 // The most empty triggers that one gap in the timestamps may fire.
 inline constexpr int64_t kMaxEmptyTriggers = 1000;
 
+// The longest filter, and the deepest nesting of its brackets and NOTs.
+inline constexpr int64_t kMaxFilterBytes = kMiB;
+inline constexpr int64_t kMaxFilterDepth = 100;
+// The most selections and annotations that may lie between a source and its
+// dataset.
+inline constexpr int64_t kMaxAncestors = 256;
+// The most that one annotation may store for one partition.
+inline constexpr int64_t kMaxAnnotationBytes = kGiB;
+// The most text ids in one request.
+inline constexpr int64_t kMaxFoundIds = int64_t{1} << 18;
+
 inline constexpr int64_t kMaxMixedSources = 4096;
 // The limit on a mixture's number of sources times its number of weightings.
 inline constexpr int64_t kMaxMixedWeights = int64_t{1} << 17;

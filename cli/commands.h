@@ -47,6 +47,7 @@ absl::Status SaveStep(const Client& client, const ReplayOptions& options,
                       FieldFlags fields, const std::string& folder);
 
 void AddSelect(CLI::App& app, const AddCommand& add);
+void AddAnnotate(CLI::App& app, const AddCommand& add);
 void AddPipeline(CLI::App& app, const AddCommand& add);
 // Adds the commands pack and bucket.
 void AddPack(CLI::App& app, const AddCommand& add);

@@ -103,6 +103,7 @@ int Run(int argc, char** argv) {
 
   AddExport(app, add);
   AddSelect(app, add);
+  AddAnnotate(app, add);
   AddPipeline(app, add);
   AddPack(app, add);
   AddMix(app, add);

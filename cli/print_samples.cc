@@ -26,7 +26,7 @@ std::string Glimpse(const FieldView& view, int64_t sample) {
     while (!IsUtf8(start)) start.remove_suffix(1);
     return Quote(start) + (start.size() < bytes.size() ? "..." : "");
   }
-  if (!IsVariable(field) && field.shape().empty())
+  if (IsScalar(field))
     return Value(view, sample).dump();
   const int64_t width = DTypeBytes(field.dtype());
   const int64_t count = std::ssize(bytes) / width;

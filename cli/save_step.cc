@@ -20,10 +20,6 @@ namespace {
 
 constexpr char kTableName[] = "samples.csv";
 
-bool IsScalar(const v1::Field& field) {
-  return !IsVariable(field) && field.shape().empty();
-}
-
 // Returns a column for each field, and then one for each field's previews.
 std::vector<std::string> ColumnsOf(const v1::Schema& schema) {
   std::vector<std::string> columns;

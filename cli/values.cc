@@ -53,7 +53,7 @@ Json Value(const FieldView& view, int64_t sample) {
   if (view.is_null(sample)) return nullptr;
   if (field.kind() == v1::Field::TEXT) return bytes;
   if (field.kind() == v1::Field::BYTES) return absl::Base64Escape(bytes);
-  if (!IsVariable(field) && field.shape().empty()) {
+  if (IsScalar(field)) {
     return Element(field.dtype(), bytes.data());
   }
   Json elements = Json::array();

@@ -23,6 +23,7 @@ cc_unit(
 cc_unit(
     name = "client",
     srcs = [
+        "client_curator.cc",
         "client_history.cc",
         "client_selector.cc",
     ],
@@ -30,6 +31,8 @@ cc_unit(
     deps = [
         ":appender",
         ":reader",
+        "//base:version",
+        "//proto:curator",
         "//proto:history",
         "//proto:link",
         "//proto:selector",

@@ -84,7 +84,7 @@ absl::StatusOr<v1::LinkResponse> Client::Link(
         }
       });
   if (absl::IsUnimplemented(status))
-    return Annotate(status, "the server is too old to link files");
+    return croupier::Annotate(status, "the server is too old to link files");
   if (!status.ok() && remote && connection_->local())
     return Error(status.code(), status.message(),
                  "; the server `local` keeps the AWS settings of the program "

@@ -25,6 +25,7 @@
 #include "client/batch.h"
 #include "client/options.h"
 #include "client/reader.h"
+#include "proto/curator.pb.h"
 #include "proto/history.pb.h"
 #include "proto/link.pb.h"
 #include "proto/selector.pb.h"
@@ -94,6 +95,26 @@ class Client {
   absl::StatusOr<v1::PackResponse> Pack(const v1::PackRequest& request) const;
   absl::StatusOr<v1::PackResponse> Bucket(
       const v1::BucketRequest& request) const;
+
+  // Makes an annotation. The request may have any number of samples and label
+  // names. `write`, if given, sends further ones in requests that have nothing
+  // else. After a broken connection `write` is called again, and must start
+  // from the beginning.
+  using ValueSink = std::function<absl::Status(const v1::AnnotateRequest&)>;
+  absl::StatusOr<v1::AnnotateResponse> Annotate(
+      const v1::AnnotateRequest& request,
+      const std::function<absl::Status(const ValueSink&)>& write =
+          nullptr) const;
+
+  // Returns the keys of the samples that have these text ids, of which there
+  // may be any number.
+  absl::StatusOr<v1::FoundKeys> FindKeys(
+      const v1::FindKeysRequest& request) const;
+
+  // Returns statistics of the source's columns, once the server has read them.
+  absl::StatusOr<v1::ValueStats> DescribeValues(
+      std::string_view source,
+      const std::optional<v1::Columns>& columns = {}) const;
 
   // Stores scores, and waits for the disk, so a training loop should use a
   // ScoreReporter. Any number of keys may be given, and each group of 131,072

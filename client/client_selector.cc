@@ -5,6 +5,7 @@
 #include "absl/time/clock.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/version.h"
 #include "client/client.h"
 #include "client/connection/exchange.h"
 
@@ -56,6 +57,18 @@ absl::StatusOr<Request> ForScores(std::string_view source,
   return request;
 }
 
+// An older server would ignore the settings that came with curation, and make
+// another source than was asked for.
+absl::Status CheckCurates(Connection& connection, std::string_view what) {
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto stats,
+      Ask<v1::Stats>(connection, "GetStats", v1::GetStatsRequest()));
+  if (std::ranges::count(stats.features(), kCurationFeature) > 0)
+    return absl::OkStatus();
+  return Error(absl::StatusCode::kUnimplemented, "the server is too old to ",
+               what, ": upgrade it");
+}
+
 }  // namespace
 
 absl::StatusOr<v1::SelectResponse> Client::Select(
@@ -68,6 +81,15 @@ absl::StatusOr<v1::SelectResponse> Client::Select(
   if (request.has_by_score())
     CROUPIER_RETURN_IF_ERROR(
         CheckName("name of the scores", request.by_score().name()));
+  if (!IsUtf8(request.where())) return Invalid("the filter is not UTF-8 text");
+  for (const std::string& by : {request.split().by(), request.balance_by()}) {
+    if (!by.empty()) CROUPIER_RETURN_IF_ERROR(CheckName("field name", by));
+  }
+  if (request.has_where() || !request.split().by().empty() ||
+      !request.balance_by().empty() || request.repeat() ||
+      request.has_temperature())
+    CROUPIER_RETURN_IF_ERROR(
+        CheckCurates(*connection_, "select by fields or repeat rare classes"));
   v1::SelectRequest first = Once(request);
   first.clear_keys();
   first.clear_weights();
@@ -117,6 +139,8 @@ absl::StatusOr<v1::SourceInfo> Client::Mix(
       return Conflict("the tokens of ", Quote(first.name()),
                       " have not been counted: pack or bucket it");
   }
+  if (request.shuffle_turns())
+    CROUPIER_RETURN_IF_ERROR(CheckCurates(*connection_, "shuffle turns"));
   return Ask<v1::SourceInfo>(*connection_, "Selector/Mix", Once(request));
 }
 

@@ -15,6 +15,7 @@ dependencies:
   - pip:
       - accelerate==1.16.0
       - datasets==5.2.0
+      - duckdb==2.0.1
       - grpcio==1.86.1
       - jax==0.12.2
       - lightning==2.6.6

@@ -70,6 +70,7 @@ cc_proto(
         deps = [name],
     ),
 ) for name in [
+    "curator",
     "history",
     "link",
     "selector",

@@ -32,6 +32,10 @@ std::string DTypeName(v1::DType dtype);
 inline bool IsVariable(const v1::Field& field) {
   return field.kind() != v1::Field::TENSOR;
 }
+// Returns whether each of the field's values is one number.
+inline bool IsScalar(const v1::Field& field) {
+  return !IsVariable(field) && field.shape().empty();
+}
 bool HasVariableField(const v1::Schema& schema);
 inline bool HasLabels(const v1::Schema& schema) {
   return schema.labels() != v1::Schema::NO_LABELS;

@@ -225,7 +225,7 @@ absl::StatusOr<v1::PackResponse> MakeBuckets(
   CROUPIER_ASSIGN_OR_RETURN(const ColumnSet columns,
                             NamedColumns(*parent, {&request.field(), 1}));
   const v1::Field& field = columns.schema().fields(0);
-  if (!IsVariable(field) && field.shape().empty())
+  if (IsScalar(field))
     return Invalid("the field ", Quote(field.name()),
                    " is one number, and so has no length to sort by");
   v1::Packing packing;

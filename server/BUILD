@@ -140,6 +140,7 @@ cc_unit(
         ":admin",
         ":append_reactor",
         ":selector_service",
+        "//base:version",
         "//proto:service",
         "//server/links:link_service",
         "//server/modyn:services",

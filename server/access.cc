@@ -33,6 +33,7 @@ bool OnlyReads(std::string_view path) {
            {"ListSources", "DescribeSource", "Get", "Stream", "ListRuns",
             "GetStats", "ReportProgress", "ListRanks", "Verify",
             "ListBackups"}},
+          {"croupier.v1.Curator", {"FindKeys", "DescribeValues"}},
           {"croupier.v1.History",
            {"Explain", "ListLegs", "FindStep", "Skip", "Reweight",
             "DescribeCursor"}},

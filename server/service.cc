@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "absl/strings/str_replace.h"
+#include "base/version.h"
 #include "proto/croupier.grpc.pb.h"
 #include "server/admin.h"
 #include "server/append_reactor.h"
@@ -137,6 +138,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
           response->set_partition_loads(stats.loads);
           response->set_open_streams(backend_.streams.used());
           response->set_read_only(store_.read_only());
+          response->add_features(kCurationFeature);
           const SegmentHost::Stats shared = segments_.stats();
           response->set_shared_streams(shared.streams);
           response->set_shared_memory_bytes(shared.bytes);

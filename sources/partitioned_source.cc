@@ -143,6 +143,18 @@ void PartitionedSource::Summarize(v1::SourceInfo& info) const {
   info.set_partitions(partitions());
 }
 
+// The last partition may be cut short, but is read whole, so it keeps its size
+// in bytes.
+PartitionTable PartitionedSource::TableUpTo(const PartitionedSource& whole,
+                                            int64_t samples) {
+  PartitionTable table = whole.table();
+  if (samples == 0 || table.size() == 0) return {};
+  const int64_t last = whole.PartitionOf(samples - 1);
+  const PartitionEnd end = {samples, table[last].variable_bytes};
+  table.ReplaceFrom(last, {&end, 1});
+  return table;
+}
+
 std::string PartitionedSource::PartitionName(int64_t partition) const {
   return absl::StrCat(DisplayName(), ", partition ", partition);
 }

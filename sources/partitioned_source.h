@@ -79,8 +79,8 @@ class PartitionedSource : public Source {
   // partitions are neither cached nor read ahead.
   virtual bool computed() const { return false; }
 
-  // Returns the dataset that holds the samples, their label names and their
-  // scores. A dataset returns itself.
+  // Returns the dataset that holds the samples and their scores. A dataset
+  // returns itself.
   virtual const PartitionedSource& dataset() const { return *this; }
 
   // Returns how the source packs or buckets its parent, or null if it does not.
@@ -102,7 +102,7 @@ class PartitionedSource : public Source {
   // Returns whether the default window follows from the partitions' sizes.
   bool sizes_window() const { return facts().linked || packing() != nullptr; }
   // Returns the default window of the source's first `samples` samples.
-  int64_t DefaultWindowOf(int64_t samples) const;
+  virtual int64_t DefaultWindowOf(int64_t samples) const;
 
   // Replaces each key by the number of its first sample, or by kNoSample.
   virtual absl::Status TryLookUp(std::span<int64_t> keys) const = 0;
@@ -160,6 +160,10 @@ class PartitionedSource : public Source {
   absl::StatusOr<SourceOrder> OrderFrom(OrderCache& orders, const Cursor& start,
                                         int64_t samples, int64_t pass,
                                         int64_t offset) const;
+
+  // Returns the table of `whole`'s first `samples` samples.
+  static PartitionTable TableUpTo(const PartitionedSource& whole,
+                                  int64_t samples);
 
   // Returns the name of a partition for a message.
   std::string PartitionName(int64_t partition) const;

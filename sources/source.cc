@@ -14,6 +14,15 @@ absl::StatusOr<Fingerprint> Source::IdentityAt(int64_t length) const {
   return length == this->length() ? identity() : Fingerprint();
 }
 
+absl::StatusOr<std::vector<Fingerprint>> Source::IdentitiesAt(
+    int64_t length) const {
+  CROUPIER_ASSIGN_OR_RETURN(const Fingerprint own, IdentityAt(length));
+  std::vector<Fingerprint> all = {own};
+  if (length == this->length())
+    all.insert(all.end(), facts_.former.begin(), facts_.former.end());
+  return all;
+}
+
 int64_t Source::default_window() const {
   absl::call_once(window_computed_,
                   [this] { default_window_ = ComputeDefaultWindow(); });

@@ -53,6 +53,11 @@ class Source : public std::enable_shared_from_this<Source> {
     std::vector<int64_t> field_bytes;
     // Sources with equal identities give equal batches.
     Fingerprint identity;
+    // The identities that the source would have without some of the annotations
+    // under it. A source that really has one of them has the same order.
+    std::vector<Fingerprint> former;
+    // Whether a key can stand for several samples, which are then consecutive.
+    bool repeats = false;
     // The id of the request that made the source, if there was one.
     std::string request_id;
     // A hash of that request's arguments.
@@ -93,6 +98,11 @@ class Source : public std::enable_shared_from_this<Source> {
   // samples, or one that no source has if it never had that length. `length`
   // is at most samples(). May block on the disk.
   virtual absl::StatusOr<Fingerprint> IdentityAt(int64_t length) const;
+
+  // Returns IdentityAt(length), and then the former identities at that length.
+  // A job that has any of them can go on in this source.
+  virtual absl::StatusOr<std::vector<Fingerprint>> IdentitiesAt(
+      int64_t length) const;
 
   // Returns the order of the epoch that `start` is in. The cursor's identity
   // and length must be this source's. `first_epoch` is the epoch at which the

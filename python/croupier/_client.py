@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, Unpack
 
 from croupier import _native
+from croupier._annotate import Annotator
 from croupier._append.request import Request, Shaping, in_python_terms
 from croupier._batch import Samples
 from croupier._credentials import Credentials, native
 from croupier._field import Field
 from croupier._history import History
+from croupier._inspect import Inspector
 from croupier._link import LinkOptions, Paths, link, request_of
 from croupier._packer import Packer
 from croupier._scores import Scores
@@ -38,7 +40,7 @@ def _origin(kind: int, dataset: str) -> dict[str, Any]:
     return {"kind": KINDS[kind], "dataset": dataset or None}
 
 
-class Client(Packer, Scores, History):
+class Client(Packer, Scores, History, Annotator, Inspector):
     """A thread-safe client. It connects when a call needs to, and pickles as its arguments.
 
     Args:

@@ -7,7 +7,7 @@ from croupier import _display
 from croupier._field import Field
 
 NO_LABELS, INTEGER_LABELS, NAMED_LABELS = range(3)
-KINDS = ("dataset", "selection", "pipeline", "mixture", "packed", "bucketed")
+KINDS = ("dataset", "selection", "pipeline", "mixture", "packed", "bucketed", "annotation")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ void BindAppend(nb::module_& module);
 void BindCbor(nb::module_& module);
 void BindSelector(nb::module_& module);
 void BindHistory(nb::module_& module);
+void BindAnnotate(nb::module_& module);
+void BindInspect(nb::module_& module);
 
 }  // namespace croupier::python
 

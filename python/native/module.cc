@@ -14,4 +14,6 @@ NB_MODULE(_native, module) {
   croupier::python::BindCbor(module);
   croupier::python::BindSelector(module);
   croupier::python::BindHistory(module);
+  croupier::python::BindAnnotate(module);
+  croupier::python::BindInspect(module);
 }

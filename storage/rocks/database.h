@@ -36,7 +36,11 @@ enum class FolderVersion : uint8_t {
   kLinks = 4,
   // The folder has had a packed or a bucketed source.
   kPackings = 5,
-  kLatest = kPackings,
+  // The folder has had an annotation, a selection of anything but a dataset, a
+  // selection that repeats samples with no weights, or a mixture with shuffled
+  // turns.
+  kCuration = 6,
+  kLatest = kCuration,
 };
 
 // Iterates over the keys that start with a prefix.

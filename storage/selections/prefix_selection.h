@@ -16,9 +16,9 @@ class PrefixSelection final : public Selection {
  public:
   PrefixSelection(uint64_t id, const storage::SelectionRecord& record,
                   const std::shared_ptr<const PartitionedSource>& dataset)
-      : Selection(id, record, dataset, record.dataset_samples(),
+      : Selection(id, record, dataset, record.parent_samples(),
                   dataset->uniform_size(),
-                  TableUpTo(*dataset, record.dataset_samples())) {}
+                  TableUpTo(*dataset, record.parent_samples())) {}
 
   bool computed() const override { return dataset().computed(); }
 
@@ -33,19 +33,6 @@ class PrefixSelection final : public Selection {
   }
   absl::Status TryLookUp(std::span<int64_t> keys) const override {
     return LookUpInDataset(keys);
-  }
-
- private:
-  // The last partition may be cut short, but is read whole, so it keeps its
-  // size in bytes.
-  static PartitionTable TableUpTo(const PartitionedSource& dataset,
-                                  int64_t samples) {
-    PartitionTable table = dataset.table();
-    if (samples == 0 || table.size() == 0) return {};
-    const int64_t last = dataset.PartitionOf(samples - 1);
-    const PartitionEnd end = {samples, table[last].variable_bytes};
-    table.ReplaceFrom(last, {&end, 1});
-    return table;
   }
 };
 

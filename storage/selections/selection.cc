@@ -71,7 +71,7 @@ void Selection::Summarize(v1::SourceInfo& info) const {
 absl::Status Selection::LookUpInDataset(std::span<int64_t> keys) const {
   CROUPIER_RETURN_IF_ERROR(dataset_->TryLookUp(keys));
   for (int64_t& sample : keys) {
-    if (sample >= record_.dataset_samples()) sample = kNoSample;
+    if (sample >= record_.parent_samples()) sample = kNoSample;
   }
   return absl::OkStatus();
 }

@@ -21,7 +21,7 @@ absl::StatusOr<std::unique_ptr<SelectionWriter>> SelectionStore::Begin(
     storage::SelectionRecord record) {
   CROUPIER_RETURN_IF_ERROR(CheckName("selection name", record.name()));
   CROUPIER_ASSIGN_OR_RETURN(auto claim, ClaimNewName(record.name()));
-  record.set_dataset(dataset->id());
+  record.set_parent(dataset->id());
   return std::make_unique<SelectionWriter>(database_, catalog_, pipelines_,
                                            std::move(claim), std::move(dataset),
                                            std::move(record));
@@ -45,7 +45,7 @@ absl::StatusOr<std::shared_ptr<const Source>> SelectionStore::Load(
                             ParseRecord<storage::SelectionRecord>(record));
   const std::string name = "selection " + Quote(stored.name());
   const auto dataset =
-      FindLoaded(loaded, stored.dataset(), stored.dataset_samples());
+      FindLoaded(loaded, stored.parent(), stored.parent_samples());
   if (!dataset) return absl::DataLossError(name + ": its dataset is missing");
   std::vector<uint32_t> partitions;
   CROUPIER_ASSIGN_OR_RETURN(

@@ -101,7 +101,7 @@ absl::Status SelectionWriter::Add(int64_t partition,
 // The identity counts the dataset only up to the last sample that is taken, so
 // the same selection of a dataset that has grown is the same source.
 absl::Status SelectionWriter::Seal() {
-  record_.set_dataset_samples(end_);
+  record_.set_parent_samples(end_);
   record_.set_prefix(samples_ == end_ && !record_.own_weights());
   CROUPIER_ASSIGN_OR_RETURN(Fingerprint identity, dataset_->IdentityAt(end_));
   if (record_.prefix()) {

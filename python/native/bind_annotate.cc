@@ -1,0 +1,7 @@
+#include "python/native/bindings.h"
+
+namespace croupier::python {
+
+void BindAnnotate(nb::module_& /*module*/) {}
+
+}  // namespace croupier::python
