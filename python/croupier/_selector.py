@@ -179,6 +179,7 @@ class Selector(abc.ABC):
         dataset: str,
         name: str,
         *,
+        where: str | None = None,
         since: Time | None = None,
         until: Time | None = None,
         labels: Iterable[int | str] | None = None,
@@ -237,6 +238,7 @@ class Selector(abc.ABC):
         request = _given(
             dataset=text("dataset", dataset),
             name=text("name", name),
+            where=None if where is None else text("where", where),
             since=None if since is None else str(_timestamp("since", since, timestamp_unit)),
             until=None if until is None else str(_timestamp("until", until, timestamp_unit)),
             labels=labels,
@@ -270,6 +272,7 @@ class Selector(abc.ABC):
         *,
         changes: Mapping[int, Mapping[str, float]] | None = None,
         in_tokens: bool = False,
+        shuffle_turns: bool = False,
         exist_ok: bool = False,
     ) -> SourceDetails:
         """Makes a source of `samples` samples an epoch, from others with the same fields.
@@ -278,6 +281,8 @@ class Selector(abc.ABC):
             weights: Each source's weight, by its name. A batch's `sources` count in this order.
             changes: Maps a position in the epoch to the weights that change from there on.
             in_tokens: Takes the weights as shares of the tokens of packed or bucketed sources.
+            shuffle_turns: Permutes the sources' turns within short blocks, by the seed and the
+                epoch, so that each rank comes to see every source.
             exist_ok: Succeeds if the same call has made the mixture, so every rank may make it.
         """
         if not isinstance(weights, Mapping):
@@ -302,6 +307,7 @@ class Selector(abc.ABC):
             sources=[text("a source", source) for source in weights],
             weightings=weightings,
             weights_in_tokens=bool(in_tokens),
+            shuffle_turns=bool(shuffle_turns),
             exist_ok=bool(exist_ok),
         )
         _native.mix(self._native, request)
