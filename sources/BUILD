@@ -58,6 +58,11 @@ cc_unit(
 )
 
 cc_unit(
+    name = "requested_columns",
+    deps = [":source"],
+)
+
+cc_unit(
     name = "source",
     deps = [
         ":source_order",

@@ -21,8 +21,8 @@ cc_unit(
     deps = [
         ":frame_source",
         ":message_sink",
-        ":requested_columns",
         "//engine:sample_reader",
+        "//sources:requested_columns",
         "//storage:catalog",
     ],
 )
@@ -35,18 +35,13 @@ cc_unit(
 cc_unit(
     name = "planner",
     deps = [
-        ":requested_columns",
         "//engine:stream_plan",
         "//selector:follow",
         "//selector:reweight",
         "//server/runs:change_agreement",
         "//server/runs:run_history",
+        "//sources:requested_columns",
     ],
-)
-
-cc_unit(
-    name = "requested_columns",
-    deps = ["//sources:source"],
 )
 
 cc_unit(
@@ -55,6 +50,7 @@ cc_unit(
         ":frame_source",
         ":message_sink",
         "//engine:batch_reader",
+        "//order:missed_source",
         "//server/shared:segment_host",
         "//server/shared:slot_sink",
     ],

@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "server/streams/message_sink.h"
-#include "server/streams/requested_columns.h"
+#include "sources/requested_columns.h"
 
 namespace croupier {
 namespace {

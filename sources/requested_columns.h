@@ -1,5 +1,5 @@
-#ifndef CROUPIER_SERVER_STREAMS_REQUESTED_COLUMNS_H_
-#define CROUPIER_SERVER_STREAMS_REQUESTED_COLUMNS_H_
+#ifndef CROUPIER_SOURCES_REQUESTED_COLUMNS_H_
+#define CROUPIER_SOURCES_REQUESTED_COLUMNS_H_
 
 #include <memory>
 #include <vector>
@@ -12,7 +12,7 @@
 
 namespace croupier {
 
-// Returns the columns of `source` that a StreamRequest or a GetRequest asks
+// Returns the columns of `source` that a request, such as a StreamRequest, asks
 // for.
 template <typename Request>
 absl::StatusOr<std::shared_ptr<const ColumnSet>> RequestedColumns(
@@ -43,4 +43,4 @@ absl::StatusOr<std::shared_ptr<const ColumnSet>> RequestedColumns(
 
 }  // namespace croupier
 
-#endif  // CROUPIER_SERVER_STREAMS_REQUESTED_COLUMNS_H_
+#endif  // CROUPIER_SOURCES_REQUESTED_COLUMNS_H_
