@@ -104,9 +104,9 @@ absl::StatusOr<v1::FoundKeys> Client::FindKeys(
     part.set_field(request.field());
     part.set_missing_ok(request.missing_ok());
     const int first = next;
-    for (size_t bytes = 0; next < request.ids_size() &&
-                           next - first < kMaxFoundIds &&
-                           bytes < kIdBytesInMessage;
+    for (size_t bytes = 0;
+         next < request.ids_size() && next - first < kMaxFoundIds &&
+         bytes < kIdBytesInMessage;
          ++next) {
       const std::string& id = request.ids(next);
       if (!IsUtf8(id)) return Invalid("the id ", Quote(id), " is not UTF-8");

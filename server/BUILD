@@ -112,7 +112,7 @@ cc_unit(
     name = "selector_service",
     pch = "grpc",
     deps = [
-        ":backend",
+        ":upload_reactor",
         "//proto:selector_service",
         "//selector:follow",
         "//selector:make_mixture",
@@ -139,6 +139,7 @@ cc_unit(
         ":access",
         ":admin",
         ":append_reactor",
+        ":curator_service",
         ":selector_service",
         "//base:version",
         "//proto:service",
@@ -148,4 +149,21 @@ cc_unit(
         "//server/runs:rank_metrics",
         "//server/streams:stream_frames",
     ],
+)
+
+cc_unit(
+    name = "curator_service",
+    pch = "grpc",
+    deps = [
+        ":upload_reactor",
+        "//proto:curator_service",
+        "//selector/annotate:annotate_call",
+        "//selector/inspect:describe_values",
+        "//selector/inspect:find_keys",
+    ],
+)
+
+cc_unit(
+    name = "upload_reactor",
+    deps = [":backend"],
 )

@@ -7,7 +7,7 @@
 #include "selector/make_packing.h"
 #include "selector/score_calls.h"
 #include "selector/select_call.h"
-#include "server/backend.h"
+#include "server/upload_reactor.h"
 
 namespace croupier {
 namespace {
@@ -16,56 +16,6 @@ using Context = grpc::CallbackServerContext;
 using Unary = grpc::ServerUnaryReactor;
 
 constexpr size_t kPageSize = 1000;
-
-// Drives a SelectCall on a pool, one message at a time. It deletes itself.
-class SelectReactor final : public grpc::ServerReadReactor<v1::SelectRequest> {
- public:
-  SelectReactor(Backend& backend, Context* context,
-                v1::SelectResponse& response)
-      : pool_(backend.scan_pool),
-        ticket_(backend.uploads.Take()),
-        end_(backend.EndOf(context, "Select")),
-        call_(std::in_place, backend.store, Backend::CancelOf(context)),
-        response_(response) {
-    if (ticket_) {
-      StartRead(&request_);
-    } else {
-      End(Error(absl::StatusCode::kAborted,
-                "the server has reached its limit of ", backend.uploads.limit(),
-                " open appends and selections; try again when one ends"));
-    }
-  }
-
-  void OnReadDone(bool ok) override {
-    pool_.Schedule([this, ok] {
-      if (!ok)
-        return End(
-            Invalid("the call ended before a message without `more`, so "
-                    "nothing was stored"));
-      const auto made = call_->Handle(std::exchange(request_, {}));
-      if (made.ok() && *made == nullptr) return StartRead(&request_);
-      if (made.ok()) (*made)->Describe(*response_.mutable_selection());
-      response_.set_unknown_except_keys(call_->unknown_except_keys());
-      response_.set_unscored(call_->unscored());
-      End(made.status());
-    });
-  }
-
-  void OnDone() override { delete this; }
-
- private:
-  void End(const absl::Status& status) {
-    call_.reset();
-    Finish(end_(status));
-  }
-
-  ThreadPool& pool_;
-  const Quota::Ticket ticket_;
-  const CallEnd end_;
-  std::optional<SelectCall> call_;
-  v1::SelectRequest request_;
-  v1::SelectResponse& response_;
-};
 
 // Copies the settings that the stored record and the API's message have in
 // common.
@@ -89,7 +39,20 @@ class SelectorService final : public v1::Selector::CallbackService {
  private:
   grpc::ServerReadReactor<v1::SelectRequest>* Select(
       Context* context, v1::SelectResponse* response) override {
-    return new SelectReactor(backend_, context, *response);
+    auto call = std::make_shared<SelectCall>(backend_.store,
+                                             Backend::CancelOf(context));
+    return new UploadReactor<v1::SelectRequest>(
+        backend_, context, "Select",
+        [call = std::move(call),
+         response](v1::SelectRequest request) -> absl::StatusOr<bool> {
+          CROUPIER_ASSIGN_OR_RETURN(const auto made,
+                                    call->Handle(std::move(request)));
+          if (!made) return false;
+          made->Describe(*response->mutable_selection());
+          response->set_unknown_except_keys(call->unknown_except_keys());
+          response->set_unscored(call->unscored());
+          return true;
+        });
   }
 
   Unary* CreatePipeline(Context* context, const v1::PipelineSettings* request,

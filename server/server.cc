@@ -96,8 +96,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   server->server_ = builder.BuildAndStart();
   if (!server->server_) return Conflict("cannot listen: an address is in use");
   for (const char* service :
-       {"croupier.v1.Croupier", "croupier.v1.History", "croupier.v1.Links",
-        "croupier.v1.Selector", "selector.Selector", "modyn.storage.Storage"}) {
+       {"croupier.v1.Croupier", "croupier.v1.Curator", "croupier.v1.History",
+        "croupier.v1.Links", "croupier.v1.Selector", "selector.Selector",
+        "modyn.storage.Storage"}) {
     server->server_->GetHealthCheckService()->SetServingStatus(service, true);
   }
   for (size_t i = 0; i < addresses.size(); ++i) {

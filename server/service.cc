@@ -11,6 +11,7 @@
 #include "server/admin.h"
 #include "server/append_reactor.h"
 #include "server/backend.h"
+#include "server/curator_service.h"
 #include "server/links/link_service.h"
 #include "server/modyn/services.h"
 #include "server/runs/history_service.h"
@@ -193,9 +194,10 @@ class Service final : public Services, v1::Croupier::CallbackService {
   Planner planner_;
   Admin admin_;
   const std::shared_ptr<grpc::Service> links_;
-  const std::array<std::shared_ptr<grpc::Service>, 4> others_ = {
-      MakeHistoryService(backend_, planner_), MakeSelectorService(backend_),
-      MakeModynSelector(backend_), MakeModynStorage(backend_)};
+  const std::array<std::shared_ptr<grpc::Service>, 5> others_ = {
+      MakeCuratorService(backend_), MakeHistoryService(backend_, planner_),
+      MakeSelectorService(backend_), MakeModynSelector(backend_),
+      MakeModynStorage(backend_)};
 
   ThreadPool verify_pool_{1};
   ThreadPool backup_pool_{1};

@@ -43,10 +43,10 @@ int64_t PinnedSize(const PartitionedSource& parent, int64_t documents,
 class GroupedSource : public PartitionedSource {
  public:
   struct Recipe {
-    // It has the id, name, identity, request id and arguments, and no more.
+    // It has the id, name, identities, request id and arguments, and no more.
     Facts facts;
     v1::Packing packing;
-    // A dataset or a selection, which may have grown since.
+    // A dataset, a selection or an annotation. A dataset may have grown since.
     std::shared_ptr<const PartitionedSource> parent;
     // There is at least one group.
     std::vector<PartitionGroup> groups;

@@ -31,6 +31,11 @@ cc_unit(
 )
 
 cc_unit(
+    name = "former",
+    deps = ["//base:fingerprint"],
+)
+
+cc_unit(
     name = "garbage",
     deps = [
         ":catalog",
@@ -50,6 +55,7 @@ cc_unit(
     name = "store",
     deps = [
         ":outcomes",
+        "//storage/annotations:annotation_store",
         "//storage/datasets:dataset_store",
         "//storage/mixtures:mixture_store",
         "//storage/packings:packing_store",

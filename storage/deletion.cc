@@ -107,10 +107,12 @@ absl::StatusOr<Doomed> PipelineAndSelections(const Catalog& catalog,
   for (const auto& other : all) {
     if (ids.contains(other->id())) continue;
     for (const auto& part : other->Parts()) {
-      if (ids.contains(part->id()) ||
-          (part->parent() != nullptr && ids.contains(part->parent()->id())))
-        return Conflict(pipeline->DisplayName(), " is in use by ",
-                        other->DisplayName(), ": delete that first");
+      for (const auto* used = part.get(); used != nullptr;
+           used = used->parent()) {
+        if (ids.contains(used->id()))
+          return Conflict(pipeline->DisplayName(), " is in use by ",
+                          other->DisplayName(), ": delete that first");
+      }
     }
   }
   return Doomed{selections, {pipeline}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "base/status.h"
@@ -40,17 +41,23 @@ absl::Status Store::Load() {
                              return load(keys::LastNumber(key), record);
                            });
   };
-  SourceStore::Loaded loaded;
+  std::map<uint64_t, std::pair<const SourceStore*, std::string>> records;
   for (const auto& [kind, store] : kinds_) {
-    auto load = [&](uint64_t id, std::string_view record) -> absl::Status {
-      CROUPIER_ASSIGN_OR_RETURN(const auto source,
-                                store->Load(id, record, loaded));
-      CROUPIER_ASSIGN_OR_RETURN(const auto claim,
-                                catalog_.ClaimName(source->name()));
-      claim->Publish(loaded[id] = source);
-      return absl::OkStatus();
-    };
-    CROUPIER_RETURN_IF_ERROR(each(store->record_prefix(), load));
+    CROUPIER_RETURN_IF_ERROR(
+        each(store->record_prefix(), [&](uint64_t id, std::string_view record) {
+          records[id] = {store, std::string(record)};
+          return absl::OkStatus();
+        }));
+  }
+  // A source has a higher id than the sources that it uses.
+  SourceStore::Loaded loaded;
+  for (const auto& [id, entry] : records) {
+    const auto& [store, record] = entry;
+    CROUPIER_ASSIGN_OR_RETURN(const auto source,
+                              store->Load(id, record, loaded));
+    CROUPIER_ASSIGN_OR_RETURN(const auto claim,
+                              catalog_.ClaimName(source->name()));
+    claim->Publish(loaded[id] = source);
   }
   CROUPIER_RETURN_IF_ERROR(each(
       keys::Pipelines(), std::bind_front(&PipelineStore::Load, &pipelines_)));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "storage/annotations/annotation_store.h"
 #include "storage/catalog.h"
 #include "storage/datasets/dataset_store.h"
 #include "storage/garbage.h"
@@ -42,6 +43,7 @@ class Store {
   DatasetStore& datasets() { return datasets_; }
   SelectionStore& selections() { return selections_; }
   const SelectionStore& selections() const { return selections_; }
+  AnnotationStore& annotations() { return annotations_; }
   PackingStore& packed() { return packed_; }
   PackingStore& bucketed() { return bucketed_; }
   MixtureStore& mixtures() { return mixtures_; }
@@ -66,16 +68,16 @@ class Store {
   PipelineStore pipelines_{*database_, catalog_};
   DatasetStore datasets_{*database_, catalog_, garbage_};
   SelectionStore selections_{*database_, catalog_, pipelines_};
+  AnnotationStore annotations_{*database_, catalog_};
   PackingStore packed_{*database_, catalog_, v1::SourceInfo::PACKED};
   PackingStore bucketed_{*database_, catalog_, v1::SourceInfo::BUCKETED};
   MixtureStore mixtures_{*database_, catalog_};
   RunLog runs_{*database_};
   ScoreLog scores_{*database_};
-  // The kinds are loaded in this order, so each comes after the kinds that its
-  // sources can use.
   const std::vector<std::pair<v1::SourceInfo::Kind, const SourceStore*>>
       kinds_ = {{v1::SourceInfo::DATASET, &datasets_},
                 {v1::SourceInfo::SELECTION, &selections_},
+                {v1::SourceInfo::ANNOTATION, &annotations_},
                 {v1::SourceInfo::PACKED, &packed_},
                 {v1::SourceInfo::BUCKETED, &bucketed_},
                 {v1::SourceInfo::MIXTURE, &mixtures_}};

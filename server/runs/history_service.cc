@@ -35,7 +35,7 @@ class HistoryService final : public v1::History::CallbackService {
                   v1::FoundStep* response) override {
     return backend_.Run(
         backend_.QueueOfRun(request->run(), pool_), context, "FindStep",
-        [=, this] { return planner_.history().Find(*request, *response); });
+        [=, this] { return planner_.FindStep(*request, *response); });
   }
 
   Unary* Skip(Context* context, const v1::SkipRequest* request,

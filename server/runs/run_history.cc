@@ -9,6 +9,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
+#include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "server/runs/legs.h"
@@ -56,6 +57,14 @@ bool StartsJustAfter(const Deal& later, const Deal& earlier, int64_t workers) {
          earlier.StepsTo(later.start()).value_or(workers) < workers;
 }
 
+// Returns whether the job has gone on from a leg in a source that has the same
+// order and other values. Within a run, only that gives a cursor another
+// identity at the same length, unless the run follows a pipeline.
+bool MovesOn(const LegRecord& leg, const Cursor& from, const Cursor& to) {
+  return !NamesPipeline(leg.source()) && from.length == to.length &&
+         from.identity != to.identity;
+}
+
 absl::StatusOr<v1::Leg> Describe(const LegRecord& leg,
                                  const std::optional<LegRecord>& before) {
   CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
@@ -72,7 +81,10 @@ absl::StatusOr<v1::Leg> Describe(const LegRecord& leg,
                          start.change != earlier.start().change &&
                          start.change->epoch == start.epoch &&
                          start.change->position == start.position;
-    info.set_kind(changes   ? v1::Leg::REWEIGHT
+    const bool moves = leg.source() != before->source() ||
+                       MovesOn(*before, earlier.start(), start);
+    info.set_kind(moves     ? v1::Leg::ANNOTATE
+                  : changes ? v1::Leg::REWEIGHT
                   : follows ? v1::Leg::EPOCH
                             : v1::Leg::RESUME);
   } else if (start.position > 0) {
@@ -80,6 +92,7 @@ absl::StatusOr<v1::Leg> Describe(const LegRecord& leg,
   }
   info.set_number(leg.number());
   info.set_time(leg.time());
+  info.set_source(leg.source());
   info.set_epoch(start.epoch);
   info.set_position(start.position);
   info.set_global_step(start.global_step);
@@ -199,6 +212,9 @@ absl::Status RunHistory::CreditEarlier(const v1::Progress& progress,
         [&](LegRecord& leg) -> More {
           if (changes.contains(leg.number())) leg = changes[leg.number()];
           CROUPIER_ASSIGN_OR_RETURN(const Deal deal, DealOf(leg));
+          Cursor there = reached;
+          if (MovesOn(leg, deal.start(), reached))
+            there.identity = deal.start().identity;
           if (IsSkip(leg)) {
             CROUPIER_ASSIGN_OR_RETURN(const Cursor to,
                                       Cursor::Decode(leg.skipped_to()));
@@ -206,7 +222,7 @@ absl::Status RunHistory::CreditEarlier(const v1::Progress& progress,
                 to.position == reached.position)
               reached = deal.start();
           } else if (EndOf(leg) >= reached.global_step &&
-                     deal.StepsTo(reached).value_or(0) > 0) {
+                     deal.StepsTo(there).value_or(0) > 0) {
             if (!nearest || leg.dealt() > nearest->first.dealt())
               nearest.emplace(leg, deal.start());
             // A client that names no legs has only this way to finish an

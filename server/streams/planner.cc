@@ -12,7 +12,7 @@
 #include "order/request.h"
 #include "selector/follow.h"
 #include "selector/reweight.h"
-#include "server/streams/requested_columns.h"
+#include "sources/requested_columns.h"
 
 namespace croupier {
 namespace {
@@ -29,6 +29,27 @@ storage::RunRecord RecordOf(const v1::StreamRequest& request,
   record.set_shuffle(start.shuffle.enabled);
   record.set_window(start.shuffle.window);
   return record;
+}
+
+// Returns the source's own identity at `length`, if a job that has `identity`
+// can go on in it. `owner` says what has that identity.
+absl::StatusOr<Fingerprint> TakeOver(const Source& source,
+                                     const Fingerprint& identity,
+                                     int64_t length, std::string_view owner) {
+  if (length <= source.samples()) {
+    CROUPIER_ASSIGN_OR_RETURN(const Fingerprint own, source.IdentityAt(length));
+    if (own == identity) return own;
+    CROUPIER_ASSIGN_OR_RETURN(const auto all, source.IdentitiesAt(length));
+    if (std::ranges::count(all, identity) > 0) return own;
+  }
+  return Conflict(owner, " belongs to another source: it has the identity ",
+                  identity.Hex(), " with ", length, " samples, but ",
+                  source.DisplayName(), " has the identity ",
+                  source.identity().Hex(), " with ", source.samples(),
+                  " samples",
+                  source.schema().sources() && owner == "the cursor"
+                      ? "; to go on from there, carry the job over"
+                      : "");
 }
 
 }  // namespace
@@ -83,16 +104,30 @@ absl::StatusOr<Cursor> Planner::Skip(v1::StreamRequest request, int64_t steps) {
   return to;
 }
 
+// The step's source may have been deleted, and its name given to one that
+// accepts its cursors and has other values.
+absl::Status Planner::FindStep(const v1::FindStepRequest& request,
+                               v1::FoundStep& found) const {
+  CROUPIER_RETURN_IF_ERROR(history_.Find(request, found));
+  const v1::StreamRequest& stream = found.stream();
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor then, Cursor::Decode(stream.cursor()));
+  Cursor now = then;
+  // The stream reports any other fault.
+  if (!FindSource(stream.source(), &now).ok() || now == then)
+    return absl::OkStatus();
+  return Conflict("the source ", Quote(stream.source()),
+                  " has been made again with other values since step ",
+                  request.global_step(), " of run ", Quote(request.run()));
+}
+
 absl::StatusOr<v1::CursorInfo> Planner::Reweight(
     const v1::ReweightRequest& request) {
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor before,
-                            Cursor::Decode(request.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(Cursor before, Cursor::Decode(request.cursor()));
   if (!request.carry_over() && request.weights().empty())
     return Invalid("give a weight for at least one source");
   CROUPIER_ASSIGN_OR_RETURN(
       const auto source,
-      FindFixed(request.source(),
-                request.carry_over() ? std::nullopt : std::optional(before)));
+      FindFixed(request.source(), request.carry_over() ? nullptr : &before));
   Cursor after = before;
   std::vector<std::string> notes;
   if (request.carry_over()) {
@@ -114,15 +149,14 @@ absl::StatusOr<v1::CursorInfo> Planner::Reweight(
 
 absl::StatusOr<v1::CursorInfo> Planner::DescribeCursor(
     const v1::DescribeCursorRequest& request) {
-  CROUPIER_ASSIGN_OR_RETURN(const Cursor cursor,
-                            Cursor::Decode(request.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(Cursor cursor, Cursor::Decode(request.cursor()));
   CROUPIER_ASSIGN_OR_RETURN(const auto source,
-                            FindFixed(request.source(), cursor));
+                            FindFixed(request.source(), &cursor));
   return croupier::DescribeCursor(*source, orders_, cursor);
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Planner::FindFixed(
-    std::string_view name, const std::optional<Cursor>& cursor) const {
+    std::string_view name, Cursor* cursor) const {
   if (store_.catalog().MeansPipeline(name))
     return Conflict(Quote(name), " is a pipeline: name one of its selections");
   return FindSource(name, cursor);
@@ -152,10 +186,10 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
   // For a pipeline, this is the first of the epochs that read the same
   // selection.
   int64_t first_epoch = 0;
-  CROUPIER_ASSIGN_OR_RETURN(const auto source,
-                            of_pipeline
-                                ? FollowPipeline(request, start, first_epoch)
-                                : FindSource(name, asked.cursor));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto source,
+      of_pipeline ? FollowPipeline(request, start, first_epoch)
+                  : FindSource(name, asked.cursor ? &start : nullptr));
   // The length is bound if a pipeline's trigger or the cursor fixes it. A
   // cursor does, unless the job follows its dataset and is between two epochs.
   const bool bound =
@@ -219,16 +253,18 @@ absl::StatusOr<std::shared_ptr<const Source>> Planner::FollowPipeline(
 }
 
 absl::StatusOr<std::shared_ptr<const Source>> Planner::FindSource(
-    std::string_view name, const std::optional<Cursor>& cursor) const {
+    std::string_view name, Cursor* cursor) const {
   const auto source = store_.catalog().Find(name);
   absl::Status status = source.status();
-  if (source.ok() && cursor && store_.read_only() &&
+  if (source.ok() && cursor != nullptr && store_.read_only() &&
       cursor->length > (*source)->samples()) {
     status = Conflict("the cursor has ", cursor->length, " samples, and ",
                       (*source)->DisplayName(), " has ", (*source)->samples());
-  } else if (source.ok() && cursor) {
-    status =
-        CheckSource(**source, cursor->identity, cursor->length, "the cursor");
+  } else if (source.ok() && cursor != nullptr) {
+    const absl::StatusOr<Fingerprint> own =
+        TakeOver(**source, cursor->identity, cursor->length, "the cursor");
+    cursor->identity = own.value_or(cursor->identity);
+    status = own.status();
   }
   if (status.ok()) return *source;
   const bool lacking =
@@ -236,23 +272,6 @@ absl::StatusOr<std::shared_ptr<const Source>> Planner::FindSource(
   if (!lacking || !store_.read_only()) return status;
   return Annotate(status,
                   "this replica lacks the data, and may need a newer backup");
-}
-
-absl::Status Planner::CheckSource(const Source& source,
-                                  const Fingerprint& identity, int64_t length,
-                                  std::string_view owner) const {
-  if (length <= source.samples()) {
-    CROUPIER_ASSIGN_OR_RETURN(Fingerprint then, source.IdentityAt(length));
-    if (then == identity) return absl::OkStatus();
-  }
-  return Conflict(owner, " belongs to another source: it has the identity ",
-                  identity.Hex(), " with ", length, " samples, but ",
-                  source.DisplayName(), " has the identity ",
-                  source.identity().Hex(), " with ", source.samples(),
-                  " samples",
-                  source.schema().sources() && owner == "the cursor"
-                      ? "; to go on from there, carry the job over"
-                      : "");
 }
 
 absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
@@ -263,7 +282,14 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
   if (!record) return false;
 
   const std::string run = "run " + Quote(request.run());
-  if (record->source() != request.source()) {
+  const Fingerprint recorded =
+      Fingerprint::FromBytes(record->identity()).value_or(Fingerprint());
+  const absl::StatusOr<Fingerprint> identity =
+      source == nullptr ? recorded
+                        : TakeOver(*source, recorded, record->length(), run);
+  // A run may move on to an annotation of its source, and then stays there.
+  const bool moves = identity.ok() && *identity != recorded;
+  if (record->source() != request.source() && !moves) {
     return Conflict("this rank has the source ", Quote(request.source()),
                     ", but ", run, " has the source ", Quote(record->source()));
   }
@@ -280,10 +306,7 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
   }
   const bool reached = record->epoch() == start.epoch;
   if (source == nullptr) return reached;
-  const Fingerprint identity =
-      Fingerprint::FromBytes(record->identity()).value_or(Fingerprint());
-  CROUPIER_RETURN_IF_ERROR(
-      CheckSource(*source, identity, record->length(), run));
+  CROUPIER_RETURN_IF_ERROR(identity.status());
 
   if (!reached && request.follow()) return false;
   if (bound && start.length != record->length()) {
@@ -291,9 +314,9 @@ absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
                     " samples, but ", run, " has pinned ", record->length(),
                     " for epoch ", start.epoch);
   }
-  start.identity = identity;
+  start.identity = *identity;
   start.length = record->length();
-  return reached;
+  return reached && !moves;
 }
 
 }  // namespace croupier

@@ -43,7 +43,9 @@ class Planner {
   // jump in the request's run.
   absl::StatusOr<Cursor> Skip(v1::StreamRequest request, int64_t steps);
 
-  // These two answer the calls of their names, and store nothing.
+  // These three answer the calls of their names, and store nothing.
+  absl::Status FindStep(const v1::FindStepRequest& request,
+                        v1::FoundStep& found) const;
   absl::StatusOr<v1::CursorInfo> Reweight(const v1::ReweightRequest& request);
   absl::StatusOr<v1::CursorInfo> DescribeCursor(
       const v1::DescribeCursorRequest& request);
@@ -67,20 +69,20 @@ class Planner {
   bool Records(const v1::StreamRequest& request) const {
     return !request.run().empty() && !store_.read_only();
   }
+  // Checks `cursor`, unless it is null, and gives it the source's own identity
+  // in place of a former one.
   absl::StatusOr<std::shared_ptr<const Source>> FindSource(
-      std::string_view name, const std::optional<Cursor>& cursor) const;
+      std::string_view name, Cursor* cursor) const;
   // Like FindSource, but says so if the name is that of a pipeline.
-  absl::StatusOr<std::shared_ptr<const Source>> FindFixed(
-      std::string_view name, const std::optional<Cursor>& cursor) const;
+  absl::StatusOr<std::shared_ptr<const Source>> FindFixed(std::string_view name,
+                                                          Cursor* cursor) const;
   absl::StatusOr<std::shared_ptr<const Source>> FollowPipeline(
       const v1::StreamRequest& request, Cursor& start,
       int64_t& first_epoch) const;
-  absl::Status CheckSource(const Source& source, const Fingerprint& identity,
-                           int64_t length, std::string_view owner) const;
   // Checks the request against its run, and sets `start`'s length from the run
-  // unless the length is `bound`. Returns whether the run already has a record
-  // of this epoch. `source` is null for a pipeline, whose triggers settle the
-  // length.
+  // unless the length is `bound`. Returns whether the run already has the right
+  // record of this epoch. `source` is null for a pipeline, whose triggers
+  // settle the length.
   absl::StatusOr<bool> JoinRun(const v1::StreamRequest& request,
                                const Source* source, bool bound, Cursor& start);
 

@@ -27,6 +27,22 @@ Sections SectionsOf(const ColumnSpec& spec, const Chunk& chunk,
 
 }  // namespace
 
+absl::Status JoinUploaded(const v1::Schema& schema, v1::Samples piece,
+                          v1::Samples& whole) {
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of samples", piece.count(), 0, kMaxSamples));
+  Join(std::move(piece), whole);
+  // The count needs a limit of its own, since default keys cost the server work
+  // and the client no bytes.
+  const bool too_many = !schema.range() && whole.count() > kMaxAppendCount;
+  if (!too_many && PayloadBytes(whole) <= kMaxSampleBytes)
+    return absl::OkStatus();
+  return OverLimit(
+      "a sample, or one message of samples with its pieces, is past the limit "
+      "of ",
+      FormatBytes(kMaxSampleBytes), " and ", kMaxAppendCount, " samples");
+}
+
 Ingest::Ingest(Database& database, std::unique_ptr<Catalog::Claim> claim,
                const PartitionedSource& dataset, std::string request_id)
     : claim_(std::move(claim)),
@@ -90,17 +106,8 @@ absl::Status Ingest::Add(v1::Samples piece) {
   CROUPIER_RETURN_IF_ERROR(
       CheckRange("number of samples", piece.count(), 0,
                  kMaxSamples - dataset_.samples - pieces_.count()));
-  Join(std::move(piece), pieces_);
-  // The count needs a limit of its own, since default keys cost the server work
-  // and the client no bytes.
-  const bool too_many =
-      !dataset_.schema.range() && pieces_.count() > kMaxAppendCount;
-  if (too_many || PayloadBytes(pieces_) > kMaxSampleBytes) {
-    return OverLimit(
-        "a sample, or one message of samples with its pieces, is past the "
-        "limit of ",
-        FormatBytes(kMaxSampleBytes), " and ", kMaxAppendCount, " samples");
-  }
+  CROUPIER_RETURN_IF_ERROR(
+      JoinUploaded(dataset_.schema, std::move(piece), pieces_));
   if (pieces_.more()) return absl::OkStatus();
   v1::Samples samples = std::exchange(pieces_, {});
   CROUPIER_RETURN_IF_ERROR(CheckShape(dataset_.schema, samples));

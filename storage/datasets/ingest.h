@@ -26,6 +26,11 @@ struct Receipt {
   int64_t samples = 0;
 };
 
+// Appends a piece that a client has sent to `whole`, and fails if that passes
+// the limits on one message with its pieces.
+absl::Status JoinUploaded(const v1::Schema& schema, v1::Samples piece,
+                          v1::Samples& whole);
+
 // One append to one dataset, from DatasetStore::BeginIngest. Readers see
 // nothing until Commit, and an ingest that is destroyed before then leaves
 // nothing behind. After an error, or after Commit, only destroy it. Not

@@ -17,6 +17,7 @@ cc_unit(
         ":bucketed_source",
         "//order:buckets",
         "//sources:packed_source",
+        "//storage:former",
         "//storage:garbage",
         "//storage:records",
         "//storage:source_store",

@@ -8,6 +8,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "sources/packed_source.h"
+#include "storage/former.h"
 #include "storage/garbage.h"
 #include "storage/rocks/keys.h"
 #include "storage/rocks/table.h"
@@ -17,9 +18,10 @@ namespace {
 
 // The parent's name is left out, so that a copy elsewhere has the same
 // identity.
-Fingerprint HashSettings(const Source& parent, const v1::Packing& packing) {
+Fingerprint HashSettings(const Fingerprint& parent,
+                         const v1::Packing& packing) {
   Fingerprint hash = Fingerprint::Of("croupier packing 1")
-                         .Then(parent.identity())
+                         .Then(parent)
                          .Then(packing.length())
                          .Then(packing.mode())
                          .Then(packing.overlap())
@@ -41,7 +43,6 @@ PackingStore::Writer::Writer(PackingStore& store,
       id_(store.catalog_.NewId()),
       parent_(std::move(parent)),
       record_(std::move(record)),
-      settings_(HashSettings(*parent_, packing_)),
       write_(store.database_) {
   record_.set_parent(parent_->id());
   packing_.set_parent(parent_->name());
@@ -101,7 +102,16 @@ absl::StatusOr<std::shared_ptr<const Source>> PackingStore::Writer::Commit() {
   if (packing_.tokens() == 0)
     return Conflict(parent_->DisplayName(), " has no token in ",
                     Quote(packing_.fields(0)));
-  record_.set_identity(settings_.Then(groups_.back().end.identity).bytes());
+  // The groups' hash covers the lengths, so the packs of an annotation accept
+  // the cursors of its parent's packs only if no length has changed.
+  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Fingerprint> parents,
+                            parent_->IdentitiesAt(parent_->samples()));
+  SetIdentities(
+      parents,
+      [this](const Fingerprint& parent) {
+        return HashSettings(parent, packing_).Then(groups_.back().end.identity);
+      },
+      record_);
   for (size_t i = 0; i < groups_.size(); ++i) {
     CROUPIER_RETURN_IF_ERROR(write_.Put(keys::Table(id_) + keys::Number(i),
                                         AsBytes(std::span(&groups_[i], 1))));
@@ -145,6 +155,7 @@ absl::StatusOr<std::shared_ptr<const Source>> PackingStore::Make(
        .name = record.name(),
        .identity =
            Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
+       .former = FormerOf(record),
        .request_id = record.request_id(),
        .arguments = record.arguments()},
       record.packing(),

@@ -48,8 +48,6 @@ class PackingStore final : public SourceStore {
     const std::shared_ptr<const PartitionedSource> parent_;
     storage::PackingRecord record_;
     v1::Packing& packing_ = *record_.mutable_packing();
-    // The hash of the parent and the settings.
-    Fingerprint settings_;
     std::vector<PartitionGroup> groups_;
     BucketedSource::Ends ends_;
     AtomicWrite write_;

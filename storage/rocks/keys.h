@@ -76,6 +76,7 @@ enum SelectionColumn : uint8_t { kRows, kWeights, kUsedRows };
 enum BucketColumn : uint8_t { kMembers, kBucketEnds };
 
 // The folder's keys.
+inline std::string Annotations() { return Number(kFolder) + 'a'; }
 inline std::string BucketedSources() { return Number(kFolder) + 'b'; }
 inline std::string Catalog() { return Number(kFolder) + 'c'; }
 inline std::string Outcome(uint64_t day, std::string_view request_id) {

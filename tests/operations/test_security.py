@@ -13,7 +13,7 @@ WRITES = {"Link", "CreateDataset", "Append", "DeleteSource", "DeleteRun", "Creat
 WRITES |= {"Select", "CreatePipeline", "DeletePipeline", "Trigger"}
 WRITES |= {"Mix", "Pack", "Bucket", "ReportScores", "DeleteScores"}
 WRITES |= {"inform_data", "inform_data_and_trigger", "seed_selector"}
-WRITES |= {"DeleteDataset", "DeleteData"}
+WRITES |= {"Annotate", "DeleteDataset", "DeleteData"}
 
 
 def tokens(secrets):

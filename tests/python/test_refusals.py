@@ -13,6 +13,8 @@ NEW_DATA = json.dumps({"name": "NewDataStrategy"})
 JOB = {"source": "d", "batch_size": 4, "run": "job"}
 NEW_JOB = JOB | {"run": "new"}
 TOLD = {"timestamps": [0, 0], "labels": [0, 0]}
+ANNOTATION = {"source": "d", "name": "new", "schema": {"labels": "INTEGER_LABELS"}}
+LABELLED = {"count": 1, "keys": [1], "labels": [1]}
 UNKNOWN = [{"pipeline_id": 1, "trigger_id": 5}, {"pipeline_id": 2, "trigger_id": 5}]
 
 # These calls have nothing to refuse on a primary.
@@ -58,6 +60,23 @@ REFUSED = {
         {"dataset": "d", "paths": [b"/t.parquet"]},
         {"dataset": "new", "paths": [b"/t.parquet"], "request_id": "id"},
     ],
+    "Curator.Annotate": [
+        [ANNOTATION | {"samples": LABELLED, "more": True}, {"samples": LABELLED | {"keys": [99]}}],
+        [ANNOTATION | {"samples": LABELLED, "more": True}, {"samples": LABELLED | {"labels": [2]}}],
+        ANNOTATION | {"samples": LABELLED, "more": True},
+        ANNOTATION | {"samples": LABELLED | {"more": True}},
+        ANNOTATION | {"samples": LABELLED | {"keys": []}},
+        ANNOTATION | {"samples": LABELLED, "source": "keys"},
+        ANNOTATION | {"samples": LABELLED, "name": "s", "exist_ok": True},
+        ANNOTATION | {"source": "m"},
+        ANNOTATION | {"draft": "keys"},
+        ANNOTATION | {"schema": {}},
+        ANNOTATION | {"schema": {"labels": "NAMED_LABELS"}},
+        ANNOTATION | {"schema": {"timestamps": True, "weights": True}},
+        ANNOTATION | {"schema": {"fields": [{"name": "x", "kind": "TEXT"}]}},
+    ],
+    "Curator.FindKeys": [{"source": "d", "field": "x", "ids": ["a"]}],
+    "Curator.DescribeValues": [{"source": "m"}, {"source": "d", "columns": {"fields": ["none"]}}],
     "History.Explain": [{"run": "job", "key": 99}, {"stream": NEW_JOB}],
     "History.ListLegs": [{"run": "none"}],
     "History.FindStep": [{"run": "job", "global_step": 99}],

@@ -7,6 +7,7 @@ cc_unit_test(
         "//engine:testing",
         "//selector:make_mixture",
         "//selector:make_packing",
+        "//selector/annotate:annotate_call",
         "//server/links:link_call",
         "//sources:memory_source",
         "//storage:verify",

@@ -18,6 +18,7 @@
 #include "engine/testing.h"
 #include "samples/schema.h"
 #include "samples/testing.h"
+#include "selector/annotate/annotate_call.h"
 #include "selector/make_mixture.h"
 #include "selector/make_packing.h"
 #include "server/links/link_call.h"
@@ -42,11 +43,14 @@ struct Made {
 class Maker {
  public:
   Made Dataset(const v1::Schema& schema, const std::vector<int64_t>& keys,
-               const std::string& name = "d") {
+               const std::string& name = "d",
+               const std::vector<int64_t>& values_of = {}) {
     v1::PartitionRule rule;
     rule.set_max_samples(16);
     rule.set_max_bytes(1500);
-    v1::Samples samples = SamplesFor(schema, keys);
+    v1::Samples samples =
+        SamplesFor(schema, values_of.empty() ? keys : values_of);
+    samples.mutable_keys()->Assign(keys.begin(), keys.end());
     if (schema.range()) samples.clear_keys();
     const auto ingest =
         Must(store_->datasets().BeginIngest({name, schema, rule}));
@@ -66,6 +70,43 @@ class Maker {
     std::vector<int64_t> keys = Keys(0, 150);
     for (int64_t& key : keys) key = key * 37 % 151 * 3;
     return Dataset(RichSchema(), keys);
+  }
+
+  // Two annotations set right the values of a dataset in which every third
+  // sample, and all of some partitions, have another key's.
+  Made Corrected() {
+    v1::Schema schema = RichSchema();
+    schema.clear_timestamps();
+    const std::vector<int64_t> keys = Keys(0, 150);
+    std::vector<int64_t> values_of = keys;
+    std::array<std::vector<int64_t>, 2> wrong;
+    for (int64_t& key : values_of) {
+      if (key % 3 != 0 && key < 110) continue;
+      wrong[key < 110 ? key % 2 : 0].push_back(key);
+      key += 1001;
+    }
+    const Made spoilt = Dataset(schema, keys, "d", values_of);
+    return Annotate(Annotate(spoilt, schema, wrong[0]), schema, wrong[1]);
+  }
+
+  // Gives the keys the values that follow from them.
+  Made Annotate(const Made& of, const v1::Schema& schema,
+                const std::vector<int64_t>& keys) {
+    v1::AnnotateRequest request;
+    request.set_source(of.source->name());
+    request.set_name(of.source->name() + " annotated");
+    *request.mutable_schema() = schema;
+    *request.mutable_samples() = SamplesFor(schema, keys);
+    Must(AnnotateCall(*store_, [] { return false; }).Handle(request));
+    return {Must(store_->catalog().Find(request.name())), of.keys};
+  }
+
+  // Adds labels, and two fields that its parent lacks.
+  Made Widened(const Made& of) {
+    return Annotate(of,
+                    SchemaOf({RowsField("more", v1::DTYPE_INT16),
+                              TensorField("loss", v1::DTYPE_INT32)}),
+                    of.keys);
   }
 
   // Links two files of JSON Lines, whose keys are out of order.
@@ -113,7 +154,7 @@ class Maker {
   Made Select(const Made& from, int (*times)(int64_t),
               storage::SelectionRecord record = {}) {
     const auto dataset = Must(from.source->AsPartitioned());
-    record.set_name("s");
+    record.set_name(from.source->name() + " selected");
     const auto writer = Must(store_->selections().Begin(dataset, record));
     std::vector<int64_t> keys;
     for (int64_t partition = 0; partition < dataset->partitions();
@@ -258,6 +299,22 @@ constexpr Kind kKinds[] = {
      [](Maker& m) { return m.Select(m.LinkedTables(), First100); }},
     {"RepeatedLinkedRows",
      [](Maker& m) { return m.Select(m.LinkedRows(), Repeated, Weighted()); }},
+    {"Annotations", [](Maker& m) { return m.Corrected(); }},
+    {"AnnotatedRange", [](Maker& m) { return m.Widened(m.Range()); }},
+    {"AnnotatedLinkedRows", [](Maker& m) { return m.Widened(m.LinkedRows()); }},
+    {"AnnotatedRepeatedRows",
+     [](Maker& m) { return m.Widened(m.Select(m.LinkedTables(), Repeated)); }},
+    {"AnnotatedShortEpochs",
+     [](Maker& m) {
+       return m.Widened(m.Select(m.Varied(), Sparse, EpochsOf(20)));
+     }},
+    {"RowsOfAnnotations",
+     [](Maker& m) { return m.Select(m.Corrected(), Sparse); }},
+    {"RowsOfRepeatedRows",
+     [](Maker& m) { return m.Select(m.Select(m.Varied(), Repeated), Sparse); }},
+    {"PacksOfAnnotations",
+     [](Maker& m) { return m.Packs(m.Corrected(), v1::Packing::CONCAT); }},
+    {"BucketsOfAnnotations", [](Maker& m) { return m.Buckets(m.Corrected()); }},
     {"JoinedPacks",
      [](Maker& m) { return m.Packs(m.Varied(), v1::Packing::CONCAT); }},
     {"FittedPacksOfRepeatedRows",
