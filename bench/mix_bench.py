@@ -24,6 +24,7 @@ def against_one_source(gigabytes: float, rounds: int) -> None:
         for name, size in [("one", samples), *((name, unit * weights[name]) for name in weights)]:
             add_records(server.address, name, size)
         client.mix("mixture", weights, samples)
+        client.mix("shuffled turns", weights, samples, shuffle_turns=True)
 
         def rate(source: str, _: int) -> float:
             # Always read epoch 0. A later epoch would end by reading ahead into one that never
@@ -31,12 +32,13 @@ def against_one_source(gigabytes: float, rounds: int) -> None:
             batches = functools.partial(loader, server.address, source, 4096)
             return time_epoch(batches, 0, samples)[1]
 
-        rates = in_turn(
-            {name: functools.partial(rate, name) for name in ("one", "mixture")}, rounds
-        )
+        names = ("one", "mixture", "shuffled turns")
+        rates = in_turn({name: functools.partial(rate, name) for name in names}, rounds)
     for name, values in rates.items():
         print(f"  {name}, M samples/s: {spread(values, 1e6)}")
     print(f"  % of one source's rate: {spread(ratios(rates['mixture'], rates['one']), 0.01)}")
+    shuffled = ratios(rates["shuffled turns"], rates["mixture"])
+    print(f"  shuffled turns, % of the mixture's rate: {spread(shuffled, 0.01)}")
 
 
 def compare(work: dict[str, Callable[[int], object]], calls: int, rounds: int) -> None:

@@ -22,6 +22,7 @@ struct MixFlags {
   int64_t samples = 0;
   bool exist_ok = false;
   bool in_tokens = false;
+  bool shuffle_turns = false;
   // One entry for each --at: a position, followed by weights.
   std::vector<std::vector<std::string>> changes;
 };
@@ -53,6 +54,7 @@ absl::StatusOr<v1::MixRequest> RequestOf(const MixFlags& flags) {
   request.set_samples(flags.samples);
   request.set_exist_ok(flags.exist_ok);
   request.set_weights_in_tokens(flags.in_tokens);
+  request.set_shuffle_turns(flags.shuffle_turns);
   v1::Weighting now;
   for (const std::string& text : flags.weights) {
     CROUPIER_ASSIGN_OR_RETURN(const auto given, ParseWeight(text));
@@ -175,6 +177,8 @@ void AddMix(CLI::App& app, const AddCommand& add) {
           "Change these weights from that position on; may be repeated");
   mix.add_flag("--in-tokens", flags->in_tokens,
                "The weights are shares of the tokens of packs or buckets");
+  mix.add_flag("--shuffle-turns", flags->shuffle_turns,
+               "Shuffle the sources' turns, so that every rank sees them all");
   AddReweight(app, add);
 }
 

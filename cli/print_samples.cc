@@ -26,8 +26,7 @@ std::string Glimpse(const FieldView& view, int64_t sample) {
     while (!IsUtf8(start)) start.remove_suffix(1);
     return Quote(start) + (start.size() < bytes.size() ? "..." : "");
   }
-  if (IsScalar(field))
-    return Value(view, sample).dump();
+  if (IsScalar(field)) return Value(view, sample).dump();
   const int64_t width = DTypeBytes(field.dtype());
   const int64_t count = std::ssize(bytes) / width;
   std::string text = "[";
@@ -91,6 +90,7 @@ absl::Status Stream(const Client& client, ReaderOptions options,
   options.columns = ColumnsFor(fields);
   options.max_steps = max_steps.value_or(0);
   CROUPIER_ASSIGN_OR_RETURN(const auto reader, client.Read(options));
+  PrintNotes({reader->notes().begin(), reader->notes().end()});
   if (max_steps == 0) return absl::OkStatus();
   if (reader->steps() == 0) {
     std::cerr << "note: no step is left in epoch " << reader->epoch()

@@ -87,6 +87,7 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
   std::unique_ptr<Reader> reader(
       new Reader(start.epoch->deal, start.epoch->schema, options));
   reader->transport_ = start.transport;
+  reader->notes_ = start.epoch->notes;
 
   if (!options.run.empty() && options.recorded) {
     reader->leg_ = start.epoch->leg;

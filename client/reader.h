@@ -48,6 +48,10 @@ class Reader {
   // will come, or TRANSPORT_UNKNOWN if its server has yet to be chosen.
   v1::StreamTransport transport() const { return transport_; }
 
+  // Returns the server's warnings about the epoch that the reader was opened
+  // in. Of a rank's workers, only worker 0 gets them.
+  const std::vector<std::string>& notes() const { return notes_; }
+
   // Makes Next fail with CANCELLED, even if it is already waiting.
   void Cancel();
 
@@ -82,6 +86,7 @@ class Reader {
   const bool merged_;
   const bool follows_epochs_;
   std::vector<Worker> workers_;
+  std::vector<std::string> notes_;
 
   Deal deal_;
   // The current epoch's leg in the run's history, if it has one.

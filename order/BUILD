@@ -50,12 +50,20 @@ cc_unit_test(
 
 cc_unit(
     name = "interleave",
-    deps = [":phases"],
+    deps = [
+        ":permutation",
+        ":phases",
+        ":shuffle",
+        ":turn_blocks",
+    ],
 )
 
 cc_unit_test(
     name = "interleave_test",
-    deps = [":interleave"],
+    deps = [
+        ":interleave",
+        "//base:fingerprint",
+    ],
 )
 
 cc_unit(
@@ -64,8 +72,25 @@ cc_unit(
 )
 
 cc_unit(
+    name = "missed_source",
+    deps = [
+        ":deal",
+        ":interleave",
+        ":split_mix",
+    ],
+)
+
+cc_unit_test(
+    name = "missed_source_test",
+    deps = [":missed_source"],
+)
+
+cc_unit(
     name = "permutation",
-    deps = ["@conda//:abseil"],
+    deps = [
+        ":split_mix",
+        "@conda//:abseil",
+    ],
 )
 
 cc_unit_test(
@@ -95,6 +120,18 @@ cc_unit(
     name = "shuffle",
     deps = [
         "//base:limits",
+        "@conda//:abseil",
+    ],
+)
+
+cc_unit(
+    name = "split_mix",
+)
+
+cc_unit(
+    name = "turn_blocks",
+    deps = [
+        ":split_mix",
         "@conda//:abseil",
     ],
 )

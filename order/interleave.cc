@@ -8,10 +8,36 @@
 #include <utility>
 
 #include "absl/numeric/int128.h"
+#include "order/permutation.h"
+#include "order/split_mix.h"
+#include "order/turn_blocks.h"
 
 namespace croupier {
+namespace {
 
 using absl::uint128;
+
+// This keeps the turns' keys apart from the order's other keys.
+constexpr uint64_t kTurnKey = 12;
+
+// Moves the indices for which `goes_left` gives 1 to the front, keeps the order
+// on both sides, and returns their number. It writes scratch[i] only after it
+// has called goes_left(i).
+template <typename GoesLeft>
+size_t MoveLeft(std::span<uint32_t> indices, uint32_t* scratch,
+                GoesLeft goes_left) {
+  size_t left = 0;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    const uint64_t step = goes_left(i);
+    indices[left] = scratch[i - left] = indices[i];
+    left += step;
+  }
+  std::ranges::copy(std::span(scratch, indices.size() - left),
+                    indices.subspan(left).begin());
+  return left;
+}
+
+}  // namespace
 
 Interleave::Interleave(std::span<const Phase> phases, int64_t samples)
     : samples_(samples),
@@ -24,6 +50,24 @@ Interleave::Interleave(std::span<const Phase> phases, int64_t samples)
       before_[i + 1][source] =
           before_[i][source] + CountOf(tree, source, end - tree.from);
   }
+}
+
+// The shares become the phases' counts, so each node's share is the number of
+// its positions, and its blocks end where the phase does.
+Interleave Interleave::Shuffled(const Shuffle& shuffle, int64_t epoch) const {
+  std::vector<Phase> phases;
+  for (size_t i = 0; i < trees_.size(); ++i) {
+    Phase& phase = phases.emplace_back(Phase{trees_[i].from});
+    for (size_t source = 0; source < before_[i].size(); ++source)
+      phase.shares.push_back(before_[i + 1][source] - before_[i][source]);
+  }
+  Interleave made(phases, samples_);
+  made.shuffled_ = true;
+  const uint64_t seed = shuffle.enabled ? shuffle.seed : 0;
+  const uint64_t number = shuffle.enabled ? epoch : 0;
+  for (size_t i = 0; i < phases.size(); ++i)
+    made.trees_[i].key = HashKey({kTurnKey, seed, number, i});
+  return made;
 }
 
 Interleave::Tree Interleave::MakeTree(const Phase& phase) {
@@ -55,12 +99,23 @@ uint64_t Interleave::Bias(const Tree& tree, int node) {
   return parent.left == node ? parent.share / 2 : (parent.share - 1) / 2;
 }
 
-int64_t Interleave::CountOf(const Tree& tree, int node, int64_t positions) {
+// The right child is never the larger one, so it has the picks.
+TurnBlocks Interleave::BlocksOf(const Tree& tree, int node) {
+  const Node& own = tree.nodes[node];
+  return {own.share, tree.nodes[own.right].share, SplitMix(tree.key, node)};
+}
+
+int64_t Interleave::CountOf(const Tree& tree, int node,
+                            int64_t positions) const {
   const Node& own = tree.nodes[node];
   if (own.parent < 0) return node == tree.root ? positions : 0;
+  const int64_t of_parent = CountOf(tree, own.parent, positions);
+  if (shuffled_) {
+    const int64_t picks = BlocksOf(tree, own.parent).PicksBefore(of_parent);
+    return tree.nodes[own.parent].right == node ? picks : of_parent - picks;
+  }
   return static_cast<int64_t>(
-      (uint128(CountOf(tree, own.parent, positions)) * own.share +
-       Bias(tree, node)) /
+      (uint128(of_parent) * own.share + Bias(tree, node)) /
       tree.nodes[own.parent].share);
 }
 
@@ -84,6 +139,13 @@ int64_t Interleave::PositionOf(int source, int64_t draw) const {
   draw -= before_[phase][source];
   for (int node = source; node != tree.root; node = tree.nodes[node].parent) {
     const Node& own = tree.nodes[node];
+    if (shuffled_) {
+      const TurnBlocks blocks = BlocksOf(tree, own.parent);
+      draw = tree.nodes[own.parent].right == node
+                 ? blocks.PositionOfPick(draw)
+                 : blocks.PositionOfOther(draw);
+      continue;
+    }
     draw =
         static_cast<int64_t>((uint128(draw + 1) * tree.nodes[own.parent].share -
                               Bias(tree, node) - 1) /
@@ -133,21 +195,26 @@ void Interleave::Split(size_t phase, int node, int64_t first,
               before_[phase][node] + first);
     return;
   }
-  const uint64_t share = tree.nodes[own.left].share;
-  const uint64_t whole = own.share;
-  const uint128 earned = uint128(first) * share + Bias(tree, own.left);
-  const auto first_left = static_cast<int64_t>(earned / whole);
-  auto rest = static_cast<uint64_t>(earned - uint128(first_left) * whole);
+  int64_t first_left = 0;
   size_t left = 0;
-  for (size_t i = 0; i < indices.size(); ++i) {
-    rest += share;
-    const auto goes_left = static_cast<uint64_t>(rest >= whole);
-    rest -= whole & -goes_left;
-    indices[left] = scratch[i - left] = indices[i];
-    left += goes_left;
+  if (shuffled_) {
+    first_left =
+        first - BlocksOf(tree, node).Mark(first, {scratch, indices.size()});
+    left = MoveLeft(indices, scratch,
+                    [scratch](size_t i) { return 1 - scratch[i]; });
+  } else {
+    const uint64_t share = tree.nodes[own.left].share;
+    const uint64_t whole = own.share;
+    const uint128 earned = uint128(first) * share + Bias(tree, own.left);
+    first_left = static_cast<int64_t>(earned / whole);
+    auto rest = static_cast<uint64_t>(earned - uint128(first_left) * whole);
+    left = MoveLeft(indices, scratch, [&](size_t /*i*/) {
+      rest += share;
+      const auto goes_left = static_cast<uint64_t>(rest >= whole);
+      rest -= whole & -goes_left;
+      return goes_left;
+    });
   }
-  std::ranges::copy(std::span(scratch, indices.size() - left),
-                    indices.subspan(left).begin());
   Split(phase, own.left, first_left, indices.first(left), scratch, draws);
   Split(phase, own.right, first - first_left, indices.subspan(left), scratch,
         draws);

@@ -9,8 +9,11 @@
 #include <vector>
 
 #include "order/phases.h"
+#include "order/shuffle.h"
 
 namespace croupier {
+
+class TurnBlocks;
 
 // The samples of one source among some positions. A "draw" counts the source's
 // samples from the epoch's start.
@@ -27,9 +30,19 @@ struct Draws {
 // in a few divisions. A child's count is off by at most a half, plus its part
 // of its parent's error. Towards the root, shares grow at least as fast as the
 // Fibonacci numbers, so a leaf's count is off by less than 1.7.
+//
+// With shuffled turns, each node hands out its positions by TurnBlocks. A
+// child's count is then off by less than 1, and a leaf's by less than 3.4, from
+// an even spread of what the phase gives it.
 class Interleave {
  public:
   Interleave(std::span<const Phase> phases, int64_t samples);
+
+  // Returns the interleave that has the same counts in each phase, and the
+  // shuffled turns of an epoch. With shuffle off, all seeds and epochs have the
+  // turns of seed 0 and epoch 0. Any earlier shuffle has no part in the result.
+  Interleave Shuffled(const Shuffle& shuffle, int64_t epoch) const;
+  bool shuffled() const { return shuffled_; }
 
   // Returns how many of the positions before `position` belong to `source`.
   int64_t CountBefore(int source, int64_t position) const;
@@ -56,16 +69,20 @@ class Interleave {
     // The leaves come first, one for each source, in the order of the sources.
     std::vector<Node> nodes;
     int root;
+    // The key of the phase's shuffled turns.
+    uint64_t key = 0;
   };
 
   static Tree MakeTree(const Phase& phase);
   static uint64_t Bias(const Tree& tree, int node);
-  static int64_t CountOf(const Tree& tree, int node, int64_t positions);
+  static TurnBlocks BlocksOf(const Tree& tree, int node);
+  int64_t CountOf(const Tree& tree, int node, int64_t positions) const;
   size_t PhaseAt(int64_t position) const;
   void Split(size_t phase, int node, int64_t first, std::span<uint32_t> indices,
              uint32_t* scratch, std::span<Draws> draws) const;
 
   int64_t samples_;
+  bool shuffled_ = false;
   std::vector<Tree> trees_;
   // Each source's count before each phase, and after the last.
   std::vector<std::vector<int64_t>> before_;

@@ -7,6 +7,7 @@
 
 #include "absl/base/attributes.h"
 #include "absl/numeric/int128.h"
+#include "order/split_mix.h"
 
 namespace croupier {
 namespace {
@@ -14,14 +15,6 @@ namespace {
 using Network = Permutation::Network;
 
 constexpr int64_t kLargestTable = 1024;
-constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-
-// SplitMix64's finaliser.
-uint64_t Mix(uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
-}
 
 uint64_t Draw(uint64_t& state) { return Mix(state += kGoldenRatio); }
 

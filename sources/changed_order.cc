@@ -1,6 +1,7 @@
 #include "sources/changed_order.h"
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -30,6 +31,11 @@ absl::StatusOr<std::unique_ptr<EpochOrder>> OrderOfPass(
 absl::StatusOr<Parts> ChangeParts(Parts parts, const Interleave& interleave,
                                   const Cursor& start) {
   const Change& change = start.change;
+  // The change's position counts in the turns of the change's own epoch.
+  std::optional<Interleave> earlier;
+  if (interleave.shuffled() && start.epoch != change->epoch)
+    earlier = interleave.Shuffled(start.shuffle, change->epoch);
+  const Interleave& at_change = earlier ? *earlier : interleave;
   for (int i = 0; i < std::ssize(parts); ++i) {
     SourceOrder::Part& part = parts[i];
     const Change::Source& place = change->sources[i];
@@ -40,7 +46,7 @@ absl::StatusOr<Parts> ChangeParts(Parts parts, const Interleave& interleave,
     part.cut = place.cut;
     part.earlier_draws =
         absl::int128(place.pass) * part.layout.samples() + place.draws -
-        interleave.CountBefore(i, change->position) +
+        at_change.CountBefore(i, change->position) +
         absl::int128(start.epoch - change->epoch) * interleave.Count(i);
   }
   return parts;
@@ -78,7 +84,11 @@ absl::StatusOr<SourceOrder> ChangedOrder(const Source& source,
       !start.change.reweights()
           ? own.shared_interleave()
           : orders.Shared<Interleave>("changed interleave " + name, [&] {
-              return InterleaveOf(start.change->sources, start.length);
+              const Interleave plain =
+                  InterleaveOf(start.change->sources, start.length);
+              return own.interleave().shuffled()
+                         ? plain.Shuffled(start.shuffle, start.epoch)
+                         : plain;
             });
   const auto parts = orders.Shared<absl::StatusOr<Parts>>(
       "changed parts " + name,

@@ -39,12 +39,13 @@ int64_t TokensOf(const PartitionedSource& source, absl::int128 count) {
 
 Mixture::Mixture(Facts facts, std::vector<Member> members,
                  std::vector<Phase> phases, std::vector<Weighting> weightings,
-                 bool weights_in_tokens)
+                 bool weights_in_tokens, bool shuffle_turns)
     : Source(std::move(facts)),
       members_(std::move(members)),
       phases_(std::move(phases)),
       weightings_(std::move(weightings)),
-      weights_in_tokens_(weights_in_tokens) {
+      weights_in_tokens_(weights_in_tokens),
+      shuffle_turns_(shuffle_turns) {
   absl::flat_hash_map<std::string_view, int64_t> numbers;
   for (const std::string& name : label_names())
     numbers.emplace(name, numbers.size());
@@ -66,7 +67,14 @@ Mixture::Mixture(Facts facts, std::vector<Member> members,
 absl::StatusOr<SourceOrder> Mixture::Order(OrderCache& orders,
                                            const Cursor& start,
                                            int64_t /*first_epoch*/) const {
-  auto interleave = orders.InterleaveOf(identity(), phases_, samples());
+  auto interleave =
+      !shuffle_turns_
+          ? orders.InterleaveOf(identity(), phases_, samples())
+          : orders.Shared<Interleave>(
+                absl::StrCat("turns ", id(), " ", start.OrderName()), [&] {
+                  return Interleave(phases_, samples())
+                      .Shuffled(start.shuffle, start.epoch);
+                });
   auto parts = orders.Shared<std::vector<SourceOrder::Part>>(
       absl::StrCat("parts ", id(), " ", start.OrderName()),
       [&] { return PartsOf(*interleave, start); });
@@ -137,6 +145,7 @@ void Mixture::Summarize(v1::SourceInfo& info) const {
   for (const Member& member : members_)
     partitions += member.source->PartitionOf(member.samples - 1) + 1;
   info.set_partitions(partitions);
+  info.set_shuffle_turns(shuffle_turns_);
 }
 
 void Mixture::Describe(v1::SourceInfo& info) const {

@@ -35,7 +35,8 @@ class Mixture final : public Source {
   // `phases` decide the order. `weightings` are what the user asked for, one
   // for each phase, and are only shown.
   Mixture(Facts facts, std::vector<Member> members, std::vector<Phase> phases,
-          std::vector<Weighting> weightings, bool weights_in_tokens = false);
+          std::vector<Weighting> weightings, bool weights_in_tokens = false,
+          bool shuffle_turns = false);
 
   v1::SourceInfo::Kind kind() const override { return v1::SourceInfo::MIXTURE; }
   absl::StatusOr<SourceOrder> Order(OrderCache& orders, const Cursor& start,
@@ -56,6 +57,7 @@ class Mixture final : public Source {
   const std::vector<Phase> phases_;
   const std::vector<Weighting> weightings_;
   const bool weights_in_tokens_;
+  const bool shuffle_turns_;
   // For each member, the mixture's number of each of its labels. The list is
   // empty where the numbers are the same.
   std::vector<std::vector<int64_t>> labels_;

@@ -110,6 +110,8 @@ absl::StatusOr<std::unique_ptr<Feeder>> Feed(const TrainConfig& config,
                                              const ReaderOptions& options,
                                              std::vector<int64_t> labels = {}) {
   CROUPIER_ASSIGN_OR_RETURN(auto reader, client.Read(options));
+  for (const std::string& note : reader->notes())
+    std::cerr << absl::StrCat("croupier-train: note: ", note, "\n");
   // The source's length caps the batch size, except for a pipeline, whose later
   // selections may be larger.
   const int64_t most = NamesPipeline(options.source)

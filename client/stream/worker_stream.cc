@@ -79,8 +79,10 @@ absl::StatusOr<Delivery> WorkerStream::StartEpoch() {
   CROUPIER_ASSIGN_OR_RETURN(const Deal deal, Deal::Resume(start, seat));
   // A pipeline may have started at a later epoch than was asked for.
   request_.clear_epoch();
-  epoch_ = {deal, std::make_shared<const v1::Schema>(header.schema()),
-            header.has_leg() ? std::optional(header.leg()) : std::nullopt};
+  epoch_ = {deal,
+            std::make_shared<const v1::Schema>(header.schema()),
+            header.has_leg() ? std::optional(header.leg()) : std::nullopt,
+            {header.notes().begin(), header.notes().end()}};
   received_ = 0;
   --epochs_left_;
   return Delivery{.epoch = epoch_};

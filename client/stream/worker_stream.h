@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
@@ -24,6 +26,7 @@ struct Delivery {
     std::shared_ptr<const v1::Schema> schema;
     // The epoch's leg in the run's history, if it has one.
     std::optional<int64_t> leg;
+    std::vector<std::string> notes;
   };
 
   std::optional<Epoch> epoch;

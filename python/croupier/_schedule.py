@@ -1,13 +1,15 @@
 """Where a loader's next pass starts."""
 
+import contextlib
 import hashlib
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from croupier import _job, _native, _state
 from croupier._credentials import native
 from croupier._settings import TAILS, TRANSPORTS, Settings, whole
-from croupier.errors import FailedPreconditionError
+from croupier.errors import CroupierError, FailedPreconditionError
 
 BEGUN = "this pass has begun: call {}() after set_epoch() or load_state_dict(), before the next"
 _MOST_EPOCHS = 2**40
@@ -37,6 +39,11 @@ class Schedule:
     _linked = False
     _compared = False
     _unread: tuple[str, ...] | None = None
+    # Whether the source is a mixture, the world size for which the server has been asked for its
+    # notes, and whether they have been shown.
+    _mixed = False
+    _asked_for = 1
+    _warned = False
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -210,7 +217,18 @@ class Schedule:
             start = _native.Cursor.decode(self._read(_ANY_SEAT, start.encode(), probe=True).cursor)
             self._confirmed = self.epoch = start.epoch
         self.cursor = start.encode()
-        return _native.Deal.resume(start, seat)
+        deal = _native.Deal.resume(start, seat)
+        self._ask_for_notes(seat)
+        return deal
+
+    def _ask_for_notes(self, seat: _native.Seat) -> None:
+        """Lets a DataLoader's parent warn, since its workers would each do so in every epoch."""
+        if not self._mixed or self._asked_for == seat.world_size or _job.worker():
+            return
+        self._asked_for = seat.world_size
+        # The pass meets the same error, and reports it.
+        with contextlib.suppress(CroupierError):
+            self._read(seat, self.cursor, probe=True)
 
     def own_deal(self, step: _native.Cursor, seat: _native.Seat) -> _native.Deal:
         """Returns the deal of a worker's remaining batches.
@@ -261,7 +279,13 @@ class Schedule:
         self, seat: _native.Seat, cursor: str | None, probe: bool = False, keys_only: bool = False
     ) -> _native.Reader:
         options = self.settings.options(seat, cursor, self.epoch, probe, keys_only)
-        return self.connect().read(options)
+        reader = self.connect().read(options)
+        self._mixed = reader.mixed
+        if reader.notes and not self._warned and not _job.worker():
+            self._warned = True
+            for note in reader.notes:
+                warnings.warn(note, stacklevel=2)
+        return reader
 
     def connect(self) -> _native.Client:
         settings = self.settings

@@ -126,7 +126,8 @@ nb::tuple Get(
 nb::tuple Summary(const v1::SourceInfo& info) {
   return nb::make_tuple(info.name(), info.samples(), info.partitions(),
                         info.bytes(), info.identity(),
-                        static_cast<int>(info.kind()), info.dataset());
+                        static_cast<int>(info.kind()), info.dataset(),
+                        info.parent());
 }
 
 nb::tuple Describe(const Client& client, const std::string& source) {
@@ -139,6 +140,8 @@ nb::tuple Describe(const Client& client, const std::string& source) {
   *mixture.mutable_sources() = info.sources();
   *mixture.mutable_weightings() = info.weightings();
   mixture.set_weights_in_tokens(info.weights_in_tokens());
+  mixture.set_shuffle_turns(info.shuffle_turns());
+  if (info.has_annotation()) *mixture.mutable_annotation() = info.annotation();
   if (info.has_packing()) *mixture.mutable_packing() = info.packing();
   if (info.has_link()) *mixture.mutable_link() = info.link();
   if (info.has_default_window())
@@ -172,6 +175,13 @@ void BindClient(nb::module_& module) {
       .def_prop_ro("transport",
                    [](const OwnedReader& reader) {
                      return TransportName(reader.get().transport());
+                   })
+      .def_prop_ro(
+          "notes",
+          [](const OwnedReader& reader) { return reader.get().notes(); })
+      .def_prop_ro("mixed",
+                   [](const OwnedReader& reader) {
+                     return reader.get().schema().sources();
                    })
       .def("next", &OwnedReader::Next)
       .def("keys", &OwnedReader::Keys)

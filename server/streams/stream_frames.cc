@@ -5,7 +5,10 @@
 #include <string>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "base/status.h"
+#include "base/text.h"
+#include "order/missed_source.h"
 #include "server/shared/slot_sink.h"
 #include "server/streams/message_sink.h"
 
@@ -32,6 +35,24 @@ int64_t ExtraMessageBytes(const StreamPlan& plan) {
           ? std::min(plan.deal.seat().batch_size, start.length)
           : 0;
   return 2 * std::ssize(start.change.bytes()) + buckets * kMostSizeBytes;
+}
+
+// Warns a rank, through its first worker, if a mixture's turns pass it by.
+void NoteMissedSource(const StreamPlan& plan, v1::StreamHeader& header) {
+  const Seat& seat = plan.deal.seat();
+  if (seat.worker != 0) return;
+  const auto& parts = plan.order.parts();
+  const std::optional<int> missed = FindMissedSource(
+      plan.order.interleave(), static_cast<int>(parts.size()), plan.deal);
+  if (!missed) return;
+  header.add_notes(absl::StrCat(
+      "rank ", seat.rank, " of ", seat.world_size,
+      " gets no sample, or next to none, of ",
+      Quote(parts[*missed].source->name()),
+      " in any epoch, since the turns of ", plan.source->DisplayName(),
+      " keep in step with batches of ", seat.batch_size,
+      ": make the mixture with --shuffle-turns (in Python, "
+      "shuffle_turns=True)"));
 }
 
 }  // namespace
@@ -70,6 +91,7 @@ absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> StreamFrames::Next() {
     header.set_cursor(deal.start().Encode());
     if (leg_) header.set_leg(*leg_);
     if (lease_) *header.mutable_segment() = segment_;
+    NoteMissedSource(reader_.plan(), header);
     return frame;
   }
   if (reader_.done()) return std::nullopt;

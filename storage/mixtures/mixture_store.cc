@@ -28,6 +28,10 @@ std::shared_ptr<const Source> MixtureOf(
                           {phase.weights().begin(), phase.weights().end()},
                           phase.total()});
   }
+  std::vector<Fingerprint> former;
+  for (const std::string& bytes : record.former()) {
+    if (const auto one = Fingerprint::FromBytes(bytes)) former.push_back(*one);
+  }
   return std::make_shared<const Mixture>(
       Source::Facts{
           .id = id,
@@ -41,10 +45,11 @@ std::shared_ptr<const Source> MixtureOf(
                           record.field_bytes().end()},
           .identity =
               Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
+          .former = std::move(former),
           .request_id = record.request_id(),
           .arguments = record.arguments()},
       std::move(members), std::move(phases), std::move(weightings),
-      record.weights_in_tokens());
+      record.weights_in_tokens(), record.shuffle_turns());
 }
 
 }  // namespace
@@ -67,7 +72,9 @@ absl::StatusOr<std::shared_ptr<const Source>> MixtureStore::Create(
   batch.Put(RecordKey(made->id()), stored);
 
   CROUPIER_RETURN_IF_ERROR(database_.CheckRoom(std::ssize(stored)));
-  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kSelections));
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(
+      record.shuffle_turns() ? FolderVersion::kCuration
+                             : FolderVersion::kSelections));
   CROUPIER_RETURN_IF_ERROR(database_.Write(batch));
   claim->Publish(made);
   return made;

@@ -15,9 +15,10 @@ class MixtureTest : public ServiceTest {
  protected:
   // Source i is named by its number, and its keys start at i million.
   void Mix(const KeyList& sizes, const std::vector<double>& weights,
-           int64_t samples, const v1::Schema& schema,
-           int64_t partition_samples) {
+           int64_t samples, const v1::Schema& schema, int64_t partition_samples,
+           bool shuffle_turns = false) {
     v1::MixRequest request;
+    request.set_shuffle_turns(shuffle_turns);
     request.set_name("d");
     request.set_samples(samples);
     request.add_weightings()->mutable_weights()->Add(weights.begin(),
@@ -46,8 +47,24 @@ class MixtureTest : public ServiceTest {
   static constexpr int64_t kApart = 1'000'000;
 };
 
-TEST_F(MixtureTest, HasOneOrderAtAnyTopologyAndExplainsIt) {
-  Mix({200, 3, 57, 1}, {5, 2, 3, 0.5}, 301, RichSchema(), 10);
+// The parameter says whether the turns are shuffled.
+class TurnsTest : public MixtureTest,
+                  public ::testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(PlainAndShuffled, TurnsTest, ::testing::Bool());
+
+TEST_P(TurnsTest, WarnsARankThatMissesASource) {
+  Mix({50, 50}, {1, 1}, 100, SchemaOf({}), 10, GetParam());
+  ReaderOptions options = {.batch_size = 1, .rank = 1, .world_size = 2};
+  std::set<int64_t> seen;
+  for (const int64_t key : RealKeys(Read(options))) seen.insert(key / kApart);
+  EXPECT_EQ(seen.size(), GetParam() ? 2 : 1);
+  EXPECT_EQ(Must(Open(options))->notes().size(), GetParam() ? 0 : 1);
+  options.batch_size = 2;
+  EXPECT_TRUE(Must(Open(options))->notes().empty());
+}
+
+TEST_P(TurnsTest, HasOneOrderAtAnyTopologyAndExplainsIt) {
+  Mix({200, 3, 57, 1}, {5, 2, 3, 0.5}, 301, RichSchema(), 10, GetParam());
   std::mt19937 random(1);
   auto upto = [&](int64_t most) {
     return 1 + static_cast<int64_t>(random() % most);
@@ -92,9 +109,9 @@ TEST_F(MixtureTest, HasOneOrderAtAnyTopologyAndExplainsIt) {
   }
 }
 
-TEST_F(MixtureTest, ASourceGivesAllItsSamplesBeforeItRepeatsOne) {
+TEST_P(TurnsTest, ASourceGivesAllItsSamplesBeforeItRepeatsOne) {
   const KeyList sizes = {130, 17, 1000};
-  Mix(sizes, {1, 1, 1}, 100, SchemaOf({}), 10);
+  Mix(sizes, {1, 1, 1}, 100, SchemaOf({}), 10, GetParam());
   // A mixture keeps the lengths that its sources had when it was made.
   Fill(50, 10, SchemaOf({}), 500, "0");
   Restart();
@@ -112,9 +129,9 @@ TEST_F(MixtureTest, ASourceGivesAllItsSamplesBeforeItRepeatsOne) {
   }
 }
 
-TEST_F(MixtureTest, ACrowdedCacheGivesTheSameOrder) {
+TEST_P(TurnsTest, ACrowdedCacheGivesTheSameOrder) {
   Mix({3000, 2000, 5}, {3, 2, 1}, 9000,
-      SchemaOf({TensorField("x", v1::DTYPE_UINT8, {1000})}), 100);
+      SchemaOf({TensorField("x", v1::DTYPE_UINT8, {1000})}), 100, GetParam());
   std::vector<KeyList> expected(4);
   for (uint64_t seed = 0; seed < 4; ++seed)
     expected[seed] =

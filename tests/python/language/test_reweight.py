@@ -60,10 +60,15 @@ def shares(keys):
 
 
 @pytest.mark.filterwarnings("ignore:.* gets no sample")
-@pytest.mark.parametrize("seed", range(6))
-def test_no_source_repeats_or_passes_over_a_sample_through_any_changes(seed):
+@pytest.mark.filterwarnings("ignore:.* keep in step")
+@pytest.mark.parametrize("seed", range(10))
+def test_no_source_repeats_or_passes_over_a_sample_through_any_changes(client, seed):
     draw = random.Random(seed)
-    options = {"seed": seed, "shuffle": seed > 0}
+    options = {"seed": seed, "shuffle": seed % 6 > 0}
+    if shuffle_turns := seed >= 6:
+        client.delete("abc")
+        weights = {"a": 70, "b": 20, "c": 10}
+        client.mix("abc", weights, 120, changes={60: {"c": 1}}, shuffle_turns=True)
     job = Job(**options)
     for _ in range(40):
         job.take(draw.randrange(12))
@@ -76,7 +81,9 @@ def test_no_source_repeats_or_passes_over_a_sample_through_any_changes(seed):
             counts = shares(job.take(steps := draw.randrange(5)))
             for name, weight in weights.items():
                 exact = counts.total() * weight / sum(weights.values())
-                assert abs(counts[name] - exact) <= 4 * bool(weight and steps)
+                assert abs(counts[name] - exact) <= (7 if shuffle_turns else 4) * bool(
+                    weight and steps
+                )
         elif action < 0.75:
             resumed = Job(job.source, ranks, **options)
             resumed.each("load_state_dict", state)
