@@ -1,6 +1,8 @@
 #include "selector/make_mixture.h"
 
 #include <algorithm>
+#include <ranges>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -19,6 +21,11 @@ namespace croupier {
 namespace {
 
 using Sources = PartitionedSources;
+
+// These bound the space and the time that former identities take. They leave
+// room for the nearest former identity of each of the most sources.
+constexpr int kMostFormerIdentities = 4 * kMaxMixedSources;
+constexpr int64_t kMostFormerHashes = kMaxMixedSources * kMaxMixedSources;
 
 absl::Status CheckSettings(const v1::MixRequest& request) {
   CROUPIER_RETURN_IF_ERROR(
@@ -106,25 +113,49 @@ absl::Status Merge(const PartitionedSource& first,
   return absl::OkStatus();
 }
 
-absl::Status SetSchema(const Catalog& catalog, const Sources& sources,
-                       storage::MixtureRecord& record) {
+absl::Status SetSchema(const Sources& sources, storage::MixtureRecord& record) {
   v1::Schema& schema = *record.mutable_schema() = sources[0]->schema();
   schema.clear_range();
   schema.set_sources(true);
   for (const auto& source : sources)
     CROUPIER_RETURN_IF_ERROR(Merge(*sources[0], *source, schema));
-  if (schema.labels() != v1::Schema::NAMED_LABELS) return absl::OkStatus();
+  return absl::OkStatus();
+}
+
+// The names that annotations have added come after those of all the datasets,
+// so that a new class does not renumber the others. Returns the number of names
+// after the datasets, and after each annotation that adds any.
+absl::StatusOr<std::vector<int>> SetLabelNames(const Catalog& catalog,
+                                               const Sources& sources,
+                                               storage::MixtureRecord& record) {
+  if (record.schema().labels() != v1::Schema::NAMED_LABELS)
+    return std::vector{0};
   absl::flat_hash_set<std::string> names;
+  auto add = [&](const Source& source) {
+    for (const std::string& name : source.label_names()) {
+      if (names.insert(name).second) record.add_label_names(name);
+    }
+  };
   for (const auto& source : sources) {
     // The label names come from the dataset as it is in the catalog, since a
     // selection's own copy of them depends on when the server started.
     CROUPIER_ASSIGN_OR_RETURN(const auto dataset,
                               catalog.Find(source->dataset().name()));
-    for (const std::string& name : dataset->label_names()) {
-      if (names.insert(name).second) record.add_label_names(name);
+    add(*dataset);
+  }
+  std::vector<int> counts = {record.label_names_size()};
+  for (const auto& source : sources) {
+    std::vector<const Source*> annotations;
+    for (const auto* one = source.get(); one != nullptr; one = one->parent()) {
+      if (one->kind() == v1::SourceInfo::ANNOTATION) annotations.push_back(one);
+    }
+    for (const Source* annotation : std::views::reverse(annotations)) {
+      add(*annotation);
+      if (record.label_names_size() > counts.back())
+        counts.push_back(record.label_names_size());
     }
   }
-  return absl::OkStatus();
+  return counts;
 }
 
 absl::Status SetSizes(const Sources& sources, storage::MixtureRecord& record) {
@@ -148,17 +179,95 @@ absl::Status SetSizes(const Sources& sources, storage::MixtureRecord& record) {
   return absl::OkStatus();
 }
 
-Fingerprint IdentityOf(const Sources& sources,
-                       const storage::MixtureRecord& record) {
-  Fingerprint identity =
-      Fingerprint::Of("croupier mixture 1").Then(record.samples());
-  for (const auto& source : sources)
-    identity = identity.Then(source->identity());
-  for (const auto& phase : record.phases())
-    identity = identity.Then(phase.from()).Then(AsBytes(phase.shares()));
-  for (const std::string& name : record.label_names())
-    identity = identity.Then(name);
-  return identity;
+// Computes a mixture's identity, and those that it would have with other
+// members. The formula is a stored format.
+class Identities {
+ public:
+  // `name_counts` ascend, and end with the number of the record's label names.
+  Identities(const storage::MixtureRecord& record, std::vector<int> name_counts)
+      : record_(record), name_counts_(std::move(name_counts)) {
+    for (const auto& phase : record.phases())
+      shares_.push_back(Fingerprint::Of(AsBytes(phase.shares())));
+    for (const std::string& name : record.label_names())
+      names_.push_back(Fingerprint::Of(name));
+  }
+
+  // Returns the hash that the members extend.
+  Fingerprint Start() const {
+    return Fingerprint::Of(record_.shuffle_turns()
+                               ? "croupier mixture with shuffled turns 1"
+                               : "croupier mixture 1")
+        .Then(record_.samples());
+  }
+
+  // Extends `hash` by the remaining members. Returns an identity for each count
+  // of label names.
+  std::vector<Fingerprint> Finish(Fingerprint hash,
+                                  std::span<const Fingerprint> members) {
+    for (const Fingerprint& member : members) hash = hash.Then(member);
+    for (int i = 0; i < record_.phases_size(); ++i)
+      hash = hash.Then(record_.phases(i).from()).Then(shares_[i]);
+    std::vector<Fingerprint> all;
+    int named = 0;
+    for (const int count : name_counts_) {
+      while (named < count) hash = hash.Then(names_[named++]);
+      all.push_back(hash);
+    }
+    hashes_ += std::ssize(members) + 2 * std::ssize(shares_) + named;
+    return all;
+  }
+
+  // Returns how many hashes Finish has computed.
+  int64_t hashes() const { return hashes_; }
+
+ private:
+  const storage::MixtureRecord& record_;
+  const std::vector<int> name_counts_;
+  std::vector<Fingerprint> shares_;
+  std::vector<Fingerprint> names_;
+  int64_t hashes_ = 0;
+};
+
+// Sets the identity, and the former ones: with every member at its oldest, and
+// with one member at a former identity. If those pass the limits, the nearest
+// ones are kept. A former mixture may lack the label names that came last.
+absl::Status SetIdentities(const Sources& sources, std::vector<int> name_counts,
+                           storage::MixtureRecord& record) {
+  std::vector<std::vector<Fingerprint>> lines;
+  std::vector<Fingerprint> present;
+  std::vector<Fingerprint> oldest;
+  size_t longest = 0;
+  for (const auto& source : sources) {
+    CROUPIER_ASSIGN_OR_RETURN(lines.emplace_back(),
+                              source->IdentitiesAt(source->length()));
+    present.push_back(source->identity());
+    oldest.push_back(lines.back().back());
+    longest = std::max(longest, lines.back().size());
+  }
+  Identities identities(record, std::move(name_counts));
+  const Fingerprint own = identities.Finish(identities.Start(), present).back();
+  record.set_identity(own.bytes());
+  if (longest == 1) return absl::OkStatus();
+
+  absl::flat_hash_set<Fingerprint> known = {own};
+  auto add = [&](Fingerprint hash, std::span<const Fingerprint> rest) {
+    if (record.former_size() >= kMostFormerIdentities ||
+        identities.hashes() >= kMostFormerHashes)
+      return;
+    for (const Fingerprint& former : identities.Finish(hash, rest)) {
+      if (known.insert(former).second) record.add_former(former.bytes());
+    }
+  };
+  add(identities.Start(), oldest);
+  for (size_t age = 1; age < longest; ++age) {
+    Fingerprint before = identities.Start();
+    for (size_t i = 0; i < lines.size(); ++i) {
+      if (age < lines[i].size())
+        add(before.Then(lines[i][age]), std::span(present).subspan(i + 1));
+      before = before.Then(present[i]);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -185,8 +294,11 @@ absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
   record.set_request_id(request.request_id());
   record.set_arguments(HashArguments(request));
   record.set_weights_in_tokens(request.weights_in_tokens());
+  record.set_shuffle_turns(request.shuffle_turns());
   record.set_samples(request.samples());
-  CROUPIER_RETURN_IF_ERROR(SetSchema(store.catalog(), sources, record));
+  CROUPIER_RETURN_IF_ERROR(SetSchema(sources, record));
+  CROUPIER_ASSIGN_OR_RETURN(std::vector<int> name_counts,
+                            SetLabelNames(store.catalog(), sources, record));
   const std::vector<Phase> phases = MakePhases(of_samples, request.samples());
   for (size_t i = 0; i < phases.size(); ++i) {
     storage::MixtureRecord::Phase& phase = *record.add_phases();
@@ -208,7 +320,8 @@ absl::StatusOr<std::shared_ptr<const Source>> MakeMixture(
   if (record.ByteSizeLong() + request.ByteSizeLong() > size_t{4 * kMiB})
     return OverLimit(
         "the mixture's names, weights and label names pass the limit of 4 MiB");
-  record.set_identity(IdentityOf(sources, record).bytes());
+  CROUPIER_RETURN_IF_ERROR(
+      SetIdentities(sources, std::move(name_counts), record));
   auto made = store.mixtures().Create(std::move(record), sources);
   if (!absl::IsAlreadyExists(made.status()) || !request.exist_ok()) return made;
   // Another rank may have made it meanwhile.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "base/limits.h"
@@ -104,27 +105,72 @@ absl::StatusOr<Cursor> WithChange(Cursor cursor, Places sources,
   return cursor;
 }
 
-absl::StatusOr<bool> Owns(const Source& source, const Cursor& cursor) {
-  if (cursor.length > source.samples()) return false;
-  CROUPIER_ASSIGN_OR_RETURN(const Fingerprint identity,
-                            source.IdentityAt(cursor.length));
-  return identity == cursor.identity;
+// Returns the identity that the source has at the cursor's length, or nullopt
+// if the cursor has neither that one nor a former one.
+absl::StatusOr<std::optional<Fingerprint>> OwnIdentity(const Source& source,
+                                                       const Cursor& cursor) {
+  if (cursor.length > source.samples()) return std::nullopt;
+  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Fingerprint> identities,
+                            source.IdentitiesAt(cursor.length));
+  if (std::ranges::count(identities, cursor.identity) == 0) return std::nullopt;
+  return identities[0];
 }
 
+// Returns the cursor's source or, failing that, one that accepts the cursor.
+// The cursor then takes that source's identity.
 absl::StatusOr<std::shared_ptr<const Source>> FindOwner(const Catalog& catalog,
-                                                        const Cursor& cursor) {
+                                                        Cursor& cursor) {
   const auto all = catalog.List("", SIZE_MAX);
   const auto same = std::ranges::find(all, cursor.identity, &Source::identity);
   if (same != all.end()) return *same;
-  // Only a dataset that has grown is left, and asking one may read its disk.
+  // What is left has grown or been annotated, and asking it may read the disk.
+  std::shared_ptr<const Source> heir;
+  Fingerprint of_heir;
   for (const auto& source : all) {
-    if (Owns(*source, cursor).value_or(false)) return source;
+    const auto own = OwnIdentity(*source, cursor).value_or(std::nullopt);
+    if (own == cursor.identity) return source;
+    if (!own || heir) continue;
+    heir = source;
+    of_heir = *own;
+  }
+  if (heir) {
+    cursor.identity = of_heir;
+    return heir;
   }
   return Error(absl::StatusCode::kNotFound,
                "this server has no source with the state's identity ",
                cursor.identity.Hex(),
                ": make the old source again, and delete it only after the job "
                "has been carried over");
+}
+
+// Returns for each of the order's parts, which stand at `places`, the index of
+// the `old` place from which it goes on. A part's own identity comes before its
+// former ones, and equal ones are matched in order.
+absl::StatusOr<std::vector<std::optional<size_t>>> MatchPlaces(
+    const SourceOrder& order, const Places& places, const Places& old) {
+  absl::flat_hash_map<Fingerprint, std::vector<size_t>> unmatched;
+  for (size_t i = old.size(); i-- > 0;) unmatched[old[i].identity].push_back(i);
+  std::vector<std::optional<size_t>> matches(places.size());
+  auto match = [&](size_t part, const Fingerprint& identity) {
+    const auto found = unmatched.find(identity);
+    if (matches[part] || found == unmatched.end() || found->second.empty())
+      return;
+    matches[part] = found->second.back();
+    found->second.pop_back();
+  };
+  for (size_t i = 0; i < places.size(); ++i) match(i, places[i].identity);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (matches[i]) continue;
+    const PartitionedSource& source = *order.parts()[i].source;
+    const int64_t pinned = order.parts()[i].layout.samples();
+    CROUPIER_ASSIGN_OR_RETURN(
+        const std::vector<Fingerprint> identities,
+        source.IdentitiesAt(pinned == source.samples() ? source.length()
+                                                       : pinned));
+    for (const Fingerprint& identity : identities) match(i, identity);
+  }
+  return matches;
 }
 
 // Warns if a source that starts afresh shares its dataset with one that the job
@@ -221,17 +267,20 @@ absl::StatusOr<Cursor> CarryOver(const Catalog& catalog, const Source& source,
                                  OrderCache& orders, const Cursor& cursor,
                                  const v1::ReweightRequest& request,
                                  std::vector<std::string>& notes) {
-  CROUPIER_ASSIGN_OR_RETURN(const bool same, Owns(source, cursor));
-  if (same) return cursor;
-  CROUPIER_ASSIGN_OR_RETURN(const auto owner, FindOwner(catalog, cursor));
+  Cursor from = cursor;
+  CROUPIER_ASSIGN_OR_RETURN(const auto own, OwnIdentity(source, from));
+  if (own) {
+    from.identity = *own;
+    return from;
+  }
+  CROUPIER_ASSIGN_OR_RETURN(const auto owner, FindOwner(catalog, from));
   CROUPIER_RETURN_IF_ERROR(CheckCountable(*owner));
   CROUPIER_RETURN_IF_ERROR(CheckCountable(source));
   if (source.length() == 0) return Conflict(source.DisplayName(), " is empty");
-  const Cursor from = PastTheEnd(cursor);
+  from = PastTheEnd(from);
   CROUPIER_ASSIGN_OR_RETURN(const SourceOrder before,
                             ChangedOrder(*owner, orders, from));
   CROUPIER_ASSIGN_OR_RETURN(Places old, PlacesAt(before, from.position));
-  PartitionedSources left = owner->Parts();
   if (from.change)
     old.insert(old.end(), from.change->dormant.begin(),
                from.change->dormant.end());
@@ -247,23 +296,32 @@ absl::StatusOr<Cursor> CarryOver(const Catalog& catalog, const Source& source,
   CROUPIER_ASSIGN_OR_RETURN(const SourceOrder after,
                             source.Order(orders, to, 0));
   CROUPIER_ASSIGN_OR_RETURN(Places places, PlacesAt(after, 0));
+  CROUPIER_ASSIGN_OR_RETURN(const auto matches,
+                            MatchPlaces(after, places, old));
   PartitionedSources fresh;
+  std::vector<bool> goes_on(old.size());
   for (size_t i = 0; i < places.size(); ++i) {
     const SourceOrder::Part& part = after.parts()[i];
-    const auto match =
-        std::ranges::find(old, places[i].identity, &Change::Source::identity);
-    if (match == old.end()) {
+    const std::optional<size_t> match = matches[i];
+    if (!match) {
       fresh.push_back(part.source);
       continue;
     }
-    places[i] = *match;
+    goes_on[*match] = true;
+    const Fingerprint identity = places[i].identity;
+    places[i] = old[*match];
+    places[i].identity = identity;
     places[i].weight = 0;
     places[i].share = 0;
-    if (match - old.begin() < std::ssize(left))
-      left.erase(left.begin() + (match - old.begin()));
-    old.erase(match);
     CROUPIER_RETURN_IF_ERROR(Rewindow(places[i], part.layout,
                                       to.shuffle.enabled, part.shuffle.window));
+  }
+  PartitionedSources left;
+  Places dormant;
+  for (size_t i = 0; i < old.size(); ++i) {
+    if (goes_on[i]) continue;
+    dormant.push_back(old[i]);
+    if (i < before.parts().size()) left.push_back(before.parts()[i].source);
   }
   for (const auto& one : fresh) NoteOverlap(*one, left, notes);
   if (fresh.size() == places.size())
@@ -271,7 +329,7 @@ absl::StatusOr<Cursor> CarryOver(const Catalog& catalog, const Source& source,
                                  " shares no source with ",
                                  owner->DisplayName(), ", and starts afresh"));
   to.epoch = from.epoch;
-  return WithChange(to, std::move(places), std::move(old));
+  return WithChange(to, std::move(places), std::move(dormant));
 }
 
 }  // namespace croupier

@@ -24,8 +24,8 @@ absl::StatusOr<Cursor> Reweight(const Source& source, OrderCache& orders,
                                 const v1::ReweightRequest& request);
 
 // Returns a cursor at the start of an epoch of `source`, in which the parts go
-// on that it shares with the source of `cursor`. A cursor of `source` itself is
-// returned as it is. Adds any warnings to `notes`.
+// on that it shares with the source of `cursor`. A cursor that `source` accepts
+// only takes its identity. Adds any warnings to `notes`.
 absl::StatusOr<Cursor> CarryOver(const Catalog& catalog, const Source& source,
                                  OrderCache& orders, const Cursor& cursor,
                                  const v1::ReweightRequest& request,
