@@ -185,14 +185,18 @@ std::vector<std::string> LabelNames(const std::vector<std::string>& given) {
   return names;
 }
 
-absl::Status Ingest(const Client& client, IngestFlags flags) {
-  Progress progress;
-  ingest::Settings& settings = flags.settings;
+void ReportTo(Progress& progress, ingest::Settings& settings) {
   settings.progress = std::bind_front(&Progress::Show, &progress);
   settings.note = [&progress](std::string_view text) {
     progress.Wipe();
     std::cerr << "note: " << text << '\n';
   };
+}
+
+absl::Status Ingest(const Client& client, IngestFlags flags) {
+  Progress progress;
+  ingest::Settings& settings = flags.settings;
+  ReportTo(progress, settings);
   if (flags.partition_samples) {
     CROUPIER_RETURN_IF_ERROR(CheckRange(
         "--partition-samples", *flags.partition_samples, 1, kMaxSamples));

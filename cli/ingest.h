@@ -13,6 +13,8 @@
 
 namespace croupier::cli {
 
+class Progress;
+
 struct IngestFlags {
   std::string dataset;
   std::vector<std::string> files;
@@ -41,6 +43,15 @@ std::vector<std::string> LabelNames(const std::vector<std::string>& given);
 
 absl::Status Export(const Client& client, const std::string& source,
                     const std::string& path);
+
+// These four add the flags that `annotate` shares with `ingest` and `link`.
+void AddFormatFlags(CLI::App& app, ingest::Settings& settings);
+void AddColumnListFlags(CLI::App& app, ingest::ColumnSettings& columns);
+void AddTimeUnitFlag(CLI::App& app, ingest::ColumnSettings& columns);
+void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv);
+
+// Makes the settings show their progress and their notes on standard error.
+void ReportTo(Progress& progress, ingest::Settings& settings);
 
 void AddIngest(CLI::App& app, const AddCommand& add);
 void AddLink(CLI::App& app, const AddCommand& add);

@@ -22,22 +22,12 @@ void AddColumnFlags(CLI::App& app, ingest::ColumnSettings& columns) {
   AddText(app, "--vector,--pack", columns.vector, "NAME",
           "Join the other numeric columns into one float32 vector");
   app.add_flag("--keys-only", columns.keys_only, "Leave the other columns out");
-  AddText(app, "--text-column", columns.text_columns, "C",
-          "Keep a column as text; may be repeated")
-      ->allow_extra_args(false);
-  AddText(app, "--tensor-column", columns.tensor_columns, "C",
-          "Its lists are equally long; may be repeated")
-      ->allow_extra_args(false);
-  AddText(app, "--drop-column", columns.drop_columns, "C",
-          "Leave a column out; may be repeated")
-      ->allow_extra_args(false);
+  AddColumnListFlags(app, columns);
   app.add_flag("--nullable", columns.nullable,
                "Let the fields hold nulls; with --vector, store them as NaN");
   AddText(app, "--timestamp-format", columns.timestamp_format, "F",
           "How dates are written, as in %d/%m/%Y");
-  AddText(app, "--timestamp-unit", columns.timestamp_unit, "{s ms us ns}",
-          "The unit of dates [s]")
-      ->check(CLI::IsMember({"s", "ms", "us", "ns"}).description(""));
+  AddTimeUnitFlag(app, columns);
 }
 
 void AddRecordFlags(CLI::App& app, ingest::RecordSettings& records) {
@@ -77,11 +67,7 @@ void AddFileFlags(CLI::App& app, IngestFlags& flags) {
             "Samples in each partition of a new dataset [about 1 MiB of them]");
   AddText(app, "--request-id", flags.request_id, "ID",
           "Do nothing if the dataset has had a call with this id");
-  AddChoice<std::optional<ingest::Format>, ingest::Format>(
-      app, "--format", settings.format, ingest::FormatNames(),
-      "The files' format [found from the first]");
-  app.add_flag("--ignore-signature", settings.ignore_signature,
-               "Read a file even if it starts like one of another format");
+  AddFormatFlags(app, settings);
 
   app.option_defaults()->group("Classes");
   CLI::Option* names =
@@ -94,10 +80,7 @@ void AddFileFlags(CLI::App& app, IngestFlags& flags) {
       ->excludes(names);
   AddColumnFlags(app, settings.columns);
 
-  app.option_defaults()->group("CSV and TSV");
-  AddCsvLayoutFlags(app, settings.csv);
-  app.add_flag("--quotes,!--no-quotes", settings.csv.quotes,
-               "Quotes enclose cells, or are ordinary characters");
+  AddCsvFlags(app, settings.csv);
 
   app.option_defaults()->group("IDX and NumPy");
   AddText(app, "--labels-file", flags.labels_files, "FILE",
@@ -108,6 +91,39 @@ void AddFileFlags(CLI::App& app, IngestFlags& flags) {
 }
 
 }  // namespace
+
+void AddFormatFlags(CLI::App& app, ingest::Settings& settings) {
+  AddChoice<std::optional<ingest::Format>, ingest::Format>(
+      app, "--format", settings.format, ingest::FormatNames(),
+      "The files' format [found from the first]");
+  app.add_flag("--ignore-signature", settings.ignore_signature,
+               "Read a file even if it starts like one of another format");
+}
+
+void AddColumnListFlags(CLI::App& app, ingest::ColumnSettings& columns) {
+  AddText(app, "--text-column", columns.text_columns, "C",
+          "Keep a column as text; may be repeated")
+      ->allow_extra_args(false);
+  AddText(app, "--tensor-column", columns.tensor_columns, "C",
+          "Its lists are equally long; may be repeated")
+      ->allow_extra_args(false);
+  AddText(app, "--drop-column", columns.drop_columns, "C",
+          "Leave a column out; may be repeated")
+      ->allow_extra_args(false);
+}
+
+void AddTimeUnitFlag(CLI::App& app, ingest::ColumnSettings& columns) {
+  AddText(app, "--timestamp-unit", columns.timestamp_unit, "{s ms us ns}",
+          "The unit of dates [s]")
+      ->check(CLI::IsMember({"s", "ms", "us", "ns"}).description(""));
+}
+
+void AddCsvFlags(CLI::App& app, ingest::CsvSettings& csv) {
+  app.option_defaults()->group("CSV and TSV");
+  AddCsvLayoutFlags(app, csv);
+  app.add_flag("--quotes,!--no-quotes", csv.quotes,
+               "Quotes enclose cells, or are ordinary characters");
+}
 
 void AddIngest(CLI::App& app, const AddCommand& add) {
   auto flags = std::make_shared<IngestFlags>();

@@ -150,3 +150,26 @@ cc_unit(
         "//formats/raw:tokens",
     ],
 )
+
+cc_unit(
+    name = "annotated_roles",
+    pch = "arrow",
+    deps = [
+        ":text_ids",
+        "//formats/table:survey",
+    ],
+)
+
+cc_unit(
+    name = "new_values",
+    pch = "arrow",
+    deps = [":annotated_roles"],
+)
+
+cc_unit(
+    name = "text_ids",
+    deps = [
+        ":input",
+        "//proto:curator",
+    ],
+)

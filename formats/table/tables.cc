@@ -35,10 +35,7 @@ absl::Status BeginFile(const Linking& link, size_t index, Table& table) {
   return link.begin_file(index, std::move(layout));
 }
 
-// Fills in what a link needs to know of the plan.
-absl::Status AddRecipe(const Settings& settings,
-                       const std::vector<Surveyed>& survey, const Plan& plan,
-                       Input& input) {
+void ListColumns(const std::vector<Surveyed>& survey, Input& input) {
   for (const Surveyed& one : survey) {
     linked::Recipe::Column& column = *input.recipe.add_columns();
     column.set_name(one.column.name);
@@ -46,6 +43,12 @@ absl::Status AddRecipe(const Settings& settings,
     *column.mutable_field() = one.field;
     column.set_reference(one.column.is_reference);
   }
+}
+
+// Fills in what a link needs to know of the plan.
+absl::Status AddRecipe(const Settings& settings,
+                       const std::vector<Surveyed>& survey, const Plan& plan,
+                       Input& input) {
   for (const auto role : {plan.key, plan.label, plan.timestamp, plan.weight}) {
     if (role && survey[*role].column.is_reference)
       return Invalid("the column ", Quote(survey[*role].column.name),
@@ -101,6 +104,7 @@ absl::StatusOr<Input> OpenTables(const Settings& settings,
   CROUPIER_ASSIGN_OR_RETURN(Plan plan, MakePlan(settings, survey));
   CROUPIER_RETURN_IF_ERROR(CheckSchema(plan.schema));
   Input input = {.schema = plan.schema, .partition_rule = plan.partition_rule};
+  ListColumns(survey, input);
   if (settings.link != nullptr) {
     CROUPIER_RETURN_IF_ERROR(AddRecipe(settings, survey, plan, input));
     if (!settings.link->by_reference) {

@@ -10,7 +10,8 @@ namespace croupier::ingest {
 // an error names the file. The settings must outlive them.
 Tables TablesOfFiles(const Settings& settings, TableOpener open);
 
-// Plans the tables, and returns an input with one sample for each row. The
+// Plans the tables, and returns an input with one sample for each row. Its
+// recipe lists the tables' columns even if they are not being linked. The
 // settings must outlive the input.
 absl::StatusOr<Input> OpenTables(const Settings& settings,
                                  const Tables& tables);

@@ -5,8 +5,6 @@ import glob
 import hashlib
 import json
 import os
-import sys
-import time
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
@@ -15,6 +13,7 @@ import numpy as np
 
 from croupier import _frameworks, _native
 from croupier._append.request import in_python_terms
+from croupier._progress import Progress
 from croupier._settings import field_names, text, whole
 from croupier.errors import CroupierError, InvalidArgumentError
 
@@ -123,37 +122,13 @@ def request_of(paths: Paths, options: Mapping[str, Any]) -> dict[str, Any]:
     return {"paths": _encoded(paths), "labels_files": labels, "options": fields}
 
 
-class _Progress:
-    """Shows a long link's progress on standard error: in place, or now and then in a log."""
-
-    def __init__(self) -> None:
-        self._terminal = bool(sys.stderr and sys.stderr.isatty())
-        self._due = time.monotonic() + (1 if self._terminal else 10)
-        self._drawn = False
-
-    def __call__(self, step: str, done: float) -> None:
-        if time.monotonic() < self._due:
-            return
-        line = f"croupier: {step} files, {done:.0%}"
-        print(
-            f"\r\033[K{line}" if self._terminal else f"{line}\n",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
-        self._drawn = self._terminal
-        self._due += 0 if self._terminal else 10
-
-    def wipe(self) -> None:
-        if self._drawn:
-            print("\r\033[K", end="", file=sys.stderr, flush=True)
-
-
 def link(client: _native.Client, request: Mapping[str, Any]) -> tuple[int, int, bool]:
     """Sends a LinkRequest, warns of its notes, and returns its receipt."""
-    progress = _Progress()
+    progress = Progress()
     try:
-        receipt, notes = _native.link(client, json.dumps(request), progress)
+        receipt, notes = _native.link(
+            client, json.dumps(request), lambda step, done: progress(f"{step} files", done)
+        )
     except CroupierError as error:
         error.args = (in_python_terms(str(error), _ARGUMENTS),)
         raise

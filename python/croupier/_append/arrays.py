@@ -46,6 +46,12 @@ class Layout:
     dictionary: "Layout | None" = None
     metadata: bytes | None = None
 
+    @property
+    def nbytes(self) -> int:
+        """The size of the buffers that NumPy holds."""
+        parts = (*self.buffers, *self.children.values(), self.dictionary)
+        return sum(getattr(part, "nbytes", 0) for part in parts)
+
 
 @contextlib.contextmanager
 def about(subject: str) -> Iterator[None]:
@@ -55,15 +61,18 @@ def about(subject: str) -> Iterator[None]:
         raise InvalidArgumentError(f"{subject}: {error}") from None
 
 
-def table_of(count: int, columns: Mapping[Any, Any]) -> Layout:
-    """Returns a struct of columns that each have `count` entries."""
+def table_of(count: int, columns: Mapping[Any, Any], as_rows: bool = False) -> Layout:
+    """Returns a struct of columns that each have `count` entries.
+
+    With `as_rows`, a list of arrays becomes a column of lists even if they are equally long.
+    """
     children = {}
     for name, values in columns.items():
         if not isinstance(name, str) or "\0" in name:
             raise InvalidArgumentError(f"the name {name!r} is no str without control characters")
         with about(f"column {name!r}"):
             name.encode()
-            children[name] = _column_of(values)
+            children[name] = _column_of(values, as_rows)
     return Layout("+s", count, (None,), children)
 
 
@@ -100,7 +109,7 @@ def _is_bfloat16(value: Any) -> bool:
     return str(getattr(value, "dtype", "")).endswith("bfloat16")
 
 
-def _column_of(values: Any) -> Column:
+def _column_of(values: Any, as_rows: bool) -> Column:
     dtype = getattr(values, "dtype", None)
     # A NaN among NumPy's floats is a value. Whatever else pandas calls missing is a null.
     if hasattr(values, "isna") and not isinstance(dtype, np.dtype | None):
@@ -114,7 +123,7 @@ def _column_of(values: Any) -> Column:
         schema, array = values.__arrow_c_array__()
         return schema, array
     if isinstance(values, list | tuple | Ragged):
-        return _of_samples(list(values))
+        return _of_samples(list(values), as_rows)
     if np.ma.is_masked(values) and values.ndim == 1:
         present = values.compressed()
         return _with_nulls(_of_array(present), ~np.ma.getmaskarray(values))
@@ -170,14 +179,15 @@ def _of_elements(array: Array) -> Layout:
     return Layout(kind, len(flat), (_bits(valid), ticks.view(np.int64)))
 
 
-def _of_samples(samples: list[Any]) -> Layout:
+def _of_samples(samples: list[Any], as_rows: bool = False) -> Layout:
     kinds = set(map(type, samples))
     nulls = {type(None), type(np.ma.masked)}
     if kinds <= nulls:
         return Layout("n", len(samples), ())
     if kinds & nulls:
         valid = [type(sample) not in nulls for sample in samples]
-        return _with_nulls(_of_samples([*itertools.compress(samples, valid)]), np.array(valid))
+        present = _of_samples([*itertools.compress(samples, valid)], as_rows)
+        return _with_nulls(present, np.array(valid))
 
     def all_are(*classes: type) -> bool:
         return all(issubclass(kind, classes) for kind in kinds)
@@ -195,11 +205,12 @@ def _of_samples(samples: list[Any]) -> Layout:
         return _lists(items, list(map(len, samples)))
     if all_are(Mapping):
         names = dict.fromkeys(itertools.chain.from_iterable(samples))
-        return table_of(len(samples), {name: [s.get(name) for s in samples] for name in names})
+        parts = {name: [sample.get(name) for sample in samples] for name in names}
+        return table_of(len(samples), parts, as_rows)
     if all(
         hasattr(kind, "__array__") or issubclass(kind, (list, tuple, *_NUMBERS)) for kind in kinds
     ):
-        return _of_arrays(samples)
+        return _of_arrays(samples, as_rows)
     raise InvalidArgumentError(
         f"it holds {' and '.join(sorted(kind.__name__ for kind in kinds))}, but a column holds "
         "numbers, dates, arrays, lists, dicts, bytes or str, and only one of these"
@@ -211,7 +222,7 @@ def _of_strings(kind: str, strings: list[bytes]) -> Layout:
     return Layout(kind, len(strings), (None, _offsets(list(map(len, strings))), data))
 
 
-def _of_arrays(samples: Sequence[Any]) -> Layout:
+def _of_arrays(samples: Sequence[Any], as_rows: bool) -> Layout:
     """The axes from the last one whose extent varies outwards become lists."""
     arrays = list(map(numbers_of, samples))
     if any(array.dtype.kind in "OSTU" for array in arrays):
@@ -228,7 +239,7 @@ def _of_arrays(samples: Sequence[Any]) -> Layout:
         raise InvalidArgumentError(f"it mixes the shapes {first.shape} and {odd[0]}")
     extents = np.array(shapes, np.int64).reshape(len(arrays), first.ndim)
     listed = max(np.flatnonzero((extents != extents[0]).any(axis=0)), default=-1) + 1
-    listed = max(listed, int(not first.size))
+    listed = max(listed, int(not first.size or (as_rows and first.ndim > 0)))
     counts = extents[:, :listed].prod(axis=1)
     if (extents[:, :listed].cumprod(axis=1) == 0)[extents[:, :listed] > 0].any():
         warnings.warn(

@@ -1,5 +1,6 @@
 """Each kind of input in parts, so that memory does not grow with it."""
 
+import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -28,8 +29,8 @@ class Chunk:
 class Input:
     """
     Attributes:
-        parts: Yields all the samples from the start, as chunks or as objects that export Arrow's C
-            stream.
+        parts: Yields all the samples from the start, as chunks, as layouts, or as objects that
+            export Arrow's C stream.
         repeatable: Whether `parts` may be called again.
         rows: The number of samples that an object with a stream claims to have.
         class_names: The names of the classes, for each column of Hugging Face class labels or
@@ -43,6 +44,8 @@ class Input:
 
 
 def open_input(data: Any) -> Input:
+    if isinstance(data, Input):
+        return data
     hub = sys.modules.get("datasets")
     if hub and isinstance(data, hub.DatasetDict | hub.IterableDatasetDict):
         raise InvalidArgumentError(f"append one of the splits {list(data)}, as in data['train']")
@@ -68,7 +71,19 @@ def open_input(data: Any) -> Input:
             "data must be a dict of columns, an array, a table, a Hugging Face dataset or an "
             f"iterable of dicts, not {type(data).__name__}; `croupier ingest` reads files"
         )
-    return Input(lambda: _gather(data, keep=_snapshot), repeatable=False)
+    return Input(lambda: _gather(data, keep=snapshot), repeatable=False)
+
+
+def repeatable(data: Any) -> Input:
+    """Opens the data, and keeps it in memory if it can be read only once."""
+    opened = open_input(data)
+    if opened.repeatable:
+        return opened
+    parts = [
+        part if isinstance(part, Chunk) else importlib.import_module("pyarrow").table(part)
+        for part in opened.parts()
+    ]
+    return Input(lambda: parts, True, opened.rows, opened.class_names)
 
 
 def length_of(name: str, column: Any) -> int:
@@ -129,17 +144,17 @@ def _slices(columns: Mapping[str, Any]) -> Iterator[Chunk]:
         yield Chunk(min(rows, count - first), part)
 
 
-def _snapshot(value: Any) -> Any:
+def snapshot(value: Any) -> Any:
     """Copies a value, since a generator may fill the same buffer again for its next sample."""
     if isinstance(value, np.ndarray):
         return value.copy()
     if isinstance(value, bytearray | memoryview):
         return bytes(value)
     if isinstance(value, Mapping):
-        return {name: _snapshot(part) for name, part in value.items()}
+        return {name: snapshot(part) for name, part in value.items()}
     if isinstance(value, list | tuple):
         flat = set(map(type, value)) <= {int, float}
-        return list(value if flat else map(_snapshot, value))
+        return list(value if flat else map(snapshot, value))
     return value.detach().clone() if hasattr(value, "detach") else value
 
 
@@ -227,7 +242,7 @@ def _of_hub(data: Any, hub: Any) -> Input:
         # The format's own list may be in any order.
         data = data.select_columns([name for name in data.column_names if name in shown])
     if isinstance(data, hub.Dataset) and data.format["type"] == "custom":
-        opened = Input(lambda: _gather(data, keep=_snapshot), repeatable=False)
+        opened = Input(lambda: _gather(data, keep=snapshot), repeatable=False)
     else:
         opened = Input(parts, repeatable=isinstance(data, hub.Dataset))
     for name, feature in (data.features or {}).items():

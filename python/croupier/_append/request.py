@@ -1,5 +1,6 @@
-"""What one append asks of the planner, which is the one that `croupier ingest` uses."""
+"""What an append or an annotation asks of the planner, which `croupier ingest` uses too."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from croupier import _native
-from croupier._append.arrays import table_of
+from croupier._append.arrays import Layout, table_of
 from croupier._append.inputs import Chunk, categories_of, length_of, open_input
 from croupier._field import Field
-from croupier.errors import InvalidArgumentError
+from croupier.errors import CroupierError, InvalidArgumentError
 
 # How Python spells what the planner's messages call by its flag.
 _ARGUMENTS = {
@@ -28,6 +29,19 @@ def in_python_terms(message: str, arguments: Mapping[str, str] = _ARGUMENTS) -> 
     return re.sub(r'"(?:[^"\\]|\\.)*"|--[a-z-]+', lambda m: arguments.get(m[0], m[0]), message)
 
 
+@contextlib.contextmanager
+def in_terms_of_annotations() -> Iterator[None]:
+    """Replaces the flags in an error of `annotate` or `map`, which state types in `types=`."""
+    try:
+        yield
+    except CroupierError as error:
+        message = str(error).replace("one created with --nullable can", "--nullable allows it")
+        message = message.replace("; --text-column converts them", "")
+        arguments = {**_ARGUMENTS, "--nullable": "a nullable type in types="}
+        error.args = (in_python_terms(message, arguments),)
+        raise
+
+
 def _classes_of(column: str, known: Mapping[str, list[str]]) -> list[str]:
     """The planner finds a column in another letter case too, if none has the exact name."""
     alike = [name for name in known if str(name).strip().lower() == column.strip().lower()]
@@ -39,13 +53,19 @@ class Shaping:
     """The arguments of `Client.append` that say what the columns become."""
 
     fields: Mapping[str, Field]
-    label_names: Sequence[str] | None
-    labels_like: str
-    timestamp_unit: str
-    vector: str
-    text_columns: Sequence[str]
-    tensor_columns: Sequence[str]
-    drop_columns: Sequence[str]
+    label_names: Sequence[str] | None = None
+    labels_like: str = ""
+    timestamp_unit: str = "s"
+    vector: str = ""
+    text_columns: Sequence[str] = ()
+    tensor_columns: Sequence[str] = ()
+    drop_columns: Sequence[str] = ()
+
+    @classmethod
+    def of_types(cls, types: Mapping[str, Field] | None) -> "Shaping":
+        if not all(isinstance(field, Field) for field in (types or {}).values()):
+            raise TypeError("types must map each name to a croupier.Field")
+        return cls(types or {})
 
 
 class Request:
@@ -91,7 +111,7 @@ class Request:
         part = None
         for part in self._input.parts():
             if not isinstance(part, Chunk):
-                yield part.__arrow_c_stream__()
+                yield part if isinstance(part, Layout) else part.__arrow_c_stream__()
                 continue
             # A dropped column may hold what Arrow cannot.
             blank = {name: [None] * part.count for name in self._dropped if name in part.columns}
