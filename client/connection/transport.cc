@@ -40,7 +40,8 @@ class Transport::TrackedCall final : public GrpcCall {
 
   // An append lasts as long as its caller likes, and may not be repeatable.
   bool appends() const {
-    return method_ == "Append" || method_ == "Selector/Select";
+    return method_ == "Append" || method_ == "Selector/Select" ||
+           method_ == "Curator/Annotate";
   }
 
   bool deletes() const { return absl::StrContains(method_, "Delete"); }
