@@ -9,8 +9,10 @@
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "cli/inspect.h"
 #include "cli/job_flags.h"
 #include "cli/table.h"
+#include "client/text_ids.h"
 
 namespace croupier::cli {
 namespace {
@@ -20,7 +22,8 @@ struct Flags {
   ReplayOptions replay;
   FieldFlags fields;
   std::string save;
-  int64_t key = 0;
+  std::string key;
+  std::string id_field;
   int64_t steps = 0;
   bool json = false;
 };
@@ -53,15 +56,24 @@ absl::Status CheckSourceOfRun(const Client& client, const ReaderOptions& job) {
                   Quote(run->source()), ", and not ", Quote(job.source));
 }
 
+absl::StatusOr<int64_t> KeyToExplain(const Client& client, const Flags& flags) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto keys,
+                            SpelledKeys({{flags.key}, flags.id_field}));
+  if (keys) return keys->front();
+  return FindKeyToExplain(client, flags.job.source, flags.job.run, flags.key,
+                          flags.id_field);
+}
+
 absl::Status Explain(const Client& client, const Flags& flags) {
   const ReaderOptions& job = flags.job;
   const bool of_run = !job.run.empty();
   if (!of_run && (job.source.empty() || job.batch_size == 0))
     return Invalid("give a SOURCE and --batch-size, or --run");
   if (of_run) CROUPIER_RETURN_IF_ERROR(CheckSourceOfRun(client, job));
-  CROUPIER_ASSIGN_OR_RETURN(const v1::Explanation answer,
-                            of_run ? client.ExplainRun(job.run, flags.key)
-                                   : client.Explain(job, flags.key));
+  CROUPIER_ASSIGN_OR_RETURN(const int64_t key, KeyToExplain(client, flags));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const v1::Explanation answer,
+      of_run ? client.ExplainRun(job.run, key) : client.Explain(job, key));
   Json list = Json::array();
   for (const v1::Occurrence& one : answer.occurrences())
     list.push_back(ToJson(one));
@@ -79,7 +91,7 @@ absl::Status Explain(const Client& client, const Flags& flags) {
                    "before the start\n";
     return absl::OkStatus();
   }
-  Json object = {{"key", flags.key}};
+  Json object = {{"key", key}};
   if (!of_run) {
     object.update(
         list.empty()
@@ -108,7 +120,8 @@ absl::Status History(const Client& client, const Flags& flags) {
          {"world_size", leg.world_size()},
          {"batch_size", leg.batch_size()},
          {"tail", absl::AsciiStrToLower(
-                      absl::StripPrefix(v1::Tail_Name(leg.tail()), "TAIL_"))}});
+                      absl::StripPrefix(v1::Tail_Name(leg.tail()), "TAIL_"))},
+         {"source", leg.source()}});
   }
   PrintList(list, flags.json, "the run has dealt nothing yet");
   return absl::OkStatus();
@@ -130,8 +143,10 @@ void AddHistory(CLI::App& app, const AddCommand& add) {
       add(app, "explain", "Show the step and the rank that get a key",
           [shared](const Client& client) { return Explain(client, *shared); });
   AddText(explain, "SOURCE", flags.job.source, "", "");
-  AddNumber(explain, "--key", flags.key, "For packs, a document's key")
+  AddText(explain, "--key", flags.key, "KEY",
+          "A key or a text id; for packs, that of a document")
       ->required();
+  AddIdFieldFlag(explain, flags.id_field);
   explain.add_flag("--json", flags.json, "Print JSON");
   CLI::Option* run = AddText(
       explain, "--run", flags.job.run, "NAME",
@@ -143,7 +158,8 @@ void AddHistory(CLI::App& app, const AddCommand& add) {
   }
 
   CLI::App& history =
-      add(app, "history", "Show a run's starts, resumes and jumps",
+      add(app, "history",
+          "Show a run's starts, resumes, jumps and changes of source",
           [shared](const Client& client) { return History(client, *shared); });
   AddText(history, "RUN", flags.job.run, "", "")->required();
   history.add_flag("--json", flags.json, "Print JSON");

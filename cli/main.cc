@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/ingest.h"
+#include "cli/inspect.h"
 #include "cli/job_flags.h"
 
 namespace croupier::cli {
@@ -52,19 +53,30 @@ int Run(int argc, char** argv) {
 
   std::string name;
   std::string cursor;
+  bool stats = false;
+  FieldFlags fields;
   CLI::App& describe =
       command("describe", "Show a source's size, identity and schema",
               [&](const Client& client) {
-                return Describe(client, name, cursor, json);
+                return stats ? PrintValueStats(client, name, fields.names, json)
+                             : Describe(client, name, cursor, json);
               });
   AddText(describe, "SOURCE", name, "", "")->required();
   AddText(describe, "--cursor", cursor, "C",
           "Show how much each source has given before it");
+  describe
+      .add_flag("--stats", stats,
+                "Read the values, and show each column's nulls, range, "
+                "quantiles and commonest values")
+      ->excludes("--cursor");
+  AddText(describe, "--field", fields.names, "NAME",
+          "Read this field only; may be repeated")
+      ->allow_extra_args(false)
+      ->needs("--stats");
   describe.add_flag("--json", json, "Print JSON");
 
   ReaderOptions reader;
   std::optional<int64_t> max_steps;
-  FieldFlags fields;
   CLI::App& stream = command(
       "stream", "Print one worker's batches of an epoch, a JSON line each",
       [&](const Client& client) {
@@ -82,12 +94,19 @@ int Run(int argc, char** argv) {
   AddNumber(stream, "--max-steps", max_steps, "Print at most so many lines");
   AddFieldFlags(stream, fields);
 
-  std::vector<int64_t> keys;
+  SampleWords wanted;
   CLI::App& get = command(
-      "get", "Print the samples with the given keys as JSON",
-      [&](const Client& client) { return Get(client, name, keys, fields); });
+      "get", "Print the samples with the given keys or text ids as JSON",
+      [&](const Client& client) -> absl::Status {
+        CROUPIER_ASSIGN_OR_RETURN(const auto keys,
+                                  ResolveKeys(client, name, wanted));
+        return Get(client, name, keys, fields);
+      });
   AddText(get, "SOURCE", name, "", "")->required();
-  AddNumber(get, "KEY", keys, "")->required()->type_name("");
+  AddText(get, "KEY", wanted.words, "",
+          "Text ids, if any is no number or --id-field is given")
+      ->required();
+  AddIdFieldFlag(get, wanted.id_field);
   AddText(get, "--field", fields.names, "NAME",
           "Print this field only; may be repeated")
       ->allow_extra_args(false);
@@ -101,6 +120,7 @@ int Run(int argc, char** argv) {
       ->check(CLI::Range(1, 10'000).description(""));
   head.add_flag("--json", json, "Print them whole, as JSON");
 
+  AddIds(app, add);
   AddExport(app, add);
   AddSelect(app, add);
   AddAnnotate(app, add);

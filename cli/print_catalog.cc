@@ -72,6 +72,25 @@ void AddPacking(const v1::SourceInfo& source, Table& table) {
   }
 }
 
+Json AnnotationJson(const v1::AnnotationInfo& annotation) {
+  return {{"samples", annotation.samples()},
+          {"labels", annotation.labels()},
+          {"weights", annotation.weights()},
+          {"fields",
+           std::vector(annotation.fields().begin(), annotation.fields().end())},
+          {"bytes", annotation.bytes()}};
+}
+
+void AddAnnotation(const v1::AnnotationInfo& annotation, Table& table) {
+  table.push_back(
+      {"annotated", absl::StrCat(annotation.samples(), " samples, in ",
+                                 FormatBytes(annotation.bytes()))});
+  if (annotation.labels()) table.push_back({"annotates", "labels"});
+  if (annotation.weights()) table.push_back({"annotates", "weights"});
+  for (const std::string& field : annotation.fields())
+    table.push_back({"annotates", "field " + field});
+}
+
 Json UsageJson(const v1::CursorInfo& info) {
   Json list = Json::array();
   for (const v1::SourceUse& use : info.sources()) {
@@ -96,6 +115,9 @@ Json Description(const v1::SourceInfo& source) {
       {"max_samples", source.partition_rule().max_samples()},
       {"max_bytes", source.partition_rule().max_bytes()}};
   if (!source.dataset().empty()) object["dataset"] = source.dataset();
+  if (!source.parent().empty()) object["parent"] = source.parent();
+  if (source.has_annotation())
+    object["annotation"] = AnnotationJson(source.annotation());
   if (source.has_link()) {
     const v1::LinkInfo& link = source.link();
     object["link"] = {
@@ -114,6 +136,7 @@ Json Description(const v1::SourceInfo& source) {
           {{"tokens", part.tokens()}, {"epoch_tokens", part.epoch_tokens()}});
   }
   if (source.weights_in_tokens()) object["weights_in_tokens"] = true;
+  if (source.shuffle_turns()) object["shuffle_turns"] = true;
   if (source.has_packing()) object["packing"] = PackingJson(source);
   for (const v1::Weighting& one : source.weightings()) {
     object["weightings"].push_back(
@@ -291,6 +314,8 @@ absl::Status Describe(const Client& client, const std::string& source,
     AddPacking(info, table);
   }
   if (info.weights_in_tokens()) table.push_back({"shares of", "tokens"});
+  if (info.shuffle_turns()) table.push_back({"turns", "shuffled"});
+  if (info.has_annotation()) AddAnnotation(info.annotation(), table);
   if (info.has_link()) {
     table[2][1] = absl::StrCat(info.partitions());
     table[3][1].insert(0, "about ");
@@ -303,6 +328,11 @@ absl::Status Describe(const Client& client, const std::string& source,
     table.push_back({"default window", absl::StrCat(info.default_window())});
   if (!info.dataset().empty())
     table.insert(table.begin() + 1, {"of dataset", info.dataset()});
+  if (info.kind() == v1::SourceInfo::ANNOTATION) {
+    table.insert(table.begin() + 1, {"annotation of", info.parent()});
+  } else if (!info.parent().empty() && info.parent() != info.dataset()) {
+    table.insert(table.begin() + 1, {"selected from", info.parent()});
+  }
   if (info.epoch_samples() > 0)
     table.push_back(
         {"each epoch", absl::StrCat(info.epoch_samples(), " of the samples")});

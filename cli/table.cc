@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
+#include <cstdint>
 #include <iostream>
 
 #include "absl/strings/ascii.h"
@@ -16,6 +18,26 @@ double Widen(float value) {
   double wide = value;
   std::from_chars(text.begin(), end, wide);
   return wide;
+}
+
+std::string Printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const auto lead = static_cast<uint8_t>(text[0]);
+    const std::string_view letter =
+        text.substr(0, std::max(std::countl_one(lead), 1));
+    uint32_t code = lead & (0x7F >> std::countl_one(lead));
+    for (const char byte : letter.substr(1)) code = code << 6 | (byte & 0x3F);
+    if (code < 0x20 || (code >= 0x7F && code <= 0x9F) ||
+        (code >= 0x202A && code <= 0x202E) ||
+        (code >= 0x2066 && code <= 0x2069)) {
+      absl::StrAppendFormat(&shown, "\\u%04x", code);
+    } else {
+      shown += letter;
+    }
+    text.remove_prefix(letter.size());
+  }
+  return shown;
 }
 
 void PrintTable(const Table& table) {

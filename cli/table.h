@@ -17,6 +17,10 @@ using Table = std::vector<std::vector<std::string>>;
 // does not print as 0.10000000149.
 double Widen(float value);
 
+// Escapes, as JSON does, each character of UTF-8 text that a terminal would act
+// on: the control characters, and the overrides of the writing direction.
+std::string Printable(std::string_view text);
+
 void PrintTable(const Table& table);
 
 // Prints a list of objects that have the same keys, as JSON or as a table.

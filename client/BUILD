@@ -128,6 +128,11 @@ headers(
 )
 
 cc_unit(
+    name = "text_ids",
+    deps = [":client"],
+)
+
+cc_unit(
     name = "transport_name",
     deps = ["//proto:messages"],
 )

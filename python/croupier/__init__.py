@@ -18,8 +18,9 @@ from croupier._sample import Sample
 from croupier._scores import ScoreReporter
 from croupier._selector import Pipeline, Trigger
 from croupier._server import Server, serve
-from croupier._source import MixedSource, Packing, SourceDetails, SourceInfo
+from croupier._source import Annotation, MixedSource, Packing, SourceDetails, SourceInfo
 from croupier._stats import Stats
+from croupier._value_stats import ColumnStats, Distribution, ValueStats
 from croupier.errors import (
     AbortedError,
     AlreadyExistsError,
@@ -43,12 +44,15 @@ __version__ = _native.version
 __all__ = [
     "AbortedError",
     "AlreadyExistsError",
+    "Annotation",
     "Batch",
     "Client",
+    "ColumnStats",
     "Credentials",
     "CroupierError",
     "DataLossError",
     "DeadlineExceededError",
+    "Distribution",
     "FailedPreconditionError",
     "Field",
     "Files",
@@ -78,6 +82,7 @@ __all__ = [
     "UnavailableError",
     "UnimplementedError",
     "Usage",
+    "ValueStats",
     "serve",
 ]
 

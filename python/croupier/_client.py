@@ -19,7 +19,15 @@ from croupier._packer import Packer
 from croupier._scores import Scores
 from croupier._selector import scalars
 from croupier._settings import CONNECT_TIMEOUT, RETRY_TIMEOUT, address, field_names, text, whole
-from croupier._source import KINDS, NO_LABELS, MixedSource, Packing, SourceDetails, SourceInfo
+from croupier._source import (
+    KINDS,
+    NO_LABELS,
+    Annotation,
+    MixedSource,
+    Packing,
+    SourceDetails,
+    SourceInfo,
+)
 from croupier.errors import CroupierError, InvalidArgumentError, NotFoundError
 
 
@@ -36,8 +44,8 @@ class Receipt:
     repeated: bool
 
 
-def _origin(kind: int, dataset: str) -> dict[str, Any]:
-    return {"kind": KINDS[kind], "dataset": dataset or None}
+def _origin(kind: int, dataset: str, parent: str) -> dict[str, Any]:
+    return {"kind": KINDS[kind], "dataset": dataset or None, "parent": parent or None}
 
 
 class Client(Packer, Scores, History, Annotator, Inspector):
@@ -229,11 +237,23 @@ class Client(Packer, Scores, History, Annotator, Inspector):
             default_window=int(more.get("default_window", SourceDetails.default_window)),
             packing=Packing._of(more["packing"], summary[1]) if "packing" in more else None,
             weights_in_tokens=more["weights_in_tokens"],
+            shuffle_turns=more["shuffle_turns"],
+            annotation=Annotation._of(more["annotation"]) if "annotation" in more else None,
         )
 
-    def get(self, source: str, keys: Any, fields: Iterable[str] | None = None) -> Samples:
-        """Returns the samples with these keys, in this order, and by default with every field."""
-        wanted = scalars("keys", keys, "int64")
+    def get(
+        self,
+        source: str,
+        keys: Any,
+        fields: Iterable[str] | None = None,
+        *,
+        id_field: str | None = None,
+    ) -> Samples:
+        """Returns the samples with these keys, in this order, and by default with every field.
+
+        Strings in place of keys are text ids, which `find` looks up in `id_field`.
+        """
+        wanted = scalars("keys", self._keys_or_found(source, keys, id_field), "int64")
         schema, views = self._native.get(text("the name", source), wanted, field_names(fields))
         return Samples(schema[-1], views)
 

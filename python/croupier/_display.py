@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # A longer batch shows its first and its last samples, since the padding is at the end.
 _FIRST_SAMPLES, _LAST_SAMPLES = 12, 4
-_MOST_FIELDS = 24
+MOST_FIELDS = 24
 _MOST_ROWS = 50
 _MOST_CHARACTERS = 200
 _MOST_NUMBERS = 8
@@ -60,8 +60,12 @@ def source_html(source: "SourceInfo") -> str:
     fields, mixed = facts.pop("fields", {}), facts.pop("sources", ())
     names, counts = facts.pop("label_names", ()), facts.pop("label_counts", {})
     weightings, packing = facts.pop("weightings", {}), facts.pop("packing", None)
+    annotation = facts.pop("annotation", None)
     if not mixed:
         facts.pop("weights_in_tokens", None)
+        facts.pop("shuffle_turns", None)
+    if not annotation and source.parent == source.dataset:
+        facts.pop("parent", None)
     tables = [_properties(title, facts)]
     if fields:
         tables.append(_list("fields", ("name", "type"), fields.items(), len(fields)))
@@ -80,7 +84,14 @@ def source_html(source: "SourceInfo") -> str:
         tables.append(_list("weightings", header, weightings.items(), len(weightings)))
     if packing:
         tables.append(_properties("packing", _facts(packing)))
+    if annotation:
+        tables.append(_properties("annotation", _facts(annotation)))
     return _framed(tables)
+
+
+def sections_html(sections: Iterable[tuple[str, Sequence[Sequence[str]]]]) -> str:
+    """Returns a table for each title and its rows of text."""
+    return _framed([_list(title, (), rows, len(rows)) for title, rows in sections])
 
 
 def samples_html(samples: "Samples") -> str:
@@ -93,7 +104,7 @@ def samples_html(samples: "Samples") -> str:
     ]
     columns += [
         (name, values, samples.nulls.get(name), name in samples._bfloat16)
-        for name, values in itertools.islice(samples.fields.items(), _MOST_FIELDS)
+        for name, values in itertools.islice(samples.fields.items(), MOST_FIELDS)
     ]
     # A batch that has passed through JAX may have lost these numbers.
     place = {
@@ -103,7 +114,7 @@ def samples_html(samples: "Samples") -> str:
     }
     caption = [f"{count:,} samples"]
     caption += [f"{name.replace('_', ' ')} {value:,}" for name, value in place.items()]
-    if (hidden := len(samples.fields) - _MOST_FIELDS) > 0:
+    if (hidden := len(samples.fields) - MOST_FIELDS) > 0:
         caption.append(f"{hidden:,} more fields are not shown")
 
     cells, rows = _Cells(count), []

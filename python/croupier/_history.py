@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from croupier import _native
 from croupier._batch import Batch, Start
+from croupier._inspect import id_field_name, id_text
 from croupier._settings import SEED, SHUFFLE, Settings, Tail, field_names, text, whole
 
 
@@ -37,7 +38,9 @@ class Occurrence:
 class Leg:
     """The steps that a run took from one start, within an epoch and at one topology.
 
-    `kind` is "start", "epoch", "resume", "reweight", or "skip" for steps that it jumped over.
+    `kind` is "start", "epoch", "resume", "reweight", "skip" for steps that it jumped over, or
+    "annotate" where the run went on with other values in the same order. `source` is the source
+    that the steps were read from.
     """
 
     number: int
@@ -50,6 +53,7 @@ class Leg:
     tail: str
     kind: str
     time: datetime.datetime
+    source: str | None = None
 
 
 def _occurrences(message: str) -> list[Occurrence]:
@@ -81,6 +85,7 @@ def _leg(message: str) -> Leg:
         tail=leg["tail"].removeprefix("TAIL_").lower(),
         kind=leg["kind"].lower(),
         time=datetime.datetime.fromtimestamp(int(leg["time"]), datetime.UTC),
+        source=leg["source"] or None,
     )
 
 
@@ -90,7 +95,7 @@ class History:
     def explain(
         self,
         source: str,
-        key: int,
+        key: int | str,
         batch_size: int,
         *,
         world_size: int = 1,
@@ -99,24 +104,37 @@ class History:
         shuffle: bool = SHUFFLE,
         window: int | None = None,
         tail: Tail = "pad",
+        id_field: str | None = None,
     ) -> list[Occurrence]:
         """Returns where loaders with these arguments get the key in an epoch, padding aside.
 
         There is one place, unless the source is a mixture or was drawn with replacement. For
-        packs, `key` is a document's, and each pack that has a part of it is a place.
+        packs, `key` is a document's, and each pack that has a part of it is a place. A string in
+        place of a key is a text id, which `find` looks up in `id_field`.
         """
         settings = Settings(
             text("source", source), batch_size, seed, shuffle, tail, 0, world_size, None, window
         )
         options = settings.options(settings.seat(0, world_size), None, whole("epoch", epoch))
-        return _occurrences(_native.explain(self._native, options, whole("key", key)))
+        number = self._key_to_explain(source, "", key, id_field)
+        return _occurrences(_native.explain(self._native, options, number))
 
-    def explain_run(self, run: str, key: int) -> list[Occurrence]:
-        """Returns every step in which the run has dealt the key."""
-        return _occurrences(_native.explain_run(self._native, text("run", run), whole("key", key)))
+    def explain_run(
+        self, run: str, key: int | str, *, id_field: str | None = None
+    ) -> list[Occurrence]:
+        """Returns every step in which the run has dealt the key, or the sample with a text id."""
+        number = self._key_to_explain("", text("run", run), key, id_field)
+        return _occurrences(_native.explain_run(self._native, run, number))
+
+    def _key_to_explain(self, source: str, run: str, key: int | str, id_field: str | None) -> int:
+        if id_field is None and not isinstance(key, str):
+            return whole("key", key)
+        return _native.key_to_explain(
+            self._native, source, run, id_text(key), id_field_name(id_field)
+        )
 
     def history(self, run: str) -> list[Leg]:
-        """The run's starts, resumes and jumps, in order of time."""
+        """The run's starts, resumes, jumps and changes of source, in order of time."""
         return [_leg(leg) for leg in _native.legs(self._native, text("run", run))]
 
     def replay(

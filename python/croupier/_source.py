@@ -15,7 +15,8 @@ class SourceInfo:
     """A summary of a source.
 
     `identity` is a hash of the schema, the partition rule and the samples. `kind` is "dataset",
-    "mixture", "selection", "pipeline", "packed" or "bucketed". The last four draw on `dataset`.
+    "mixture", "selection", "annotation", "pipeline", "packed" or "bucketed". The last five draw on
+    `dataset`. A selection or an annotation was made from `parent`, which may be another such.
     """
 
     name: str
@@ -25,6 +26,7 @@ class SourceInfo:
     identity: str
     kind: str = field(default="dataset", kw_only=True)
     dataset: str | None = field(default=None, kw_only=True)
+    parent: str | None = field(default=None, kw_only=True)
 
     def _repr_html_(self) -> str:
         """Returns the tables that a notebook shows."""
@@ -89,13 +91,38 @@ class Packing:
 
 
 @dataclass(frozen=True)
+class Annotation:
+    """What an annotation changes in its parent.
+
+    `samples` samples have new values, in the columns that `labels`, `weights` and `fields` name.
+    `bytes` is the size of what it stores.
+    """
+
+    samples: int
+    labels: bool
+    weights: bool
+    fields: tuple[str, ...]
+    bytes: int
+
+    @classmethod
+    def _of(cls, info: dict[str, Any]) -> "Annotation":
+        return cls(
+            samples=int(info["samples"]),
+            labels=info["labels"],
+            weights=info["weights"],
+            fields=tuple(info["fields"]),
+            bytes=int(info["bytes"]),
+        )
+
+
+@dataclass(frozen=True)
 class SourceDetails(SourceInfo):
     """The full description of a source.
 
     If there are label names, label i stands for `label_names[i]`. A selection has `label_counts`,
     by number. With `epoch_samples`, each epoch is a fresh subset. A mixture has `sources`, and in
-    `weightings` their weights from each position on. A linked dataset has `linked_files`, and a
-    packed or a bucketed source has `packing`.
+    `weightings` their weights from each position on. A linked dataset has `linked_files`, a packed
+    or a bucketed source has `packing`, and an annotation has `annotation`.
     """
 
     fields: dict[str, Field]
@@ -112,3 +139,5 @@ class SourceDetails(SourceInfo):
     default_window: int = field(default=256, kw_only=True)
     packing: Packing | None = field(default=None, kw_only=True)
     weights_in_tokens: bool = field(default=False, kw_only=True)
+    shuffle_turns: bool = field(default=False, kw_only=True)
+    annotation: Annotation | None = field(default=None, kw_only=True)
