@@ -19,6 +19,7 @@ namespace {
 struct SelectFlags {
   std::string dataset;
   std::string name;
+  std::optional<std::string> where;
   std::string since;
   std::string until;
   std::string time_format;
@@ -26,11 +27,15 @@ struct SelectFlags {
   std::vector<std::string> labels;
   std::string keys_file;
   std::string except_file;
+  std::string id_field;
   std::string split;
+  std::string split_by;
   uint64_t split_seed = 0;
   std::optional<int64_t> limit;
   std::optional<double> ratio;
-  bool balance = false;
+  std::string balance;
+  bool repeat = false;
+  std::optional<double> temperature;
   std::string scores;
   v1::SelectRequest::ByScore::Draw draw = v1::SelectRequest::ByScore::TOP;
   std::optional<float> default_score;
@@ -45,6 +50,7 @@ absl::StatusOr<v1::SelectRequest> RequestOf(const SelectFlags& flags) {
   v1::SelectRequest request;
   request.set_dataset(flags.dataset);
   request.set_name(flags.name);
+  if (flags.where) request.set_where(*flags.where);
   auto timestamp = [&](const std::string& flag, const std::string& text) {
     return Annotate(ingest::ParseTimestamp(text, flags.time_format, flags.unit),
                     flag + " " + Quote(text));
@@ -74,11 +80,15 @@ absl::StatusOr<v1::SelectRequest> RequestOf(const SelectFlags& flags) {
     request.mutable_split()->set_from(from);
     request.mutable_split()->set_to(to);
     request.mutable_split()->set_seed(flags.split_seed);
+    request.mutable_split()->set_by(flags.split_by);
   }
   request.set_only_keys(!flags.keys_file.empty());
   if (flags.limit) request.set_limit(*flags.limit);
   if (flags.ratio) request.set_ratio(*flags.ratio);
-  request.set_balance_labels(flags.balance);
+  request.set_balance_labels(flags.balance == "label");
+  if (!request.balance_labels()) request.set_balance_by(flags.balance);
+  request.set_repeat(flags.repeat);
+  if (flags.temperature) request.set_temperature(*flags.temperature);
   request.set_seed(flags.seed);
   request.set_exist_ok(flags.exist_ok);
   if (flags.scores.empty()) return request;
@@ -89,7 +99,34 @@ absl::StatusOr<v1::SelectRequest> RequestOf(const SelectFlags& flags) {
   return request;
 }
 
+// Adds to `request` the keys of a file's text ids, as the keys to keep if
+// `listed` is set, and otherwise as those to leave out. Returns how many of the
+// latter the source lacks.
+absl::StatusOr<int> AddIds(const Client& client, const SelectFlags& flags,
+                           const ingest::File& file, bool listed,
+                           v1::SelectRequest& request) {
+  CROUPIER_ASSIGN_OR_RETURN(
+      ingest::ListedIds read,
+      ingest::ReadIdFile(file, flags.id_field, listed, flags.files));
+  v1::FindKeysRequest find;
+  find.set_source(flags.dataset);
+  find.set_field(flags.id_field);
+  find.set_missing_ok(!listed);
+  for (std::string& id : read.ids) find.add_ids(std::move(id));
+  CROUPIER_ASSIGN_OR_RETURN(const v1::FoundKeys found,
+                            Annotate(client.FindKeys(find), Quote(file.name)));
+  *(listed ? request.mutable_keys() : request.mutable_except_keys()) =
+      found.keys();
+  request.mutable_weights()->Add(read.weights.begin(), read.weights.end());
+  return found.missing_size();
+}
+
 absl::Status Select(const Client& client, const SelectFlags& flags) {
+  if (!flags.id_field.empty() && flags.keys_file.empty() &&
+      flags.except_file.empty())
+    return Invalid("--id-field needs --keys-file or --except-keys");
+  CROUPIER_ASSIGN_OR_RETURN(v1::SelectRequest request, RequestOf(flags));
+  int64_t unknown = 0;
   // The files are looked up once, outside `write`, since a pipe cannot be read
   // again for a retry.
   std::vector<std::pair<ingest::File, bool>> files;
@@ -98,7 +135,13 @@ absl::Status Select(const Client& client, const SelectFlags& flags) {
     if (path.empty()) continue;
     CROUPIER_ASSIGN_OR_RETURN(const ingest::File file,
                               Annotate(ingest::FindFile(path), Quote(path)));
-    files.emplace_back(file, listed);
+    if (flags.id_field.empty()) {
+      files.emplace_back(file, listed);
+      continue;
+    }
+    CROUPIER_ASSIGN_OR_RETURN(const int missing,
+                              AddIds(client, flags, file, listed, request));
+    unknown += missing;
   }
   auto write = [&](const Client::KeySink& send) -> absl::Status {
     for (const auto& [file, listed] : files) {
@@ -113,13 +156,13 @@ absl::Status Select(const Client& client, const SelectFlags& flags) {
     }
     return absl::OkStatus();
   };
-  CROUPIER_ASSIGN_OR_RETURN(const v1::SelectRequest request, RequestOf(flags));
   CROUPIER_ASSIGN_OR_RETURN(const v1::SelectResponse made,
                             client.Select(request, write));
-  if (made.unknown_except_keys() > 0) {
-    flags.files.note(
-        absl::StrCat("keys of --except-keys that the dataset does not have: ",
-                     made.unknown_except_keys()));
+  unknown += made.unknown_except_keys();
+  if (unknown > 0) {
+    flags.files.note(absl::StrCat(
+        flags.id_field.empty() ? "keys" : "ids", " of --except-keys that ",
+        Quote(flags.dataset), " does not have: ", unknown));
   }
   if (made.unscored() > 0) {
     flags.files.note(absl::StrCat(made.unscored(),
@@ -146,10 +189,15 @@ void AddSelect(CLI::App& app, const AddCommand& add) {
   const auto shared = std::make_shared<SelectFlags>();
   SelectFlags& flags = *shared;
   CLI::App& select =
-      add(app, "select", "Make a fixed subset of a dataset, to stream like one",
+      add(app, "select",
+          "Make a fixed subset of a source, to stream like a dataset",
           [shared](const Client& client) { return Select(client, *shared); });
-  AddText(select, "DATASET", flags.dataset, "", "")->required();
+  AddText(select, "SOURCE", flags.dataset, "",
+          "A dataset, a selection or an annotation")
+      ->required();
   AddText(select, "NAME", flags.name, "", "Of the new selection")->required();
+  AddText(select, "--where", flags.where, "SQL",
+          "A condition, as in \"quality >= 0.6 AND lang <> 'de'\"");
   AddText(select, "--since", flags.since, "T",
           "From this timestamp: a number or an ISO 8601 date");
   AddText(select, "--until", flags.until, "T", "Up to it, and without it");
@@ -167,15 +215,25 @@ void AddSelect(CLI::App& app, const AddCommand& add) {
   AddText(select, "--except-keys", flags.except_file, "FILE", "None of these");
   AddText(select, "--split", flags.split, "FROM:TO",
           "The keys whose hash lies in this part, as in 0:0.9 and 0.9:1");
+  AddText(select, "--split-by", flags.split_by, "FIELD",
+          "Hash this in place of the key, so equal values stay together")
+      ->needs("--split");
   AddSeed(select, "--split-seed", flags.split_seed, "Of that hash [0]")
       ->needs("--split");
   AddNumber(select, "--limit", flags.limit,
             "A uniform sample of at most so many");
   AddReal(select, "--ratio", flags.ratio,
           "A uniform sample of this share, from 0 to 1");
-  AddChoice<bool, bool>(
-      select, "--balance", flags.balance, {{"label", true}},
-      "A fair share for each label; alone, as many as of the rarest");
+  AddText(select, "--balance", flags.balance, "{label FIELD}",
+          "A fair share for each value; alone, as many as of the rarest");
+  select
+      .add_flag("--repeat", flags.repeat,
+                "Balance by repeating the rare classes; alone, drop no sample")
+      ->group("OPTIONS")
+      ->needs("--balance");
+  AddReal(select, "--temperature", flags.temperature,
+          "Repeat to shares in proportion to n^(1/T), for T from 1 up", "T")
+      ->needs("--balance");
   AddSeed(select, "--seed", flags.seed, "Of the sample [0]");
   select
       .add_flag("--exist-ok", flags.exist_ok,
@@ -197,6 +255,8 @@ void AddSelect(CLI::App& app, const AddCommand& add) {
       ->needs("--scores");
   select.option_defaults()->group("Files of keys");
   ingest::ColumnSettings& columns = flags.files.columns;
+  AddText(select, "--id-field", flags.id_field, "FIELD",
+          "The files hold text ids, which are the values of this field");
   AddText(select, "--key-column", columns.key_column, "C",
           "[key, or the first of two]");
   AddText(select, "--weight-column", columns.weight_column, "C",

@@ -8,20 +8,35 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/cells.h"
+#include "formats/column_names.h"
 #include "formats/csv/csv_table.h"
 #include "formats/formats.h"
+#include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
+
+constexpr std::string_view kBlank = "\ufeff \t\r\n\",;";
+
+absl::StatusOr<std::string> ReadStart(const File& path) {
+  CROUPIER_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
+  std::string start;
+  CROUPIER_RETURN_IF_ERROR(file.Read(kMiB, start).status());
+  return start;
+}
+
+absl::StatusOr<CsvHeader> HeaderOf(const File& path, const CsvSettings& csv) {
+  CROUPIER_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
+  std::string rest;
+  return ReadCsvHeader(file, csv, rest);
+}
 
 // Returns the names of the file's columns, or none for a blank file. Sets
 // `csv.header_row` to 0 if the file starts with a number.
 absl::StatusOr<std::vector<std::string>> FindColumns(const File& path,
                                                      CsvSettings& csv) {
-  CROUPIER_ASSIGN_OR_RETURN(InputFile file, InputFile::Open(path));
-  std::string start;
-  CROUPIER_RETURN_IF_ERROR(file.Read(kMiB, start).status());
-  const size_t first = start.find_first_not_of("\ufeff \t\r\n\",;");
+  CROUPIER_ASSIGN_OR_RETURN(const std::string start, ReadStart(path));
+  const size_t first = start.find_first_not_of(kBlank);
   if (first == std::string::npos) return std::vector<std::string>();
   const std::string cell =
       start.substr(first, start.find_first_of("\t\r\n\",;|", first) - first);
@@ -38,19 +53,38 @@ absl::StatusOr<std::vector<std::string>> FindColumns(const File& path,
       csv.delimiter = ' ';
     }
   }
-  CROUPIER_ASSIGN_OR_RETURN(CsvHeader header, ReadCsvHeader(file, csv, start));
+  CROUPIER_ASSIGN_OR_RETURN(CsvHeader header, HeaderOf(path, csv));
   std::erase(header.names, "");
   return header.names;
+}
+
+// Returns the first of `wanted` that is among `names`, or else "".
+std::string FirstOf(const std::vector<std::string>& names,
+                    std::initializer_list<std::string_view> wanted) {
+  const auto found = std::ranges::find_first_of(wanted, names);
+  return found == wanted.end() ? "" : std::string(*found);
+}
+
+// `bare` says that the file has no header, and at most two columns.
+void ChooseWeights(const std::vector<std::string>& names, bool weighted,
+                   bool bare, Settings& settings) {
+  ColumnSettings& flags = settings.columns;
+  if (!weighted) {
+    flags.weight_column.clear();
+  } else if (flags.weight_column.empty()) {
+    flags.weight_column = bare && names.size() == 2
+                              ? names[1]
+                              : FirstOf(names, {"weight", "weights"});
+  }
+  if (weighted && flags.weight_column.empty() && names.size() > 1) {
+    settings.note("only the keys of " + Quote(settings.files[0].name) +
+                  " are read; --weight-column names a column of weights");
+  }
 }
 
 absl::Status ChooseColumns(const std::vector<std::string>& names, bool weighted,
                            Settings& settings) {
   ColumnSettings& flags = settings.columns;
-  auto first_of =
-      [&](std::initializer_list<std::string_view> wanted) -> std::string {
-    const auto found = std::ranges::find_first_of(wanted, names);
-    return found == wanted.end() ? "" : std::string(*found);
-  };
   const bool bare = settings.csv.header_row == 0 && names.size() <= 2;
   const std::string file = Quote(settings.files[0].name);
   if (names.size() == 1 && !bare && flags.key_column.empty() &&
@@ -58,7 +92,7 @@ absl::Status ChooseColumns(const std::vector<std::string>& names, bool weighted,
     if (std::ranges::any_of(names[0], absl::ascii_isdigit))
       return Invalid(Quote(names[0]),
                      " is no key; if it is the header, give --header-row");
-    if (first_of({"key", "keys", "id"}).empty())
+    if (FirstOf(names, {"key", "keys", "id"}).empty())
       settings.note(absl::StrCat(file, ": ", Quote(names[0]),
                                  " is taken for the header"));
   }
@@ -70,24 +104,85 @@ absl::Status ChooseColumns(const std::vector<std::string>& names, bool weighted,
     settings.note(file + ": its second column is taken for weights");
   }
   if (flags.key_column.empty())
-    flags.key_column =
-        bare || names.size() == 1 ? names[0] : first_of({"key", "keys", "id"});
+    flags.key_column = bare || names.size() == 1
+                           ? names[0]
+                           : FirstOf(names, {"key", "keys", "id"});
   if (flags.key_column.empty()) {
     return Invalid("it has ", names.size(),
                    " columns, and none is named \"key\": put one key on each "
                    "line, or give --key-column");
   }
-  if (!weighted) {
-    flags.weight_column.clear();
-  } else if (flags.weight_column.empty()) {
-    flags.weight_column =
-        bare && names.size() == 2 ? names[1] : first_of({"weight", "weights"});
-  }
-  if (weighted && flags.weight_column.empty() && names.size() > 1) {
-    settings.note("only the keys of " + file +
-                  " are read; --weight-column names a column of weights");
-  }
+  ChooseWeights(names, weighted, bare, settings);
   return absl::OkStatus();
+}
+
+// No id has this character, so each line is one cell.
+constexpr char kNoDelimiter = '\x1f';
+
+// Returns the column that has the ids, or "" if none is named for them.
+std::string FindIdColumn(const CsvHeader& header, std::string_view field,
+                         const Settings& settings) {
+  const std::string& given = settings.columns.key_column;
+  if (!given.empty()) return FirstOf(header.names, {ColumnName(given)});
+  return FirstOf(header.names, {ColumnName(field), "id", "ids", "key", "keys"});
+}
+
+// A line of ids may look like anything, so the first line is a header only if
+// the user says so, or if it names the column of ids.
+absl::StatusOr<CsvHeader> FindIdHeader(std::string_view field,
+                                       const Settings& settings) {
+  const File& file = settings.files[0];
+  CsvSettings csv = settings.csv;
+  absl::StatusOr<CsvHeader> header = HeaderOf(file, csv);
+  if (csv.header_row ||
+      (header.ok() && !FindIdColumn(*header, field, settings).empty()))
+    return header;
+  csv.header_row = 1;
+  absl::StatusOr<CsvHeader> first = HeaderOf(file, csv);
+  if (first.ok() && !FindIdColumn(*first, field, settings).empty())
+    return first;
+  const std::string& named = settings.columns.key_column;
+  if (!named.empty() && !named.starts_with("column_")) return header;
+  csv.header_row = 0;
+  return HeaderOf(file, csv);
+}
+
+// Settles the layout and the columns of a file of ids, and returns the name of
+// the column that has them.
+absl::StatusOr<std::string> ChooseIdColumns(std::string_view field,
+                                            bool weighted, Settings& settings) {
+  CROUPIER_ASSIGN_OR_RETURN(const CsvHeader header,
+                            FindIdHeader(field, settings));
+  std::vector<std::string> names = header.names;
+  std::erase(names, "");
+  ColumnSettings& flags = settings.columns;
+  const bool bare = header.row == 0 && names.size() <= 2;
+  std::string column = FindIdColumn(header, field, settings);
+  if (column.empty() && !flags.key_column.empty())
+    return NoSuchColumn(settings, "--key-column", flags.key_column, names);
+  if (column.empty() && (names.size() == 1 || (bare && weighted)))
+    column = names[0];
+  if (column.empty()) {
+    return Invalid("it has ", names.size(), " columns, and none is named ",
+                   Quote(field),
+                   ": put one id on each line, in quotes if it has a ",
+                   Quote({&header.delimiter, 1}), ", or give --key-column");
+  }
+  ChooseWeights(names, weighted, bare && column == names[0], settings);
+  if (bare && names.size() == 2 && column == names[0] && weighted)
+    settings.note(Quote(settings.files[0].name) +
+                  ": its second column is taken for weights");
+  settings.csv.header_row = header.row;
+  if (!settings.csv.delimiter)
+    settings.csv.delimiter =
+        header.names.size() == 1 ? kNoDelimiter : header.delimiter;
+  flags.key_column.clear();
+  flags.text_columns = {column};
+  for (const std::string& name : names) {
+    if (name != column && name != ColumnName(flags.weight_column))
+      flags.drop_columns.push_back(name);
+  }
+  return column;
 }
 
 }  // namespace
@@ -112,6 +207,39 @@ absl::Status ReadKeyFile(
   given.format = Format::kCsv;
   CROUPIER_ASSIGN_OR_RETURN(const Input input, OpenInput(given));
   return input.read({take});
+}
+
+absl::StatusOr<ListedIds> ReadIdFile(const File& file, std::string_view field,
+                                     bool weighted, Settings given) {
+  given.files = {file};
+  given.format = Format::kCsv;
+  ListedIds listed;
+  CROUPIER_ASSIGN_OR_RETURN(const std::string start,
+                            Annotate(ReadStart(file), Quote(file.name)));
+  if (start.find_first_not_of(kBlank) == std::string::npos) {
+    given.note(Quote(file.name) + " has no ids");
+    return listed;
+  }
+  CROUPIER_ASSIGN_OR_RETURN(
+      const std::string column,
+      Annotate(ChooseIdColumns(field, weighted, given), Quote(file.name)));
+  // As for keys, a header with no rows is an empty list.
+  *given.existing.emplace().add_fields() = TextField(column);
+  given.existing->set_weights(!given.columns.weight_column.empty());
+  CROUPIER_ASSIGN_OR_RETURN(const Input input, OpenInput(given));
+  CROUPIER_ASSIGN_OR_RETURN(const int index, FindField(input.schema, column));
+  CROUPIER_RETURN_IF_ERROR(input.read({[&](const v1::Samples& samples) {
+    const std::string texts(samples.fields(index).values());
+    std::string_view rest = texts;
+    for (const auto length : samples.fields(index).lengths()) {
+      listed.ids.emplace_back(Trim(rest.substr(0, length)));
+      rest.remove_prefix(length);
+    }
+    listed.weights.insert(listed.weights.end(), samples.weights().begin(),
+                          samples.weights().end());
+    return absl::OkStatus();
+  }}));
+  return listed;
 }
 
 }  // namespace croupier::ingest

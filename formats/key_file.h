@@ -3,8 +3,10 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "formats/input.h"
 
 namespace croupier::ingest {
@@ -16,6 +18,16 @@ namespace croupier::ingest {
 absl::Status ReadKeyFile(
     const File& file, bool weighted, Settings given,
     const std::function<absl::Status(const v1::Samples&)>& take);
+
+// Reads a list of text ids in the same way, without the spaces around them. The
+// file has an id on each line, or is a table with a column that is named
+// `field`, "id" or "key". The weights are empty, or one for each id.
+struct ListedIds {
+  std::vector<std::string> ids;
+  std::vector<float> weights;
+};
+absl::StatusOr<ListedIds> ReadIdFile(const File& file, std::string_view field,
+                                     bool weighted, Settings given);
 
 }  // namespace croupier::ingest
 

@@ -3,6 +3,15 @@ load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 package(default_visibility = ["//tools/layers:selector"])
 
 cc_unit(
+    name = "candidates",
+    deps = [
+        ":group_column",
+        "//selector/filter",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
     name = "draw",
     deps = [":scan"],
 )
@@ -24,6 +33,11 @@ cc_unit(
 )
 
 cc_unit(
+    name = "group_column",
+    deps = ["//sources:partitioned_source"],
+)
+
+cc_unit(
     name = "make_mixture",
     deps = [
         ":making",
@@ -31,6 +45,11 @@ cc_unit(
         "//proto:selector",
         "//storage:store",
     ],
+)
+
+cc_unit(
+    name = "oversample",
+    deps = [":draw"],
 )
 
 cc_unit(
@@ -56,7 +75,10 @@ cc_unit(
 
 cc_unit(
     name = "scan",
-    deps = ["//storage:store"],
+    deps = [
+        ":sieve",
+        "//selector/filter:lookahead",
+    ],
 )
 
 cc_unit(
@@ -72,9 +94,24 @@ cc_unit(
     deps = [
         ":draw",
         ":making",
+        ":oversample",
         ":proportional",
+        ":select_settings",
+        "//sources:changed_order",
+    ],
+)
+
+cc_unit(
+    name = "select_settings",
+    deps = [
+        ":making",
         "//proto:selector",
     ],
+)
+
+cc_unit(
+    name = "sieve",
+    deps = [":candidates"],
 )
 
 cc_unit(
@@ -115,8 +152,8 @@ cc_unit(
     name = "make_packing",
     deps = [
         ":making",
-        "//base:thread_pool",
         "//proto:selector",
+        "//selector/filter:lookahead",
         "//sources:changed_order",
         "//storage:store",
     ],

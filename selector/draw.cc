@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/numeric/int128.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "order/permutation.h"
 
 namespace croupier {
@@ -97,10 +98,17 @@ absl::StatusOr<Counts> Count(const Candidates& candidates, By by,
     return Counts{{0, candidates.end - candidates.first}};
   absl::flat_hash_map<int64_t, int64_t> counts;
   CROUPIER_RETURN_IF_ERROR(ForEach(candidates, by, [&](const Scan& scan) {
-    for (const int64_t value : scan.values()) ++counts[value];
+    if (by != By::kNothing) {
+      for (const int64_t value : scan.values()) ++counts[value];
+    } else if (!scan.rows().empty()) {
+      counts[0] += std::ssize(scan.rows());
+    }
     if (std::ssize(counts) <= most) return absl::OkStatus();
     return OverLimit(candidates.dataset->DisplayName(), " has more than ", most,
-                     " different labels");
+                     " different ",
+                     by == By::kGroup
+                         ? "values of " + Quote(candidates.groups.name())
+                         : "labels");
   }));
   return Counts(counts.begin(), counts.end());
 }
@@ -169,19 +177,33 @@ absl::Status Take(const Candidates& candidates, const Draw& draw, uint64_t seed,
   absl::flat_hash_map<int64_t, Draw::Share> shares;
   if (draw.shares) shares.insert(draw.shares->begin(), draw.shares->end());
   std::mt19937_64 random(HashKey({kSample, seed}));
+  const int64_t too_many = writer.TooManyRows();
+  RowList drawn;
   return ForEach(candidates, draw.by, [&](const Scan& scan) {
-    RowList rows = scan.rows();
     if (draw.shares) {
-      size_t kept = 0;
-      for (size_t i = 0; i < rows.size(); ++i) {
+      // There is always room for each remaining row once, so that only a row
+      // with copies needs a branch.
+      const int64_t size = std::ssize(scan.rows());
+      drawn.resize(size);
+      int64_t kept = 0;
+      for (int64_t i = 0; i < size; ++i) {
         int64_t value = scan.values()[i];
         if (draw.pivot)
           value = value < *draw.pivot ? -1 : value > *draw.pivot ? 1 : 0;
-        rows[kept] = rows[i];
-        kept += Takes(shares[value], random) ? 1 : 0;
+        Draw::Share& share = shares[value];
+        if (share.copies > 0) {
+          if (kept + share.copies > std::max(too_many, size))
+            return SelectionWriter::TooLarge(scan.partition());
+          drawn.resize(drawn.size() + share.copies);
+          std::fill_n(drawn.begin() + kept, share.copies, scan.rows()[i]);
+          kept += share.copies;
+        }
+        drawn[kept] = scan.rows()[i];
+        kept += Takes(share, random) ? 1 : 0;
       }
-      rows.resize(kept);
+      drawn.resize(kept);
     }
+    const RowList& rows = draw.shares ? drawn : scan.rows();
     std::vector<float> weights(candidates.only_has_weights ? rows.size() : 0);
     for (size_t i = 0; i < weights.size(); ++i)
       weights[i] = scan.WeightOf(rows[i]);

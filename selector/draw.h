@@ -34,6 +34,8 @@ struct Draw {
     int64_t have = 0;
     int64_t take = 0;
     Pick pick = Pick::kUniform;
+    // Each of the samples is also taken this many times for certain.
+    int64_t copies = 0;
   };
 
   // Says which samples count as used after the draw. kAdd and kRestart need

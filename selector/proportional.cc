@@ -6,7 +6,6 @@
 #include <random>
 #include <utility>
 
-#include "base/limits.h"
 #include "base/status.h"
 #include "order/permutation.h"
 
@@ -146,11 +145,7 @@ absl::Status TakeInProportion(const Candidates& candidates, int64_t size,
 
   const int64_t by_chance = size - totals.certain;
   const Real rate = static_cast<Real>(size) / static_cast<Real>(totals.samples);
-  // The writer refuses a partition that has this many samples.
-  const int64_t too_many =
-      kMaxPartitionBytes /
-          ColumnSet(candidates.dataset->schema()).fixed_bytes() +
-      1;
+  const int64_t too_many = writer.TooManyRows();
   std::mt19937_64 random(HashKey({kProportional, seed}));
   WithReplacement with;
   WithoutReplacement without;

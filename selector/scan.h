@@ -4,74 +4,20 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "storage/rocks/sorter.h"
+#include "selector/candidates.h"
+#include "selector/sieve.h"
 #include "storage/selections/row_list.h"
-#include "storage/store.h"
 
 namespace croupier {
 
-// The samples that may be selected: those of a range that pass every test.
-struct Candidates {
-  // A split passes the keys whose hash, as a fraction, lies in [from, to).
-  struct Split {
-    double from;
-    double to;
-    uint64_t seed;
-  };
-
-  const Store* store = nullptr;
-  std::shared_ptr<const PartitionedSource> dataset;
-  // The range has the samples [first, end), numbered in order of ingest.
-  int64_t first = 0;
-  int64_t end = 0;
-
-  std::optional<int64_t> since;
-  std::optional<int64_t> until;
-  std::optional<absl::flat_hash_set<int64_t>> labels;
-  std::optional<Split> split;
-  // `only` lists the samples to keep, and `except` those to leave out. Each
-  // record starts with a sample's number. In `only`, its key and the bits of
-  // its weight follow.
-  std::shared_ptr<const Sorter> only;
-  bool only_has_weights = false;
-  std::shared_ptr<const Sorter> except;
-
-  // Samples that have no score do not pass, unless there is a default.
-  std::shared_ptr<ScoreReader> scores;
-  std::optional<float> default_score;
-
-  // These two are set for a pipeline's trigger. `memory` is the selection that
-  // records which samples have been used.
-  std::shared_ptr<const Pipeline> pipeline;
-  std::shared_ptr<const Source> memory;
-
-  // A scan calls this before each partition, and fails if it returns true.
-  std::function<bool()> cancelled = [] { return false; };
-
-  bool filtered() const {
-    return since || until || labels || split || only || except ||
-           (scores && !default_score);
-  }
-};
-
-// Chooses the value that a scan gives each sample. A missing timestamp counts
-// as 0.
-enum class By : uint8_t {
-  kNothing,  // Always 0.
-  kLabel,
-  kTimestamp,
-  kTrigger,  // The first trigger after the sample arrived.
-  kUse,      // 1 if the sample has been used, and otherwise 0.
-  kScore,    // A number that sorts as the score does. See ScoreOf.
-};
+template <typename T>
+class Lookahead;
 
 inline float ScoreOf(int64_t value) {
   const auto size =
@@ -83,8 +29,8 @@ inline float ScoreOf(int64_t value) {
 class Scan {
  public:
   // `candidates` must outlive the scan.
-  Scan(const Candidates& candidates, By by)
-      : candidates_(candidates), by_(by), next_(candidates.first) {}
+  Scan(const Candidates& candidates, By by);
+  ~Scan();
 
   // Moves to the next partition, which may have no rows. Returns false after
   // the last partition.
@@ -106,24 +52,36 @@ class Scan {
   };
 
   absl::Status Start();
-  absl::Status TakeListed(int64_t start, int64_t end);
+  // Returns the rows of a partition that lie in the candidates' range.
+  RowList RowsInRange(int64_t partition) const;
+  absl::StatusOr<RowList> TakeListed(int64_t start, int64_t end);
   absl::Status DropExcepted(int64_t start);
-  absl::Status FilterAndValue();
+  // Fails if one of `nulls` is among rows().
+  absl::Status RefuseNulls(const RowList& nulls, const GroupColumn& column);
+  // Returns the keys of the partition, which are read at most once.
+  absl::StatusOr<Chunk> Keys();
+  // Returns the number of each of rows() in the dataset that has the scores.
+  absl::StatusOr<std::vector<int64_t>> SamplesInDataset();
   absl::Status ValueByHistory();
   absl::Status FilterByScore();
 
   const Candidates& candidates_;
   const By by_;
+  const Sieve sieve_;
   bool started_ = false;
   int64_t next_;
   Listed only_;
   Listed except_;
 
   int64_t partition_ = 0;
+  std::shared_ptr<const Partition> keys_;
   RowList rows_;
   std::vector<int64_t> values_;
   std::vector<float> weights_;
   RowList used_;
+
+  // This is declared last, since its threads use the members above.
+  std::unique_ptr<Lookahead<Sieve::Sifted>> ahead_;
 };
 
 absl::Status ForEach(const Candidates& candidates, By by,

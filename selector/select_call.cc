@@ -9,57 +9,20 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "base/bytes.h"
-#include "base/names.h"
+#include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "selector/draw.h"
+#include "samples/schema.h"
 #include "selector/making.h"
+#include "selector/oversample.h"
 #include "selector/proportional.h"
+#include "selector/select_settings.h"
+#include "sources/changed_order.h"
 
 namespace croupier {
 namespace {
 
 using ByScore = v1::SelectRequest::ByScore;
-
-absl::Status CheckByScore(const v1::SelectRequest& request) {
-  const ByScore& by = request.by_score();
-  CROUPIER_RETURN_IF_ERROR(CheckName("name of the scores", by.name()));
-  if (!ByScore::Draw_IsValid(by.draw()))
-    return Invalid("the kind of draw is unknown");
-  if (!std::isfinite(by.default_score()))
-    return Invalid("the default score must be finite");
-  if (request.balance_labels())
-    return Invalid("a draw goes by scores or balances labels, not both");
-  if (!request.has_limit() && !request.has_ratio())
-    return Invalid("a draw by scores needs a limit or a ratio");
-  if (by.draw() != ByScore::WITH_REPLACEMENT) return absl::OkStatus();
-  return CheckRange("limit", request.limit(), 0, kMaxScannedSamples);
-}
-
-absl::Status CheckSettings(const v1::SelectRequest& request) {
-  if (request.has_by_score()) CROUPIER_RETURN_IF_ERROR(CheckByScore(request));
-  CROUPIER_RETURN_IF_ERROR(
-      CheckNewName("selection name", request.name(), request.request_id()));
-  CROUPIER_RETURN_IF_ERROR(CheckRange("limit", request.limit(), 0, INT64_MAX));
-  if (!(request.ratio() >= 0 && request.ratio() <= 1)) {
-    return Invalid("the ratio ", request.ratio(),
-                   " is out of range: it must be from 0 to 1");
-  }
-  if (request.has_since() && request.has_until() &&
-      request.since() > request.until()) {
-    return Invalid("since (", request.since(), ") is after until (",
-                   request.until(), ")");
-  }
-  const v1::SelectRequest::Split& split = request.split();
-  if (request.has_split() &&
-      !(0 <= split.from() && split.from() < split.to() && split.to() <= 1)) {
-    return Invalid(
-        "a split runs from one fraction to a larger one, as from 0 to 0.9, and "
-        "not from ",
-        split.from(), " to ", split.to());
-  }
-  return absl::OkStatus();
-}
 
 absl::StatusOr<absl::flat_hash_set<int64_t>> FindLabels(
     const PartitionedSource& dataset, const v1::SelectRequest& request) {
@@ -86,23 +49,27 @@ absl::StatusOr<absl::flat_hash_set<int64_t>> FindLabels(
   return labels;
 }
 
-// Returns `total` times `ratio`, rounded down as the decimal that was written
-// would be: 0.29 of 100 is 29, though the product of the doubles is just below.
-int64_t ShareOf(int64_t total, double ratio) {
-  if (ratio == 1 || total == 0) return total;
-  const auto whole = static_cast<double>(total);
-  const int64_t nearest = std::llround(whole * ratio);
-  return static_cast<double>(nearest) / whole <= ratio ? nearest : nearest - 1;
-}
-
-// Only a draw with replacement can take more than the `total`.
-int64_t SizeOf(const v1::SelectRequest& settings, int64_t total) {
-  int64_t size = settings.has_limit() ? settings.limit() : total;
-  if (settings.has_ratio())
-    size = std::min(size, ShareOf(total, settings.ratio()));
-  return settings.by_score().draw() == ByScore::WITH_REPLACEMENT
-             ? size
-             : std::min(size, total);
+// Finds a source that can be selected from. Only a dataset may be empty.
+absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindParent(
+    const Catalog& catalog, const std::string& name) {
+  const auto found = catalog.Find(name);
+  if (found.ok() && (*found)->kind() == v1::SourceInfo::DATASET)
+    return (*found)->AsPartitioned();
+  CROUPIER_ASSIGN_OR_RETURN(auto parent, FindLasting(catalog, name));
+  if (parent->packing() != nullptr)
+    return Conflict(Quote(name), " is a ", parent->KindName(),
+                    ": select from its ", parent->parent()->DisplayName(),
+                    ", and pack or bucket the selection");
+  CROUPIER_RETURN_IF_ERROR(CheckCountable(*parent));
+  int64_t between = 0;
+  for (auto* source = parent.get(); source->parent() != nullptr;
+       source = source->parent())
+    ++between;
+  if (between <= kMaxAncestors) return parent;
+  return OverLimit("at most ", kMaxAncestors,
+                   " selections and annotations may lie between a source and "
+                   "its dataset: select from a source that is nearer to ",
+                   parent->dataset().DisplayName());
 }
 
 }  // namespace
@@ -150,7 +117,7 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Handle(
 }
 
 absl::Status SelectCall::Begin(const v1::SelectRequest& request) {
-  CROUPIER_RETURN_IF_ERROR(CheckSettings(request));
+  CROUPIER_RETURN_IF_ERROR(CheckSelectSettings(request));
   const auto made = store_.catalog().Find(request.name());
   if (made.ok() && (request.exist_ok() ||
                     (!request.request_id().empty() &&
@@ -158,21 +125,7 @@ absl::Status SelectCall::Begin(const v1::SelectRequest& request) {
     earlier_ = *made;
     return absl::OkStatus();
   }
-  candidates_.store = &store_;
-  CROUPIER_ASSIGN_OR_RETURN(candidates_.dataset,
-                            FindDataset(store_, request.dataset()));
-  const PartitionedSource& dataset = *candidates_.dataset;
-  candidates_.end = dataset.samples();
-  if (request.has_since()) candidates_.since = request.since();
-  if (request.has_until()) candidates_.until = request.until();
-  if (candidates_.filtered() && !dataset.schema().timestamps())
-    return Conflict(dataset.DisplayName(), " has no timestamps");
-  if (!request.labels().empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(candidates_.labels, FindLabels(dataset, request));
-  }
-  if (request.has_split())
-    candidates_.split = {request.split().from(), request.split().to(),
-                         request.split().seed()};
+  CROUPIER_RETURN_IF_ERROR(SetCandidates(request));
   storage::SelectionRecord record;
   record.set_name(request.name());
   record.set_request_id(request.request_id());
@@ -182,6 +135,52 @@ absl::Status SelectCall::Begin(const v1::SelectRequest& request) {
     return Begin(request);
   CROUPIER_ASSIGN_OR_RETURN(writer_, std::move(writer));
   if (request.only_keys()) only_ = std::make_shared<Sorter>(store_.database());
+  return absl::OkStatus();
+}
+
+absl::Status SelectCall::SetCandidates(const v1::SelectRequest& request) {
+  candidates_.store = &store_;
+  CROUPIER_ASSIGN_OR_RETURN(candidates_.dataset,
+                            FindParent(store_.catalog(), request.dataset()));
+  const PartitionedSource& parent = *candidates_.dataset;
+  candidates_.end = parent.samples();
+  if (request.has_since()) candidates_.since = request.since();
+  if (request.has_until()) candidates_.until = request.until();
+  if ((request.has_since() || request.has_until()) &&
+      !parent.schema().timestamps())
+    return Conflict(parent.DisplayName(), " has no timestamps");
+  if (!request.labels().empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(candidates_.labels, FindLabels(parent, request));
+  }
+  if (request.has_where()) {
+    CROUPIER_ASSIGN_OR_RETURN(
+        candidates_.where,
+        Filter::Parse(request.where(), parent.schema(), parent.label_names()));
+  }
+  if (request.has_split()) {
+    const v1::SelectRequest::Split& split = request.split();
+    candidates_.split = {split.from(), split.to(), split.seed()};
+    if (!split.by().empty()) {
+      CROUPIER_ASSIGN_OR_RETURN(candidates_.split->by,
+                                GroupColumn::Find(parent, split.by(), "split"));
+    }
+  }
+  if (Balances(request)) {
+    // A field that is named "label" stands in only if there are no labels.
+    const std::string label =
+        HasLabels(parent.schema()) ? "sample.label" : "label";
+    CROUPIER_ASSIGN_OR_RETURN(
+        candidates_.groups,
+        GroupColumn::Find(
+            parent, request.balance_labels() ? label : request.balance_by(),
+            "balance"));
+    // Labels are balanced by their numbers, whether or not they have names.
+    classes_ = candidates_.groups.id() == ColumnSpec::kLabels ? By::kLabel
+                                                              : By::kGroup;
+  }
+  // Any draw passes over the candidates more than once.
+  if (IsSized(request) || Balances(request))
+    candidates_.passed = std::make_shared<PassedRows>();
   return absl::OkStatus();
 }
 
@@ -223,7 +222,8 @@ absl::Status SelectCall::AddExceptKeys(const v1::SelectRequest& request) {
 absl::Status SelectCall::TakeByScore(const v1::SelectRequest& settings) {
   const ByScore& by = settings.by_score();
   CROUPIER_ASSIGN_OR_RETURN(
-      auto scores, store_.scores().Read(*candidates_.dataset, by.name()));
+      auto scores,
+      store_.scores().Read(candidates_.dataset->dataset(), by.name()));
   CROUPIER_ASSIGN_OR_RETURN(const Counts all, Count(candidates_, By::kNothing));
   candidates_.scores = std::move(scores);
   if (by.has_default_score()) candidates_.default_score = by.default_score();
@@ -238,6 +238,29 @@ absl::Status SelectCall::TakeByScore(const v1::SelectRequest& settings) {
   }
   CROUPIER_ASSIGN_OR_RETURN(const Draw draw, DrawTop(candidates_, size));
   return Take(candidates_, draw, settings.seed(), *writer_);
+}
+
+absl::StatusOr<Draw> SelectCall::PlanDraw(
+    const v1::SelectRequest& settings) const {
+  const bool sized = IsSized(settings);
+  if (!sized && !Balances(settings)) return Draw();
+  CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(candidates_, classes_));
+  const int64_t total = Total(counts);
+  const int64_t size = SizeOf(settings, total);
+  if (!Repeats(settings)) {
+    if (sized && size >= total) return Draw();
+    return DrawFair(classes_, counts, size,
+                    sized ? Fairness::kToppedUp : Fairness::kEqual,
+                    settings.seed());
+  }
+  const Counts sizes =
+      ClassSizes(counts, sized ? std::optional(size) : std::nullopt,
+                 settings.has_temperature() ? settings.temperature() : HUGE_VAL,
+                 settings.seed());
+  if (Total(sizes) <= kMaxScannedSamples)
+    return DrawRepeating(classes_, counts, sizes);
+  return OverLimit("with its repeats, the selection would have more than ",
+                   kMaxScannedSamples, " samples: give a limit below that");
 }
 
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Finish() {
@@ -255,19 +278,7 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> SelectCall::Finish() {
     CROUPIER_RETURN_IF_ERROR(TakeByScore(settings));
     return writer_->Commit();
   }
-  const bool sized = settings.has_limit() || settings.has_ratio();
-  Draw draw;
-  if (sized || settings.balance_labels()) {
-    const By by = settings.balance_labels() ? By::kLabel : By::kNothing;
-    CROUPIER_ASSIGN_OR_RETURN(const Counts counts, Count(candidates_, by));
-    const int64_t total = Total(counts);
-    const int64_t size = SizeOf(settings, total);
-    if (size < total || !sized) {
-      draw = DrawFair(by, counts, size,
-                      sized ? Fairness::kToppedUp : Fairness::kEqual,
-                      settings.seed());
-    }
-  }
+  CROUPIER_ASSIGN_OR_RETURN(const Draw draw, PlanDraw(settings));
   CROUPIER_RETURN_IF_ERROR(Take(candidates_, draw, settings.seed(), *writer_));
   return writer_->Commit();
 }

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "proto/selector.pb.h"
-#include "selector/scan.h"
+#include "selector/draw.h"
 #include "storage/selections/selection_writer.h"
 
 namespace croupier {
@@ -30,15 +30,19 @@ class SelectCall {
 
  private:
   absl::Status Begin(const v1::SelectRequest& request);
+  absl::Status SetCandidates(const v1::SelectRequest& request);
   absl::Status AddKeys(const v1::SelectRequest& request);
   absl::Status AddExceptKeys(const v1::SelectRequest& request);
   absl::Status TakeByScore(const v1::SelectRequest& settings);
+  absl::StatusOr<Draw> PlanDraw(const v1::SelectRequest& settings) const;
   absl::StatusOr<std::shared_ptr<const PartitionedSource>> Finish();
 
   Store& store_;
   // The first message, without its keys.
   std::optional<v1::SelectRequest> settings_;
   Candidates candidates_;
+  // What the classes of a balance go by.
+  By classes_ = By::kNothing;
   std::shared_ptr<Sorter> only_;
   std::shared_ptr<Sorter> except_;
   std::optional<bool> weighted_;

@@ -13,6 +13,8 @@ import numpy as np
 
 from croupier import _native
 from croupier._append.arrays import Array, about, numbers_of
+from croupier._inspect import Inspector
+from croupier._ragged import is_tensor
 from croupier._settings import text, whole
 from croupier._source import SourceDetails
 from croupier.errors import InvalidArgumentError
@@ -90,6 +92,12 @@ def keys_of(name: str, keys: Any) -> Array:
     return scalars(name, keys, "int64")
 
 
+def _starts_with_text(values: Any) -> bool:
+    if hasattr(values, "__array__") and not is_tensor(values):
+        values = np.atleast_1d(values)[:1].tolist()
+    return isinstance(values, list) and bool(values) and isinstance(values[0], str)
+
+
 def _timestamp(name: str, time: Time, unit: Unit) -> int:
     if isinstance(time, str):
         time = datetime.datetime.fromisoformat(time)
@@ -127,6 +135,28 @@ def _real(name: str, value: float) -> float:
     if not math.isfinite(value):
         raise InvalidArgumentError(f"{name} is {value}, and must be finite")
     return float(value)
+
+
+def _column(name: str, column: str | None) -> str | None:
+    if column is not None and not text(f"{name}, which names a field,", column):
+        raise InvalidArgumentError(f"{name} is empty: give a field's name, or None")
+    return column
+
+
+def _split(ends: tuple[float, float] | None, by: str | None, seed: int) -> dict[str, Any] | None:
+    if ends is None:
+        if by is not None:
+            raise InvalidArgumentError("split_by needs split, as in split=(0, 0.9)")
+        return None
+    if np.shape(ends) != (2,):
+        raise InvalidArgumentError(f"split is {ends!r}, and not a pair such as (0, 0.9)")
+    start, end = (_fraction("split", end) for end in ends)
+    return {
+        "from": start,
+        "to": end,
+        "seed": _number("split_seed", seed, 0, 2**64 - 1),
+        "by": _column("split_by", by) or "",
+    }
 
 
 def _by_score(scores: str | None, draw: Draw, default: float | None) -> dict[str, Any] | None:
@@ -168,9 +198,7 @@ def _pipeline(message: str) -> Pipeline:
     )
 
 
-class Selector(abc.ABC):
-    _native: _native.Client
-
+class Selector(Inspector, abc.ABC):
     @abc.abstractmethod
     def describe(self, source: str) -> SourceDetails: ...
 
@@ -186,11 +214,15 @@ class Selector(abc.ABC):
         keys: Any = None,
         weights: Any = None,
         except_keys: Any = None,
+        id_field: str | None = None,
         split: tuple[float, float] | None = None,
+        split_by: str | None = None,
         split_seed: int = 0,
         limit: int | None = None,
         ratio: float | None = None,
-        balance: Literal["label"] | None = None,
+        balance: str | None = None,
+        repeat: bool = False,
+        temperature: float | None = None,
         seed: int = 0,
         timestamp_unit: Unit = "s",
         scores: str | None = None,
@@ -198,26 +230,31 @@ class Selector(abc.ABC):
         default_score: float | None = None,
         exist_ok: bool = False,
     ) -> SourceDetails:
-        """Makes a fixed subset of a dataset, which is then read like one.
+        """Makes a fixed subset of a source, which is then read like a dataset.
 
         Args:
+            dataset: A dataset, a selection or an annotation.
+            where: A condition in SQL, such as "quality >= 0.6 AND lang <> 'de'".
             since, until: The timestamps [since, until). Dates count in `timestamp_unit`.
             labels: Keeps only these labels, given by name or number.
             keys, weights: Keeps only these keys, with these weights in place of the dataset's.
             except_keys: Leaves out these keys.
+            id_field: `keys` and `except_keys` may be text ids, which `find` looks up in this field.
             split: The keys whose hash lies in this part, as in (0, 0.9) and (0.9, 1).
+            split_by: A field to hash in place of the key, so that equal values stay on one side.
             limit, ratio: Draws uniformly from the samples that pass the filters above, up to this
                 size or share.
-            balance: "label" gives each label a fair share or, with no size, as many samples as the
-                rarest label has.
+            balance: "label" or a field. Each of its values gets a fair share or, with no size, as
+                many samples as the rarest has.
+            repeat: Balances by repeating the rare classes. With no size, no sample is dropped.
+            temperature: Repeats so that a class of n samples has a share in proportion to
+                n ** (1 / temperature).
             scores, draw: Fills the limit or ratio by the scores of this name: the highest, or in
                 proportion to them and with weights that keep the mean loss unbiased.
             default_score: The score of samples that have none. By default such samples are left
                 out.
             exist_ok: Succeeds if the same call has made the selection, so every rank may make it.
         """
-        if balance not in (None, "label"):
-            raise InvalidArgumentError(f"balance is {balance!r}, and can only be 'label'")
         if labels is not None:
             listed = [labels] if isinstance(labels, str | int) else labels
             labels = [one if isinstance(one, str) else str(whole("a label", one)) for one in listed]
@@ -225,16 +262,9 @@ class Selector(abc.ABC):
                 raise InvalidArgumentError("labels is empty: give None for all of them")
         if weights is not None and keys is None:
             raise InvalidArgumentError("weights need keys")
-        parts: dict[str, Any] | None = None
-        if split is not None:
-            if np.shape(split) != (2,):
-                raise InvalidArgumentError(f"split is {split!r}, and not a pair such as (0, 0.9)")
-            start, end = (_fraction("split", end) for end in split)
-            parts = {
-                "from": start,
-                "to": end,
-                "seed": _number("split_seed", split_seed, 0, 2**64 - 1),
-            }
+        if id_field is not None and keys is None and except_keys is None:
+            raise InvalidArgumentError("id_field needs keys or except_keys")
+        repeats = repeat or temperature is not None
         request = _given(
             dataset=text("dataset", dataset),
             name=text("name", name),
@@ -242,27 +272,53 @@ class Selector(abc.ABC):
             since=None if since is None else str(_timestamp("since", since, timestamp_unit)),
             until=None if until is None else str(_timestamp("until", until, timestamp_unit)),
             labels=labels,
-            split=parts,
+            split=_split(split, split_by, split_seed),
             only_keys=keys is not None,
             limit=_number("limit", limit, 0),
-            ratio=None if ratio is None else _fraction("ratio", ratio),
-            balance_labels=balance is not None,
+            ratio=None if ratio is None else (_real if repeats else _fraction)("ratio", ratio),
+            balance_labels=balance == "label",
+            balance_by=None if balance == "label" else _column("balance", balance),
+            repeat=bool(repeat),
+            temperature=None if temperature is None else _real("temperature", temperature),
             by_score=_by_score(scores, draw, default_score),
             seed=_number("seed", seed, 0, 2**64 - 1),
             exist_ok=bool(exist_ok),
         )
+        unknown_ids = 0
+        if keys is not None:
+            keys, _ = self._listed_keys(dataset, "keys", keys, id_field)
+        if except_keys is not None:
+            except_keys, unknown_ids = self._listed_keys(
+                dataset, "except_keys", except_keys, id_field, missing_ok=True
+            )
         unknown, unscored = _native.select(
             self._native,
             request,
-            None if keys is None else keys_of("keys", keys),
+            keys,
             None if weights is None else scalars("weights", weights, "float32"),
-            None if except_keys is None else keys_of("except_keys", except_keys),
+            except_keys,
         )
+        unknown += unknown_ids
         if unknown:
             warnings.warn(f"{dataset!r} does not have {unknown} of except_keys", stacklevel=2)
         if unscored:
             warnings.warn(f"{unscored} samples have no score, and are left out", stacklevel=2)
         return self.describe(name)
+
+    def _listed_keys(
+        self, source: str, name: str, given: Any, id_field: str | None, missing_ok: bool = False
+    ) -> tuple[Array, int]:
+        """Returns the keys that some keys or text ids stand for, and how many ids are unknown."""
+        if isinstance(given, Mapping):
+            return keys_of(name, given), 0
+        if isinstance(given, str):
+            given = [given]
+        elif isinstance(given, Iterable) and not hasattr(given, "__array__"):
+            given = [*given]
+        if id_field is None and not _starts_with_text(given):
+            return keys_of(name, given), 0
+        found = self.find(source, given, id_field, missing_ok)
+        return found, len(given) - len(found)
 
     def mix(
         self,

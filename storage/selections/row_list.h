@@ -13,8 +13,8 @@
 
 namespace croupier {
 
-// Rows of one partition, in ascending order. A draw with replacement may repeat
-// some.
+// Rows of one partition, in ascending order. A draw with replacement, or a
+// balance, may repeat some.
 using RowList = std::vector<uint32_t>;
 
 // Encodes the rows as a run, a bitmap or a plain list, whichever is shortest.

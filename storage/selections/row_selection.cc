@@ -18,9 +18,9 @@ Fingerprint HashRows(int64_t partition, std::string_view rows,
 RowSelection::RowSelection(
     const Database& database, uint64_t id,
     const storage::SelectionRecord& record,
-    const std::shared_ptr<const PartitionedSource>& dataset,
+    const std::shared_ptr<const PartitionedSource>& parent,
     std::vector<uint32_t> partitions, std::span<const PartitionEnd> table)
-    : Selection(id, record, dataset, table.empty() ? 0 : table.back().samples,
+    : Selection(id, record, parent, table.empty() ? 0 : table.back().samples,
                 /*uniform_size=*/0, TableOf(table)),
       database_(database),
       partitions_(std::move(partitions)) {}
@@ -36,18 +36,20 @@ absl::StatusOr<std::shared_ptr<const std::string_view>> RowSelection::ReadList(
 }
 
 // The table has the exact size where a row repeats, and otherwise that of the
-// dataset's whole partition.
+// parent's whole partition.
 int64_t RowSelection::LikelyVariableBytes(int64_t partition) const {
   const int64_t whole = partitions_[partition];
   const int64_t most = VariableBytes(partition);
-  if (most != dataset().VariableBytes(whole)) return most;
-  return std::min(most, most * Size(partition) / dataset().Size(whole) + 1);
+  if (most != parent()->VariableBytes(whole)) return most;
+  return std::min(
+      most,
+      LikelyBytesOfParent(whole) * Size(partition) / parent()->Size(whole) + 1);
 }
 
 absl::StatusOr<RowList> RowSelection::ReadRows(int64_t partition) const {
   CROUPIER_ASSIGN_OR_RETURN(const auto stored,
                             ReadList(partition, keys::kRows));
-  auto rows = DecodeRows(*stored, dataset().Size(partitions_[partition]));
+  auto rows = DecodeRows(*stored, parent()->Size(partitions_[partition]));
   if (rows.ok() && std::ssize(*rows) != Size(partition)) {
     rows = absl::DataLossError("a stored list of rows has the wrong length");
   }
@@ -56,13 +58,13 @@ absl::StatusOr<RowList> RowSelection::ReadRows(int64_t partition) const {
 
 absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::Read(
     const ColumnSet& columns, int64_t partition) const {
-  const ColumnSet of_dataset = OfDataset(columns);
+  const ColumnSet of_parent = OfParent(columns);
   CROUPIER_ASSIGN_OR_RETURN(const auto whole,
-                            dataset().Read(of_dataset, partitions_[partition]));
+                            parent()->Read(of_parent, partitions_[partition]));
   CROUPIER_ASSIGN_OR_RETURN(const RowList rows, ReadRows(partition));
   std::vector<ExcerptBuilder::Move> moves(rows.size());
   for (uint32_t i = 0; i < rows.size(); ++i) moves[i] = {rows[i], i};
-  ExcerptBuilder builder(of_dataset, std::ssize(rows));
+  ExcerptBuilder builder(of_parent, std::ssize(rows));
   builder.Take(*whole, moves);
   CROUPIER_ASSIGN_OR_RETURN(std::shared_ptr<const Partition> cut,
                             std::move(builder).Finish());
@@ -74,11 +76,11 @@ absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::ReadRow(
   CROUPIER_ASSIGN_OR_RETURN(const RowList rows, ReadRows(partition));
   CROUPIER_ASSIGN_OR_RETURN(
       auto read,
-      dataset().ReadRow(OfDataset(columns), partitions_[partition], rows[row]));
+      parent()->ReadRow(OfParent(columns), partitions_[partition], rows[row]));
   return Weighted(std::move(read), columns, partition, row);
 }
 
-ColumnSet RowSelection::OfDataset(const ColumnSet& columns) const {
+ColumnSet RowSelection::OfParent(const ColumnSet& columns) const {
   return record().own_weights() ? columns.WithoutWeights() : columns;
 }
 
@@ -100,36 +102,37 @@ absl::StatusOr<std::shared_ptr<const Partition>> RowSelection::Weighted(
 }
 
 absl::Status RowSelection::TryLookUp(std::span<int64_t> keys) const {
-  CROUPIER_RETURN_IF_ERROR(LookUpInDataset(keys));
+  CROUPIER_RETURN_IF_ERROR(LookUpInParent(keys));
   // The samples are taken in order, so that each list is read once.
   std::vector<size_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t i) { return keys[i]; });
   int64_t read = -1;
   RowList rows;
+  // These are read only if the parent has several samples of a key.
+  std::shared_ptr<const Partition> parent_keys;
   for (const size_t i : order) {
     const int64_t sample = std::exchange(keys[i], kNoSample);
     if (sample == kNoSample) continue;
-    const int64_t of_dataset = dataset().PartitionOf(sample);
-    const auto found = std::ranges::lower_bound(partitions_, of_dataset);
-    if (found == partitions_.end() || *found != of_dataset) continue;
+    const int64_t of_parent = parent()->PartitionOf(sample);
+    const auto found = std::ranges::lower_bound(partitions_, of_parent);
+    if (found == partitions_.end() || *found != of_parent) continue;
     const int64_t partition = found - partitions_.begin();
     if (std::exchange(read, partition) != partition) {
       CROUPIER_ASSIGN_OR_RETURN(rows, ReadRows(partition));
+      if (parent()->facts().repeats) {
+        CROUPIER_ASSIGN_OR_RETURN(parent_keys, ReadKeys(*parent(), of_parent));
+      }
     }
-    const auto row =
-        std::ranges::equal_range(rows, sample - dataset().Start(of_dataset));
-    if (!row.empty()) keys[i] = Start(partition) + (row.begin() - rows.begin());
+    // The selection may have kept only a later copy of the parent's sample.
+    const int64_t first = sample - parent()->Start(of_parent);
+    const auto row = std::ranges::lower_bound(rows, first);
+    if (row == rows.end()) continue;
+    if (*row == first || (parent_keys && parent_keys->chunks[0].Key(*row) ==
+                                             parent_keys->chunks[0].Key(first)))
+      keys[i] = Start(partition) + (row - rows.begin());
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<int64_t> RowSelection::CountRepeats(int64_t sample) const {
-  if (!record().repeats()) return 1;
-  const int64_t partition = PartitionOf(sample);
-  CROUPIER_ASSIGN_OR_RETURN(const RowList rows, ReadRows(partition));
-  return std::ranges::ssize(
-      std::ranges::equal_range(rows, rows[sample - Start(partition)]));
 }
 
 absl::Status RowSelection::CheckPartition(int64_t partition) const {

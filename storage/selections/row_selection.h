@@ -18,15 +18,15 @@ namespace croupier {
 class Database;
 
 // A selection that stores a list of rows, and perhaps their weights, for each
-// of the dataset's partitions that it draws on. Each list makes one partition
+// of the parent's partitions that it draws on. Each list makes one partition
 // of the selection.
 class RowSelection final : public Selection {
  public:
-  // `partitions` has the number of the dataset's partition for each entry of
+  // `partitions` has the number of the parent's partition for each entry of
   // `table`. `database` must outlive every read.
   RowSelection(const Database& database, uint64_t id,
                const storage::SelectionRecord& record,
-               const std::shared_ptr<const PartitionedSource>& dataset,
+               const std::shared_ptr<const PartitionedSource>& parent,
                std::vector<uint32_t> partitions,
                std::span<const PartitionEnd> table);
 
@@ -35,9 +35,8 @@ class RowSelection final : public Selection {
   absl::StatusOr<std::shared_ptr<const Partition>> ReadRow(
       const ColumnSet& columns, int64_t partition, int64_t row) const override;
   absl::Status TryLookUp(std::span<int64_t> keys) const override;
-  absl::StatusOr<int64_t> CountRepeats(int64_t sample) const override;
   bool stores_partitions() const override { return true; }
-  // Checks the lists, and not the dataset's samples.
+  // Checks the lists, and not the parent's samples.
   absl::Status CheckPartition(int64_t partition) const override;
 
  protected:
@@ -47,11 +46,11 @@ class RowSelection final : public Selection {
   absl::StatusOr<std::shared_ptr<const std::string_view>> ReadList(
       int64_t partition, keys::SelectionColumn column) const;
   // Returns the rows that one of the selection's partitions takes from the
-  // dataset's partition.
+  // parent's partition.
   absl::StatusOr<RowList> ReadRows(int64_t partition) const;
 
-  // Returns the columns that are read from the dataset.
-  ColumnSet OfDataset(const ColumnSet& columns) const;
+  // Returns the columns that are read from the parent.
+  ColumnSet OfParent(const ColumnSet& columns) const;
 
   // Gives `read`, which has the partition's rows from `first` on, the
   // selection's own weights if they are wanted.
@@ -64,7 +63,7 @@ class RowSelection final : public Selection {
 };
 
 // Returns the hash that extends a selection's identity by the stored lists for
-// one of the dataset's partitions.
+// one of the parent's partitions.
 Fingerprint HashRows(int64_t partition, std::string_view rows,
                      std::string_view weights);
 

@@ -3,33 +3,40 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/base/no_destructor.h"
 #include "absl/numeric/int128.h"
 #include "base/fingerprint.h"
 #include "base/status.h"
+#include "samples/schema.h"
 
 namespace croupier {
 namespace {
 
 Source::Facts FactsOf(uint64_t id, const storage::SelectionRecord& record,
-                      const Source& dataset, int64_t samples) {
+                      const Source& parent, int64_t samples) {
   Source::Facts facts = {
       .id = id,
       .name = record.name(),
-      .schema = dataset.schema(),
-      .rule = dataset.rule(),
+      .schema = parent.schema(),
+      .rule = parent.rule(),
       .samples = samples,
       .identity =
           Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
+      .repeats = record.repeats() || parent.facts().repeats,
       .request_id = record.request_id(),
       .arguments = record.arguments(),
       .pipeline = record.pipeline(),
-      .linked = dataset.facts().linked};
+      .linked = parent.facts().linked};
+  for (const std::string& former : record.former()) {
+    if (const auto identity = Fingerprint::FromBytes(former))
+      facts.former.push_back(*identity);
+  }
   if (!record.prefix()) facts.schema.clear_range();
   if (record.own_weights()) facts.schema.set_weights(true);
-  for (const int64_t bytes : dataset.facts().field_bytes) {
+  for (const int64_t bytes : parent.facts().field_bytes) {
     facts.field_bytes.push_back(
         static_cast<int64_t>(absl::int128(bytes) * samples /
-                             std::max<int64_t>(dataset.samples(), 1)));
+                             std::max<int64_t>(parent.samples(), 1)));
   }
   return facts;
 }
@@ -37,13 +44,13 @@ Source::Facts FactsOf(uint64_t id, const storage::SelectionRecord& record,
 }  // namespace
 
 Selection::Selection(uint64_t id, const storage::SelectionRecord& record,
-                     const std::shared_ptr<const PartitionedSource>& dataset,
+                     const std::shared_ptr<const PartitionedSource>& parent,
                      int64_t samples, int64_t uniform_size,
                      PartitionTable table)
-    : PartitionedSource(FactsOf(id, record, *dataset, samples), uniform_size,
+    : PartitionedSource(FactsOf(id, record, *parent, samples), uniform_size,
                         std::move(table)),
       record_(record),
-      dataset_(dataset) {}
+      parent_(parent) {}
 
 int64_t Selection::length() const {
   return record_.epoch_samples() > 0 ? record_.epoch_samples() : samples();
@@ -64,16 +71,46 @@ absl::StatusOr<SourceOrder> Selection::Order(OrderCache& orders,
 
 void Selection::Summarize(v1::SourceInfo& info) const {
   PartitionedSource::Summarize(info);
-  info.set_dataset(dataset_->name());
+  info.set_dataset(dataset().name());
+  info.set_parent(parent_->name());
   info.set_epoch_samples(record_.epoch_samples());
 }
 
-absl::Status Selection::LookUpInDataset(std::span<int64_t> keys) const {
-  CROUPIER_RETURN_IF_ERROR(dataset_->TryLookUp(keys));
+absl::Status Selection::LookUpInParent(std::span<int64_t> keys) const {
+  CROUPIER_RETURN_IF_ERROR(parent_->TryLookUp(keys));
   for (int64_t& sample : keys) {
     if (sample >= record_.parent_samples()) sample = kNoSample;
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> Selection::CountRepeats(int64_t sample) const {
+  if (!facts().repeats) return 1;
+  const int64_t partition = PartitionOf(sample);
+  CROUPIER_ASSIGN_OR_RETURN(const auto read, ReadKeys(*this, partition));
+  const Chunk& keys = read->chunks[0];
+  const int64_t first = sample - Start(partition);
+  const int64_t size = Size(partition);
+  int64_t end = first + 1;
+  while (end < size && keys.Key(end) == keys.Key(first)) ++end;
+  return end - first;
+}
+
+// In LikelyBytes, any one variable field stands for all of them.
+int64_t Selection::LikelyBytesOfParent(int64_t partition) const {
+  static const absl::NoDestructor<ColumnSet> kVariable([] {
+    v1::Schema schema;
+    *schema.add_fields() = BytesField("any");
+    return schema;
+  }());
+  return parent_->LikelyBytes(*kVariable, partition) -
+         parent_->Size(partition) * kVariable->fixed_bytes();
+}
+
+absl::StatusOr<std::shared_ptr<const Partition>> ReadKeys(
+    const PartitionedSource& source, int64_t partition) {
+  return source.Read(ColumnSet(source.schema(), false, false, false, {}),
+                     partition);
 }
 
 }  // namespace croupier

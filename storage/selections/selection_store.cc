@@ -17,13 +17,13 @@ SelectionStore::SelectionStore(Database& database, Catalog& catalog,
       pipelines_(pipelines) {}
 
 absl::StatusOr<std::unique_ptr<SelectionWriter>> SelectionStore::Begin(
-    std::shared_ptr<const PartitionedSource> dataset,
+    std::shared_ptr<const PartitionedSource> parent,
     storage::SelectionRecord record) {
   CROUPIER_RETURN_IF_ERROR(CheckName("selection name", record.name()));
   CROUPIER_ASSIGN_OR_RETURN(auto claim, ClaimNewName(record.name()));
-  record.set_parent(dataset->id());
+  record.set_parent(parent->id());
   return std::make_unique<SelectionWriter>(database_, catalog_, pipelines_,
-                                           std::move(claim), std::move(dataset),
+                                           std::move(claim), std::move(parent),
                                            std::move(record));
 }
 
@@ -44,15 +44,15 @@ absl::StatusOr<std::shared_ptr<const Source>> SelectionStore::Load(
   CROUPIER_ASSIGN_OR_RETURN(const auto stored,
                             ParseRecord<storage::SelectionRecord>(record));
   const std::string name = "selection " + Quote(stored.name());
-  const auto dataset =
+  const auto parent =
       FindLoaded(loaded, stored.parent(), stored.parent_samples());
-  if (!dataset) return absl::DataLossError(name + ": its dataset is missing");
+  if (!parent) return absl::DataLossError(name + ": its parent is missing");
   std::vector<uint32_t> partitions;
   CROUPIER_ASSIGN_OR_RETURN(
       const auto table,
       Annotate(ReadTable<PartitionEnd>(database_, keys::Table(id), &partitions),
                name));
-  return MakeSelection(database_, id, stored, dataset, std::move(partitions),
+  return MakeSelection(database_, id, stored, parent, std::move(partitions),
                        table);
 }
 

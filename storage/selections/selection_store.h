@@ -22,12 +22,12 @@ class SelectionStore final : public SourceStore {
   SelectionStore(Database& database, Catalog& catalog,
                  PipelineStore& pipelines);
 
-  // Starts a selection of `dataset`. `record` has the name, and any of the
+  // Starts a selection of `parent`. `record` has the name, and any of the
   // settings for weights, request, epoch and pipeline. Fails with
   // ALREADY_EXISTS if a source has the name. The SelectionStore must outlive
   // the writer.
   absl::StatusOr<std::unique_ptr<SelectionWriter>> Begin(
-      std::shared_ptr<const PartitionedSource> dataset,
+      std::shared_ptr<const PartitionedSource> parent,
       storage::SelectionRecord record);
 
   // Returns the rows of one of `dataset`'s partitions that a pipeline's

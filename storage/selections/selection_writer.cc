@@ -6,7 +6,7 @@
 
 #include "base/limits.h"
 #include "base/status.h"
-#include "storage/rocks/database.h"
+#include "samples/schema.h"
 #include "storage/rocks/keys.h"
 #include "storage/selections/prefix_selection.h"
 #include "storage/selections/row_selection.h"
@@ -16,38 +16,47 @@ namespace croupier {
 std::shared_ptr<const PartitionedSource> MakeSelection(
     const Database& database, uint64_t id,
     const storage::SelectionRecord& record,
-    const std::shared_ptr<const PartitionedSource>& dataset,
+    const std::shared_ptr<const PartitionedSource>& parent,
     std::vector<uint32_t> partitions, std::span<const PartitionEnd> table) {
   if (record.prefix())
-    return std::make_shared<const PrefixSelection>(id, record, dataset);
-  return std::make_shared<const RowSelection>(database, id, record, dataset,
+    return std::make_shared<const PrefixSelection>(id, record, parent);
+  return std::make_shared<const RowSelection>(database, id, record, parent,
                                               std::move(partitions), table);
 }
 
 SelectionWriter::SelectionWriter(
     Database& database, Catalog& catalog, PipelineStore& pipelines,
     std::unique_ptr<Catalog::Claim> claim,
-    std::shared_ptr<const PartitionedSource> dataset,
+    std::shared_ptr<const PartitionedSource> parent,
     storage::SelectionRecord record)
     : database_(database),
       catalog_(catalog),
       pipelines_(pipelines),
       claim_(std::move(claim)),
       id_(catalog.NewId()),
-      dataset_(std::move(dataset)),
+      parent_(std::move(parent)),
       record_(std::move(record)),
       write_(database) {}
+
+int64_t SelectionWriter::TooManyRows() const {
+  return kMaxPartitionBytes / FixedSampleBytes(parent_->schema()) + 1;
+}
 
 absl::StatusOr<int64_t> SelectionWriter::VariableBytes(
     int64_t partition, std::span<const uint32_t> rows) {
   // The whole partition's size is the only bound that needs no read.
-  int64_t bytes = dataset_->VariableBytes(partition);
+  int64_t bytes = parent_->VariableBytes(partition);
   if (std::ranges::adjacent_find(rows) == rows.end()) return bytes;
   record_.set_repeats(true);
-  const ColumnSet columns(dataset_->schema());
+  const v1::Schema& schema = parent_->schema();
   if (bytes > 0) {
+    std::vector<int> variable;
+    for (int i = 0; i < schema.fields_size(); ++i) {
+      if (IsVariable(schema.fields(i))) variable.push_back(i);
+    }
+    const ColumnSet columns(schema, false, false, false, variable);
     CROUPIER_ASSIGN_OR_RETURN(const auto read,
-                              dataset_->Read(columns, partition));
+                              parent_->Read(columns, partition));
     bytes = 0;
     for (size_t i = 0; i < read->chunks.size(); ++i) {
       const ColumnSpec& spec = columns.specs()[i];
@@ -57,12 +66,17 @@ absl::StatusOr<int64_t> SelectionWriter::VariableBytes(
                  read->chunks[i].Offset(spec, row);
     }
   }
-  if (bytes + std::ssize(rows) * columns.fixed_bytes() <= kMaxPartitionBytes)
+  if (bytes + std::ssize(rows) * FixedSampleBytes(schema) <= kMaxPartitionBytes)
     return bytes;
+  return TooLarge(partition);
+}
+
+absl::Status SelectionWriter::TooLarge(int64_t partition) {
   return OverLimit("the samples of partition ", partition,
                    " are drawn so often that they pass the limit of ",
                    FormatBytes(kMaxPartitionBytes),
-                   ": draw fewer, or even out the scores");
+                   ": draw fewer, or even out the scores, or balance with a "
+                   "lower temperature");
 }
 
 absl::Status SelectionWriter::Add(int64_t partition,
@@ -90,7 +104,7 @@ absl::Status SelectionWriter::Add(int64_t partition,
         end.identity.Then(HashRows(partition, stored, AsBytes(weights)));
     table_.push_back(end);
     partitions_.push_back(partition);
-    end_ = dataset_->Start(partition) + rows.back() + 1;
+    end_ = parent_->Start(partition) + rows.back() + 1;
   }
   if (used.empty()) return absl::OkStatus();
   has_used_ = true;
@@ -98,24 +112,42 @@ absl::Status SelectionWriter::Add(int64_t partition,
                      EncodeRows(used));
 }
 
-// The identity counts the dataset only up to the last sample that is taken, so
-// the same selection of a dataset that has grown is the same source.
+// The identity counts the parent only up to the last sample that is taken, so
+// the same selection of a dataset that has grown is the same source. A parent
+// that never had that length, such as another selection, counts as a whole.
+absl::StatusOr<std::vector<Fingerprint>> SelectionWriter::ParentIdentities()
+    const {
+  CROUPIER_ASSIGN_OR_RETURN(std::vector<Fingerprint> identities,
+                            parent_->IdentitiesAt(end_));
+  if (identities[0] != Fingerprint()) return identities;
+  CROUPIER_ASSIGN_OR_RETURN(identities,
+                            parent_->IdentitiesAt(parent_->length()));
+  for (Fingerprint& identity : identities)
+    identity = identity.Then("up to").Then(end_);
+  return identities;
+}
+
 absl::Status SelectionWriter::Seal() {
   record_.set_parent_samples(end_);
-  record_.set_prefix(samples_ == end_ && !record_.own_weights());
-  CROUPIER_ASSIGN_OR_RETURN(Fingerprint identity, dataset_->IdentityAt(end_));
+  record_.set_prefix(samples_ == end_ && !record_.own_weights() &&
+                     !record_.repeats());
   if (record_.prefix()) {
     table_.clear();
     partitions_.clear();
     if (!has_used_) write_.emplace(database_);
-  } else if (!table_.empty()) {
-    identity = identity.Then(table_.back().identity);
   }
-  if (record_.epoch_samples() > 0) {
-    identity = identity.Then(record_.epoch_samples())
-                   .Then(record_.epochs_overlap() ? 1 : 0);
+  CROUPIER_ASSIGN_OR_RETURN(std::vector<Fingerprint> identities,
+                            ParentIdentities());
+  for (Fingerprint& identity : identities) {
+    if (!table_.empty()) identity = identity.Then(table_.back().identity);
+    if (record_.epoch_samples() > 0) {
+      identity = identity.Then(record_.epoch_samples())
+                     .Then(record_.epochs_overlap() ? 1 : 0);
+    }
   }
-  record_.set_identity(identity.bytes());
+  record_.set_identity(identities[0].bytes());
+  for (const Fingerprint& former : std::span(identities).subspan(1))
+    record_.add_former(former.bytes());
   for (size_t i = 0; i < table_.size(); ++i) {
     CROUPIER_RETURN_IF_ERROR(
         write_->Put(keys::Table(id_) + keys::Number(partitions_[i]),
@@ -124,12 +156,19 @@ absl::Status SelectionWriter::Seal() {
   return absl::OkStatus();
 }
 
+FolderVersion SelectionWriter::VersionNeeded() const {
+  return parent_->parent() != nullptr ||
+                 (record_.repeats() && !record_.own_weights())
+             ? FolderVersion::kCuration
+             : FolderVersion::kSelections;
+}
+
 absl::StatusOr<std::shared_ptr<const PartitionedSource>>
 SelectionWriter::Commit(std::optional<Firing> firing) {
   CROUPIER_RETURN_IF_ERROR(Seal());
   std::map<std::string, std::string> records = {
       {keys::Selections() + keys::Number(id_), record_.SerializeAsString()}};
-  auto made = MakeSelection(database_, id_, record_, dataset_,
+  auto made = MakeSelection(database_, id_, record_, parent_,
                             std::move(partitions_), table_);
   if (firing) {
     Pipeline& pipeline = firing->pipeline;
@@ -150,10 +189,10 @@ SelectionWriter::Commit(std::optional<Firing> firing) {
     CROUPIER_RETURN_IF_ERROR(write_->Put(key, value));
 
   absl::MutexLock lock(catalog_.links_mutex());
-  CROUPIER_RETURN_IF_ERROR(dataset_->CheckExists());
+  CROUPIER_RETURN_IF_ERROR(parent_->CheckExists());
   if (firing)
     CROUPIER_RETURN_IF_ERROR(pipelines_.CheckExists(firing->pipeline));
-  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kSelections));
+  CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(VersionNeeded()));
   CROUPIER_RETURN_IF_ERROR(write_->Commit());
   claim_->Publish(made);
   if (firing) pipelines_.Publish(std::move(firing->pipeline));
