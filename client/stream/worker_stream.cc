@@ -5,10 +5,28 @@
 #include "base/limits.h"
 #include "base/names.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "order/request.h"
 #include "samples/schema.h"
 
 namespace croupier {
+namespace {
+
+// A server lets a cursor move on to an annotation. That is for a job that
+// starts from it, and not for one that is under way.
+absl::Status CheckSameSource(const v1::StreamRequest& request,
+                             const v1::StreamHeader& header) {
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor asked,
+                            Cursor::Decode(request.cursor()));
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor given,
+                            Cursor::Decode(header.cursor()));
+  if (asked.identity == given.identity) return absl::OkStatus();
+  return Conflict("the source ", Quote(request.source()),
+                  " has other values than when this epoch began: open a new "
+                  "reader to go on with those");
+}
+
+}  // namespace
 
 WorkerStream::WorkerStream(std::shared_ptr<Connection> connection,
                            v1::StreamRequest request, int64_t epochs,
@@ -102,7 +120,9 @@ absl::StatusOr<Delivery> WorkerStream::ReadBlock(const Delivery::Epoch& epoch) {
     request.set_max_steps(due);
     request.clear_run();
     request.clear_follow();
-    CROUPIER_RETURN_IF_ERROR(Open(request, Route::kAny).status());
+    CROUPIER_ASSIGN_OR_RETURN(const v1::StreamHeader header,
+                              Open(request, Route::kAny));
+    CROUPIER_RETURN_IF_ERROR(CheckSameSource(request, header));
   }
 
   CROUPIER_ASSIGN_OR_RETURN(BatchStream::Read read,

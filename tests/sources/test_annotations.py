@@ -238,6 +238,22 @@ def test_replay_refuses_a_step_whose_source_was_made_again_with_other_values(cli
         client.replay("job", 2)
 
 
+def test_an_epoch_that_is_under_way_does_not_move_to_other_values(server, client, start_server):
+    other = start_server(data="other")
+    for each in (client, croupier.Client(other.address)):
+        each.append("d", np.zeros((4000, 16384), np.uint8), labels=[0] * 4000)
+    client.select("d", "train", ratio=0.9)
+    each.annotate("d", "fixed", keys=range(4000), labels=[1] * 4000)
+    each.select("fixed", "train", ratio=0.9)
+    other.stop()
+    batches = iter(croupier.Loader("train", 4, transport="grpc"))
+    next(batches)
+    server.data = other.data
+    server.crash()
+    with pytest.raises(croupier.FailedPreconditionError, match="other values than when"):
+        assert not any(batch.labels.any() for batch in batches)
+
+
 def test_labels_keep_their_classes(client):
     client.append("d", labels=["cat", "dog", "cat"])
     client.annotate("d", "by name", keys=[0], labels=["dog"])
