@@ -50,7 +50,7 @@ class Assigner {
       if (!index_.Find(name))
         return NoSuchColumn(settings_, "--column", name, names_);
     }
-    CROUPIER_ASSIGN_OR_RETURN(const std::string ids, AssignKeys(id_field));
+    CROUPIER_ASSIGN_OR_RETURN(std::string ids, AssignKeys(id_field));
     for (const auto& [role, flag] : {std::pair{"label", &flags_.label_column},
                                      {"weight", &flags_.weight_column}}) {
       if (settings_.in_memory || !flag->empty()) continue;

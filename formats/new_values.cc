@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "formats/annotated_roles.h"
@@ -153,6 +154,18 @@ v1::Schema::Labels ExpectedLabels(const v1::SourceInfo& source) {
                                                    : v1::Schema::NO_LABELS;
 }
 
+// The planner's advice is for a dataset, whose fields cannot become nullable.
+Input WithAdviceOnNulls(Input input) {
+  input.read = [read = input.read](const Sink& sink) {
+    const absl::Status status = read(sink);
+    return absl::Status(status.code(),
+                        absl::StrReplaceAll(status.message(),
+                                            {{"one created with --nullable can",
+                                              "--nullable allows it"}}));
+  };
+  return input;
+}
+
 }  // namespace
 
 absl::StatusOr<Input> OpenNewValues(Settings& settings,
@@ -187,6 +200,7 @@ absl::StatusOr<Input> OpenNewValues(Settings& settings,
         input, WithKeysOfIds(std::move(input), source.name(),
                              annotating.id_field, annotating.find_keys));
   }
+  input = WithAdviceOnNulls(std::move(input));
   if (settings.in_memory) return input;
   return WatchForClassNames(std::move(input), source, annotating.chosen);
 }

@@ -115,7 +115,7 @@ def test_a_fault_refuses_the_whole_table(server, write):
         ("key,label\n0,2\n", [], "none with the number 2"),
         ("key,label\n0,dog\n1,\n", [], "row 3"),
         ("key,age\n0,1\n1,256\n", [], 'row 3, column "age"'),
-        ("key,age\n0,1\n1,\n", [], "--nullable"),
+        ("key,age\n0,1\n1,\n", [], "--nullable allows it"),
         ("key\n0\n", [], "only keys"),
     ]:
         assert message in server.fails("annotate", "d", "a", write("t.csv", text), *flags), text

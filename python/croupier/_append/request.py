@@ -35,8 +35,7 @@ def in_terms_of_annotations() -> Iterator[None]:
     try:
         yield
     except CroupierError as error:
-        message = str(error).replace("one created with --nullable can", "--nullable allows it")
-        message = message.replace("; --text-column converts them", "")
+        message = str(error).replace("; --text-column converts them", "")
         arguments = {**_ARGUMENTS, "--nullable": "a nullable type in types="}
         error.args = (in_python_terms(message, arguments),)
         raise
