@@ -61,6 +61,17 @@ absl::Status ChunkMaker::Add(v1::Samples samples) {
   return builder_.Add(samples);
 }
 
+void ChunkMaker::AddWhole(Partition chunks) {
+  // The owner is declared first, so that it is released last.
+  struct Held {
+    std::shared_ptr<const void> owner;
+    std::vector<std::shared_ptr<const void>> memory;
+  };
+  chunks.memory = {std::make_shared<Held>(owner_, std::move(chunks.memory))};
+  rows_ = location_.rows();
+  adopted_ = std::move(chunks);
+}
+
 absl::StatusOr<Partition> ChunkMaker::Finish() && {
   if (rows_ != location_.rows())
     return Invalid("it has ", rows_, " rows where ", location_.rows(),

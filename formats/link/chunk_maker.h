@@ -27,6 +27,9 @@ class ChunkMaker {
   // Takes the next rows, which have no keys.
   absl::Status Add(v1::Samples samples);
 
+  // Takes all of the rows as chunks, whose memory `owner` must outlive.
+  void AddWhole(Partition chunks);
+
   // Returns a chunk for each field. Fails unless all the rows have come.
   absl::StatusOr<Partition> Finish() &&;
 

@@ -16,13 +16,12 @@
 #include "formats/readers/parquet_runs.h"
 #include "formats/table/converter.h"
 #include "formats/table/hive.h"
+#include "formats/table/types.h"
 #include "samples/pieces.h"
 #include "samples/schema.h"
 
 namespace croupier::ingest {
 namespace {
-
-using Write = std::function<absl::Status(v1::Samples)>;
 
 absl::StatusOr<Table> OpenRows(const Settings& settings, const File& file,
                                const linked::Recipe& recipe,
@@ -37,11 +36,51 @@ absl::StatusOr<Table> OpenRows(const Settings& settings, const File& file,
   return TableOfBatch(BatchOfNoColumns(location.rows()), location.first_row());
 }
 
+// Returns whether a column's values are the field's just as they are.
+bool NeedsNoConversion(const File& file, const Column& column,
+                       const v1::Field& surveyed, const v1::Field& field) {
+  // A folder that is named after the column fills in its nulls. A folder's name
+  // may be escaped.
+  if (column.absent || !column.path.empty() || column.hint.has_field() ||
+      absl::StrContains(file.inner, column.top + "=") ||
+      absl::StrContains(file.inner, '%'))
+    return false;
+  if (!IsScalar(field))
+    return column.type->id() != arrow::Type::EXTENSION &&
+           IsText(*Bare(column.type));
+  return field.dtype() != v1::DTYPE_BFLOAT16 &&
+         field.dtype() == surveyed.dtype() &&
+         column.type->Equals(ArrowType(field.dtype()));
+}
+
+// Returns the Parquet columns of the plan's fields if all of them may be read
+// flat, and otherwise none. Reading only some that way would fetch twice.
+absl::StatusOr<std::vector<ParquetRuns::FlatColumn>> FlatColumns(
+    const File& file, const Table& table, const Settings& settings,
+    const std::vector<Surveyed>& survey, const Plan& plan) {
+  std::vector<ParquetRuns::FlatColumn> flat;
+  if (!std::ranges::all_of(plan.schema.fields(), [](const v1::Field& field) {
+        return IsScalar(field) || (field.kind() == v1::Field::TEXT &&
+                                   field.encoding() == v1::Field::PLAIN);
+      }))
+    return flat;
+  CROUPIER_ASSIGN_OR_RETURN(const std::vector<Column> columns,
+                            AlignedColumns(table, settings, survey));
+  for (int i = 0; i < plan.schema.fields_size(); ++i) {
+    const std::optional<size_t> at = plan.fields[i];
+    const v1::Field& field = plan.schema.fields(i);
+    if (!at || !NeedsNoConversion(file, columns[*at], survey[*at].field, field))
+      return std::vector<ParquetRuns::FlatColumn>();
+    flat.push_back({columns[*at].leaf, &field});
+  }
+  return flat;
+}
+
 // Converts the rows as an ingest would have, by the plan that the recipe keeps.
 absl::Status Decode(const File& file, const linked::Recipe& recipe,
                     const linked::Location& location, const v1::Schema& schema,
                     const std::vector<int>& fields, ParquetRuns& parquet,
-                    const Write& write) {
+                    ChunkMaker& maker) {
   Settings settings;
   CROUPIER_RETURN_IF_ERROR(ApplyOptions(recipe.options(), settings));
   std::vector<Surveyed> survey;
@@ -65,10 +104,23 @@ absl::Status Decode(const File& file, const linked::Recipe& recipe,
   // What other libraries note there, such as names of classes, is for the plan.
   table.schema = table.schema->RemoveMetadata();
   CROUPIER_RETURN_IF_ERROR(AddFolderColumns(file, texts, table));
+  if (location.has_parquet()) {
+    CROUPIER_ASSIGN_OR_RETURN(const auto flat,
+                              FlatColumns(file, table, settings, survey, plan));
+    if (!flat.empty()) {
+      CROUPIER_ASSIGN_OR_RETURN(std::optional<Partition> read,
+                                parquet.ReadFlat(file, location, flat));
+      if (read) {
+        maker.AddWhole(*std::move(read));
+        return absl::OkStatus();
+      }
+    }
+  }
   Vocabulary vocabulary(settings, /*careful=*/false);
   std::set<size_t> rounded;
+  const Sink sink = {std::bind_front(&ChunkMaker::Add, &maker)};
   return ConvertTable(table,
-                      {settings, survey, plan, {write}, vocabulary, rounded});
+                      {settings, survey, plan, sink, vocabulary, rounded});
 }
 
 // Returns the location of one row of a partition that is read by row.
@@ -185,9 +237,8 @@ absl::StatusOr<Partition> LocationReader::DecodeWithin(
   ChunkMaker maker(columns, location, bytes,
                    location.has_parquet() ? pool.pool() : nullptr);
   if (location.kept().empty()) {
-    CROUPIER_RETURN_IF_ERROR(Decode(file, recipe, location, schema, fields,
-                                    *parquet_,
-                                    std::bind_front(&ChunkMaker::Add, &maker)));
+    CROUPIER_RETURN_IF_ERROR(
+        Decode(file, recipe, location, schema, fields, *parquet_, maker));
   } else {
     v1::Samples samples;
     samples.set_count(location.rows());

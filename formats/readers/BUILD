@@ -174,9 +174,19 @@ cc_unit(
 )
 
 cc_unit(
+    name = "parquet_flat",
+    pch = "arrow",
+    deps = [
+        ":parquet_library",
+        "//samples:partition",
+    ],
+)
+
+cc_unit(
     name = "parquet_runs",
     pch = "arrow",
     deps = [
+        ":parquet_flat",
         ":parquet_library",
         "//base:fingerprint",
         "//formats/files:ranges",

@@ -9,6 +9,7 @@
 
 #include "base/fingerprint.h"
 #include "formats/files/ranges.h"
+#include "formats/readers/parquet_flat.h"
 #include "formats/readers/parquet_library.h"
 
 namespace croupier::ingest {
@@ -167,6 +168,13 @@ absl::Status Fetch(const File& file, const linked::Location& location,
   return absl::OkStatus();
 }
 
+// Returns how many rows of the fetched pages come before the partition's.
+int64_t RowsBefore(const linked::Location& location, int leaf) {
+  const linked::ParquetRun& run = location.parquet();
+  return location.skipped() -
+         (leaf < run.leaves_size() ? run.leaves(leaf).first_row() : 0);
+}
+
 // Decodes `rows` values of one top-level column, after `skipped` others.
 absl::StatusOr<ArrayPtr> Decode(parquet::arrow::FileReader& reader, int group,
                                 const std::vector<int>& leaves, int64_t skipped,
@@ -209,13 +217,10 @@ absl::StatusOr<std::shared_ptr<arrow::RecordBatch>> ReadRun(
   arrow::FieldVector fields;
   arrow::ArrayVector arrays;
   for (const int top : tops) {
-    const int leaf = columns[top][0];
-    const int64_t first =
-        leaf < run.leaves_size() ? run.leaves(leaf).first_row() : 0;
     CROUPIER_ASSIGN_OR_RETURN(
         arrays.emplace_back(),
         Decode(reader, run.row_group(), columns[top],
-               location.skipped() - first, location.rows()));
+               RowsBefore(location, columns[top][0]), location.rows()));
     fields.push_back(schema.field(top));
     for (const int done : columns[top]) streams.erase(done);
   }
@@ -289,6 +294,37 @@ absl::StatusOr<Table> ParquetRuns::Open(const File& file,
       return visit({batch, NumberedRows(location.first_row())}).status();
     };
     return table;
+  });
+}
+
+absl::StatusOr<std::optional<Partition>> ParquetRuns::ReadFlat(
+    const File& file, const linked::Location& location,
+    std::span<const FlatColumn> columns) {
+  return Catching([&]() -> absl::StatusOr<std::optional<Partition>> {
+    CROUPIER_ASSIGN_OR_RETURN(const auto footer,
+                              FooterOf(file, location.parquet()));
+    const parquet::ReaderProperties properties = PageProperties(file);
+    Streams streams;
+    GroupOfPages group(*footer->metadata, location.parquet().row_group(),
+                       properties, streams);
+    std::vector<int> leaves;
+    for (const auto& [leaf, field] : columns) {
+      if (!SuitsFlat(*group.metadata(), leaf, *field) ||
+          std::ranges::count(leaves, leaf) > 0)
+        return std::nullopt;
+      leaves.push_back(leaf);
+    }
+    CROUPIER_RETURN_IF_ERROR(
+        Fetch(file, location, *group.metadata(), leaves, streams));
+    Partition read;
+    for (const auto& [leaf, field] : columns) {
+      if (!DecodeFlat(*footer->metadata->schema()->Column(leaf),
+                      group.GetColumnPageReader(leaf), *field,
+                      RowsBefore(location, leaf), location.rows(), read))
+        return std::nullopt;
+      streams.erase(leaf);
+    }
+    return read;
   });
 }
 

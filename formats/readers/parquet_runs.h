@@ -5,11 +5,14 @@
 
 #include <list>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "formats/table/table.h"
+#include "samples/partition.h"
 
 namespace croupier::ingest {
 
@@ -21,6 +24,18 @@ class ParquetRuns {
   // outlive it.
   absl::StatusOr<Table> Open(const File& file, const linked::Location& location,
                              const ColumnSettings& flags);
+
+  // A top-level column, and a scalar or text field of the very same type.
+  struct FlatColumn {
+    int leaf;
+    const v1::Field* field;
+  };
+
+  // Returns a chunk for each column, whose memory is from Pool(). It returns
+  // nullopt for columns or values that must take the way through Open.
+  absl::StatusOr<std::optional<Partition>> ReadFlat(
+      const File& file, const linked::Location& location,
+      std::span<const FlatColumn> columns);
 
  private:
   struct Footer;
