@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <deque>
-#include <future>
 #include <numeric>
 #include <utility>
 
@@ -11,8 +9,8 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "base/thread_pool.h"
 #include "samples/schema.h"
+#include "selector/filter/lookahead.h"
 #include "selector/making.h"
 #include "sources/changed_order.h"
 #include "sources/documents.h"
@@ -27,10 +25,6 @@ namespace {
 constexpr int64_t kUnitsInGroup = 256;
 constexpr int64_t kGroupBytes = 64 * kMiB;
 constexpr int64_t kGroupDocuments = int64_t{1} << 22;
-
-// How many partitions are read at once.
-constexpr int kLocalReads = 2;
-constexpr int kRemoteReads = 8;
 
 using Parent = std::shared_ptr<const PartitionedSource>;
 using Lengths = std::span<const uint32_t>;
@@ -49,26 +43,16 @@ struct Grouping {
 absl::Status ForEachGroup(const PartitionedSource& parent,
                           const ColumnSet& columns, const Grouping& grouping,
                           const std::function<bool()>& cancelled) {
-  using Read = absl::StatusOr<std::shared_ptr<const Partition>>;
-  const auto& linked = parent.facts().linked;
-  ThreadPool readers(linked && linked->remote ? kRemoteReads : kLocalReads);
-  std::deque<std::future<Read>> reads;
+  Lookahead<std::shared_ptr<const Partition>> reads(
+      parent, 0, parent.partitions(),
+      [&](int64_t number) { return parent.Read(columns, number); });
   std::vector<uint32_t> lengths;
   int64_t first = 0;
   int64_t tokens = 0;
   int64_t bytes = 0;
   for (int64_t number = 0; number < parent.partitions(); ++number) {
     if (cancelled()) return absl::CancelledError("the call was cancelled");
-    for (int64_t next = number + std::ssize(reads);
-         next < std::min(number + readers.threads(), parent.partitions());
-         ++next) {
-      std::packaged_task<Read()> task(
-          [&, next] { return parent.Read(columns, next); });
-      reads.push_back(task.get_future());
-      readers.Schedule(std::move(task));
-    }
-    CROUPIER_ASSIGN_OR_RETURN(const auto read, reads.front().get());
-    reads.pop_front();
+    CROUPIER_ASSIGN_OR_RETURN(const auto read, reads.Next());
     CROUPIER_RETURN_IF_ERROR(
         AppendLengths(*read, columns, parent.Size(number), lengths));
     const Lengths own = Lengths(lengths).last(parent.Size(number));
