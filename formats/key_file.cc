@@ -128,23 +128,54 @@ std::string FindIdColumn(const CsvHeader& header, std::string_view field,
 }
 
 // A line of ids may look like anything, so the first line is a header only if
-// the user says so, or if it names the column of ids.
+// the user says so, or if it names the column of ids or that of weights.
 absl::StatusOr<CsvHeader> FindIdHeader(std::string_view field,
                                        const Settings& settings) {
   const File& file = settings.files[0];
   CsvSettings csv = settings.csv;
   absl::StatusOr<CsvHeader> header = HeaderOf(file, csv);
-  if (csv.header_row ||
-      (header.ok() && !FindIdColumn(*header, field, settings).empty()))
-    return header;
+  auto is_named = [&](const absl::StatusOr<CsvHeader>& found) {
+    return found.ok() &&
+           (!FindIdColumn(*found, field, settings).empty() ||
+            (found->names.size() > 1 &&
+             !FirstOf(found->names, {"weight", "weights"}).empty()));
+  };
+  if (csv.header_row || is_named(header)) return header;
   csv.header_row = 1;
   absl::StatusOr<CsvHeader> first = HeaderOf(file, csv);
-  if (first.ok() && !FindIdColumn(*first, field, settings).empty())
-    return first;
+  if (is_named(first)) return first;
   const std::string& named = settings.columns.key_column;
   if (!named.empty() && !named.starts_with("column_")) return header;
   csv.header_row = 0;
   return HeaderOf(file, csv);
+}
+
+// Returns the columns that have a name or, with no header, any value. A
+// delimiter at the end of each line makes one that has neither.
+absl::StatusOr<std::vector<std::string>> UsedColumns(const CsvHeader& header,
+                                                     const Settings& settings) {
+  std::vector<std::string> names = header.names;
+  if (header.row == 0 && names.size() > 1) {
+    std::ranges::fill(names, "");
+    CROUPIER_ASSIGN_OR_RETURN(InputFile file,
+                              InputFile::Open(settings.files[0]));
+    CsvSettings csv = settings.csv;
+    csv.header_row = 0;
+    std::string rest;
+    CROUPIER_RETURN_IF_ERROR(ReadCsvHeader(file, csv, rest).status());
+    CROUPIER_RETURN_IF_ERROR(
+        ReadCsvRows(file, header, std::move(rest), [&](const CsvRows& rows) {
+          for (size_t i = 0; i < names.size(); ++i) {
+            if (!std::ranges::all_of(rows.columns[i], [](auto cell) {
+                  return Trim(cell).empty();
+                }))
+              names[i] = header.names[i];
+          }
+          return absl::OkStatus();
+        }));
+  }
+  std::erase(names, "");
+  return names;
 }
 
 // Settles the layout and the columns of a file of ids, and returns the name of
@@ -153,14 +184,14 @@ absl::StatusOr<std::string> ChooseIdColumns(std::string_view field,
                                             bool weighted, Settings& settings) {
   CROUPIER_ASSIGN_OR_RETURN(const CsvHeader header,
                             FindIdHeader(field, settings));
-  std::vector<std::string> names = header.names;
-  std::erase(names, "");
+  CROUPIER_ASSIGN_OR_RETURN(const auto names, UsedColumns(header, settings));
   ColumnSettings& flags = settings.columns;
   const bool bare = header.row == 0 && names.size() <= 2;
   std::string column = FindIdColumn(header, field, settings);
   if (column.empty() && !flags.key_column.empty())
     return NoSuchColumn(settings, "--key-column", flags.key_column, names);
-  if (column.empty() && (names.size() == 1 || (bare && weighted)))
+  if (column.empty() &&
+      (names.size() == 1 || (bare && names.size() == 2 && weighted)))
     column = names[0];
   if (column.empty()) {
     return Invalid("it has ", names.size(), " columns, and none is named ",
@@ -178,8 +209,9 @@ absl::StatusOr<std::string> ChooseIdColumns(std::string_view field,
         header.names.size() == 1 ? kNoDelimiter : header.delimiter;
   flags.key_column.clear();
   flags.text_columns = {column};
-  for (const std::string& name : names) {
-    if (name != column && name != ColumnName(flags.weight_column))
+  for (const std::string& name : header.names) {
+    if (!name.empty() && name != column &&
+        name != ColumnName(flags.weight_column))
       flags.drop_columns.push_back(name);
   }
   return column;

@@ -32,6 +32,10 @@ class GroupColumn {
   // Returns the column's ColumnSpec::id.
   int id() const { return spec_.id; }
 
+  bool IsNull(const Chunk& chunk, uint32_t row) const {
+    return spec_.nullable && chunk.nulls[row] != 0;
+  }
+
   // Returns the code of each of `rows`. That of a null has no meaning.
   std::vector<int64_t> Codes(const Chunk& chunk,
                              std::span<const uint32_t> rows) const;

@@ -33,15 +33,11 @@ void Keep(RowList& rows, Test test) {
   rows.resize(kept);
 }
 
-bool IsNull(const Chunk& chunk, uint32_t row) {
-  return chunk.nulls != nullptr && chunk.nulls[row] != 0;
-}
-
-RowList NullsAmong(const RowList& rows, const Chunk& chunk) {
+RowList NullsAmong(const RowList& rows, const GroupColumn& column,
+                   const Chunk& chunk) {
   RowList nulls;
-  if (chunk.nulls == nullptr) return nulls;
   std::ranges::copy_if(rows, std::back_inserter(nulls),
-                       [&](uint32_t row) { return IsNull(chunk, row); });
+                       [&](uint32_t row) { return column.IsNull(chunk, row); });
   return nulls;
 }
 
@@ -152,7 +148,8 @@ absl::StatusOr<Sieve::Sifted> Sieve::Sift(int64_t partition,
   }
   if (by_ == By::kGroup) {
     sifted.values = candidates_.groups.Codes(read[*valued_], sifted.rows);
-    sifted.unvalued = NullsAmong(sifted.rows, read[*valued_]);
+    sifted.unvalued =
+        NullsAmong(sifted.rows, candidates_.groups, read[*valued_]);
   } else if (valued_) {
     sifted.values.resize(sifted.rows.size());
     std::ranges::transform(sifted.rows, sifted.values.begin(),
@@ -183,11 +180,12 @@ void Sieve::Test(const Columns& read, int64_t size, Sifted& sifted) const {
   if (!candidates_.split) return;
   const Candidates::Split& split = *candidates_.split;
   const Chunk chunk = read[split.by.id()];
-  sifted.unsplit = NullsAmong(rows, chunk);
+  sifted.unsplit = NullsAmong(rows, split.by, chunk);
   const std::vector<int64_t> codes = split.by.Codes(chunk, rows);
   Keep(rows, [&, code = codes.begin()](uint32_t row) mutable {
     const double place = PlaceInSplit(split.seed, *code++);
-    return IsNull(chunk, row) || (place >= split.from && place < split.to);
+    return split.by.IsNull(chunk, row) ||
+           (place >= split.from && place < split.to);
   });
 }
 
