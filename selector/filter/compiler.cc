@@ -175,6 +175,7 @@ class Compiler {
                                   std::span<const Operand> list, bool wanted) {
     if (left.column() == nullptr)
       return InvalidAt(left.token(), "IN needs a column before it");
+    if (list.empty()) return Known({left}, Constant(false), wanted);
     std::vector<ConditionPtr> parts;
     std::vector<Number> numbers;
     std::vector<std::string> texts;

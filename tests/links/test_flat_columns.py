@@ -13,11 +13,6 @@ NUMBERS += ["float32", "float64"]
 SMALL_PAGES = {"data_page_size": 700, "write_batch_size": 37}
 
 
-@pytest.fixture
-def server(start_server, tmp_path):
-    return start_server("--link-root", tmp_path)
-
-
 def flat_table():
     draw = np.random.default_rng(0)
     columns = {name: draw.integers(-(2**63), 2**63, ROWS).astype(name) for name in NUMBERS}
@@ -34,8 +29,8 @@ def flat_table():
     )
 
 
-def contents(server, source):
-    [batch] = croupier.Loader(source, ROWS, shuffle=False, server=server.address)
+def contents(source):
+    [batch] = croupier.Loader(source, ROWS, shuffle=False)
     return (
         {name: column.tolist() for name, column in batch.fields.items()},
         {name: nulls.tolist() for name, nulls in batch.nulls.items()},
@@ -53,19 +48,19 @@ def contents(server, source):
         ({"use_dictionary": False, "column_encoding": {"name?": "DELTA_BYTE_ARRAY"}}, {}),
     ],
 )
-def test_the_values_are_those_of_an_ingest(server, tmp_path, writing, linking):
-    table, client = flat_table(), croupier.Client(server.address)
-    pq.write_table(table, tmp_path / "t.parquet", **writing)
-    client.link("linked", tmp_path / "t.parquet", **linking)
+def test_the_values_are_those_of_an_ingest(client, folder, writing, linking):
+    table = flat_table()
+    pq.write_table(table, folder / "t.parquet", **writing)
+    client.link("linked", folder / "t.parquet", **linking)
     client.append("ingested", table)
-    assert contents(server, "linked") == contents(server, "ingested")
+    assert contents("linked") == contents("ingested")
 
 
 @pytest.mark.parametrize("use_dictionary", [False, True])
-def test_halves_of_a_character_are_not_text(server, tmp_path, use_dictionary):
+def test_halves_of_a_character_are_not_text(client, folder, use_dictionary):
     halves = pa.array([b"a", b"\xc3", b"\xa9"]).view(pa.string())
     options = {"use_dictionary": use_dictionary, "write_statistics": False}
-    pq.write_table(pa.table({"text": halves}), tmp_path / "t.parquet", **options)
-    croupier.Client(server.address).link("d", tmp_path / "t.parquet")
+    pq.write_table(pa.table({"text": halves}), folder / "t.parquet", **options)
+    client.link("d", folder / "t.parquet")
     with pytest.raises(croupier.DataLossError, match=r"row 2.* not UTF-8"):
-        contents(server, "d")
+        contents("d")

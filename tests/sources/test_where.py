@@ -89,7 +89,7 @@ class Filters(random.Random):
         if kind == "between":
             return f"{column} {negation}BETWEEN {self.literal(column)} and {self.literal(column)}"
         if kind == "in":
-            items = [self.literal(column) for _ in range(self.choice([1, 2, 3, 9]))]
+            items = [self.literal(column) for _ in range(self.choice([0, 1, 2, 3, 9, 9]))]
             items += self.choice([[], [], [], ["NULL"], [column]])
             return f"{column} {negation}in ({', '.join(items)})"
         if kind == "null":
