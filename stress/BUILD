@@ -18,6 +18,7 @@ cc_unit(
     pch = "test",
     deps = [
         ":fuzz_files",
+        ":fuzz_filters",
         "//base:testing",
         "//client:batch",
         "//samples:testing",
@@ -35,6 +36,7 @@ cc_unit(
 cc_unit_test(
     name = "fuzz_test",
     deps = [
+        ":fuzz_filters",
         ":fuzz_targets",
         ":scale",
     ],
@@ -79,6 +81,16 @@ cc_unit(
         "//formats",
         "//formats:find_input",
         "//samples:pieces",
+    ],
+)
+
+cc_unit(
+    name = "fuzz_filters",
+    pch = "test",
+    deps = [
+        ":fuzz_target",
+        "//selector/filter",
+        "//sources:memory_source",
     ],
 )
 

@@ -24,6 +24,7 @@
 #include "storage/deletion.h"
 #include "storage/selections/row_list.h"
 #include "stress/fuzz_files.h"
+#include "stress/fuzz_filters.h"
 
 namespace croupier {
 namespace {
@@ -338,6 +339,7 @@ std::map<std::string, FuzzTarget> MakeFuzzTargets(const std::string& folder) {
   return {
       {"cursors", {TryCursor, {RecordOf(SomeCursor()), SomeCursor().Encode()}}},
       {"files", FileTarget(folder + "/files")},
+      {"filters", FilterTarget()},
       {"frames", {TryFrame, {FrameSeed()}}},
       {"partitions", {TryChunk, ChunkSeeds()}},
       {"requests",

@@ -8,8 +8,8 @@
 
 namespace croupier {
 
-// Returns the targets "cursors", "files", "frames", "partitions" and
-// "requests". They keep a store and some files in `folder`.
+// Returns the targets "cursors", "files", "filters", "frames", "partitions"
+// and "requests". They keep a store and some files in `folder`.
 std::map<std::string, FuzzTarget> MakeFuzzTargets(const std::string& folder);
 
 }  // namespace croupier

@@ -1,6 +1,9 @@
 // Runs the fuzz targets on blind, seeded mutations, which need no second build.
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "base/testing.h"
+#include "stress/fuzz_filters.h"
 #include "stress/fuzz_targets.h"
 #include "stress/scale.h"
 
@@ -37,6 +40,29 @@ TEST(Fuzz, EachTargetAcceptsItsSeedsAndOutlivesTheirMutations) {
     EXPECT_GT(accepted, kRuns / 100) << name;
     EXPECT_LT(accepted, kRuns) << name;
   }
+}
+
+// Blind bytes seldom make another filter, but the words of other filters do.
+TEST(Fuzz, FiltersOutliveAnExchangeOfTheirWords) {
+  std::mt19937_64 random = SeededRandom();
+  const FuzzTarget target = FilterTarget();
+  auto words = [&]() -> std::vector<std::string> {
+    return absl::StrSplit(target.seeds[random() % target.seeds.size()], ' ');
+  };
+  const int64_t runs = Scaled(10'000, 5'000'000);
+  int64_t accepted = 0;
+  for (int64_t run = 0; run < runs; ++run) {
+    std::vector<std::string> filter = words();
+    for (uint64_t left = 1 + random() % 3; left > 0; --left) {
+      const std::vector<std::string> other = words();
+      const std::string& word = other[random() % other.size()];
+      filter[random() % filter.size()] =
+          random() % 4 == 0 ? Mutate(word, random) : word;
+    }
+    accepted += target.run(absl::StrJoin(filter, " ")) ? 1 : 0;
+  }
+  EXPECT_GT(accepted, runs / 100);
+  PrintResult(accepted, " of ", runs, " filters were accepted");
 }
 
 }  // namespace
