@@ -74,7 +74,7 @@ def against_duckdb(folder: Path, rows: int, rounds: int) -> None:
             "DuckDB, keeping their numbers": partial(query, keep),
         }
         own = {f"Croupier, {name}": partial(select, name) for name in ("linked", "ingested")}
-        rates = in_turn(peers | own, rounds)
+        rates = in_turn({**peers, **own}, rounds)
         for name, rate in rates.items():
             print(f"  {name}, M rows/s: {spread(rate, 1e6)}")
             for peer in peers if name in own else ():
