@@ -389,11 +389,11 @@ def test_chains_and_classes_have_limits(server, client):
     with pytest.raises(croupier.ResourceExhaustedError, match='1048576 different values of "key"'):
         client.select("range", "s", balance="key")
     client.append("0", {"x": np.arange(3)})
-    for depth in range(257):
+    for depth in range(256):
         client.select(str(depth), str(depth + 1), keys=[1])
-    assert read(client, "257") == [1]
+    assert read(client, "256") == [1]
     with pytest.raises(croupier.CroupierError, match="at most 256"):
-        client.select("257", "258")
+        client.select("256", "257")
 
 
 def test_text_ids_stand_for_keys(client, rows):
