@@ -48,6 +48,11 @@ cc_unit_test(
 )
 
 cc_unit(
+    name = "reloaded",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
     name = "secrets",
     deps = [
         ":openssl_exit",

@@ -43,6 +43,19 @@ auto ParsePem(const std::string& text) {
                                                                   kFree);
 }
 
+absl::StatusOr<std::string> ReadCertificates(const std::string& path) {
+  if (path.empty()) return "";
+  const std::string file = "the certificate file " + Quote(path);
+  CROUPIER_ASSIGN_OR_RETURN(std::string text,
+                            ReadSmallFile(path, file, kMaxSecretFileBytes));
+  if (!ParsePem<PEM_read_bio_X509, X509_free>(text)) {
+    return Invalid(file, " holds no certificate in PEM form");
+  }
+  if (text.find("-----END", text.rfind("-----BEGIN")) == std::string::npos)
+    return Invalid(file, " is cut short");
+  return text;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
@@ -67,36 +80,29 @@ absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path) {
   return tokens;
 }
 
-absl::StatusOr<std::string> ReadCertificates(const std::string& path) {
-  const std::string file = "the certificate file " + Quote(path);
-  CROUPIER_ASSIGN_OR_RETURN(std::string text,
-                            ReadSmallFile(path, file, kMaxSecretFileBytes));
-  if (!ParsePem<PEM_read_bio_X509, X509_free>(text)) {
-    return Invalid(file, " holds no certificate in PEM form");
-  }
-  return text;
-}
-
-absl::StatusOr<KeyPair> ReadKeyPair(const std::string& certificate_path,
-                                    const std::string& key_path) {
-  const std::string file = "the key file " + Quote(key_path);
-  KeyPair pair;
-  CROUPIER_ASSIGN_OR_RETURN(pair.certificates,
+absl::StatusOr<TlsFiles> ReadTlsFiles(const std::string& ca_path,
+                                      const std::string& certificate_path,
+                                      const std::string& key_path) {
+  TlsFiles files;
+  CROUPIER_ASSIGN_OR_RETURN(files.ca, ReadCertificates(ca_path));
+  CROUPIER_ASSIGN_OR_RETURN(files.certificates,
                             ReadCertificates(certificate_path));
-  CROUPIER_ASSIGN_OR_RETURN(pair.key,
+  if (certificate_path.empty()) return files;
+  const std::string file = "the key file " + Quote(key_path);
+  CROUPIER_ASSIGN_OR_RETURN(files.key,
                             ReadSmallFile(key_path, file, kMaxSecretFileBytes));
-  const auto key = ParsePem<PEM_read_bio_PrivateKey, EVP_PKEY_free>(pair.key);
+  const auto key = ParsePem<PEM_read_bio_PrivateKey, EVP_PKEY_free>(files.key);
   if (!key) {
     return Invalid(file,
                    " holds no private key in PEM form, or one with a "
                    "passphrase");
   }
-  const auto first = ParsePem<PEM_read_bio_X509, X509_free>(pair.certificates);
+  const auto first = ParsePem<PEM_read_bio_X509, X509_free>(files.certificates);
   if (EVP_PKEY_eq(X509_get0_pubkey(first.get()), key.get()) != 1) {
     return Invalid(file, " does not belong to the certificate in ",
                    Quote(certificate_path));
   }
-  return pair;
+  return files;
 }
 
 std::string TokenDigest(std::string_view token) {

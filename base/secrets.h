@@ -16,18 +16,22 @@ namespace croupier {
 // with #. Fails if the file holds no token.
 absl::StatusOr<std::vector<std::string>> ReadTokens(const std::string& path);
 
-// Returns the text of a PEM file, which must hold at least one certificate.
-absl::StatusOr<std::string> ReadCertificates(const std::string& path);
-
-struct KeyPair {
+// The text of the PEM files that one side of a TLS connection has.
+struct TlsFiles {
+  // The authorities that may sign the other side's certificate.
+  std::string ca;
   std::string certificates;
   std::string key;
+
+  friend bool operator==(const TlsFiles&, const TlsFiles&) = default;
 };
 
-// Reads two PEM files. Fails unless the key belongs to the first certificate
-// and has no passphrase.
-absl::StatusOr<KeyPair> ReadKeyPair(const std::string& certificate_path,
-                                    const std::string& key_path);
+// Reads the files whose paths are not empty. Fails unless the first two hold
+// whole certificates, and the key belongs to the first certificate and has no
+// passphrase.
+absl::StatusOr<TlsFiles> ReadTlsFiles(const std::string& ca_path,
+                                      const std::string& certificate_path,
+                                      const std::string& key_path);
 
 // Returns whether the TokenDigest of `token` is in `digests`. The time that the
 // check takes reveals nothing about the accepted tokens.

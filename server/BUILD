@@ -8,9 +8,26 @@ cc_unit(
     deps = [
         ":listen_address",
         ":metrics",
-        ":options",
+        ":tls_credentials",
         "//base:grpc_status",
+    ],
+)
+
+cc_unit(
+    name = "server_secrets",
+    deps = [
+        ":options",
+        "//base:reloaded",
         "//base:secrets",
+    ],
+)
+
+cc_unit(
+    name = "tls_credentials",
+    pch = "grpc",
+    deps = [
+        ":server_secrets",
+        "@conda//:grpc",
     ],
 )
 

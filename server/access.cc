@@ -12,18 +12,10 @@
 #include "base/grpc_status.h"
 #include "base/secrets.h"
 #include "base/status.h"
+#include "server/tls_credentials.h"
 
 namespace croupier {
 namespace {
-
-using Digests = std::vector<std::string>;
-
-absl::StatusOr<Digests> ReadDigests(const std::string& path) {
-  if (path.empty()) return Digests();
-  CROUPIER_ASSIGN_OR_RETURN(std::vector<std::string> tokens, ReadTokens(path));
-  for (std::string& token : tokens) token = TokenDigest(token);
-  return tokens;
-}
 
 // A call that is not listed here needs a read-write token.
 bool OnlyReads(std::string_view path) {
@@ -61,10 +53,8 @@ bool OnlyReads(std::string_view path) {
 // request.
 class Access::TokenCheck : public grpc::AuthMetadataProcessor {
  public:
-  TokenCheck(Digests readers, Digests writers, Metrics& metrics)
-      : readers_(std::move(readers)),
-        writers_(std::move(writers)),
-        metrics_(metrics) {}
+  TokenCheck(std::shared_ptr<const ServerSecrets> secrets, Metrics& metrics)
+      : secrets_(std::move(secrets)), metrics_(metrics) {}
 
   bool IsBlocking() const override { return false; }
 
@@ -91,8 +81,9 @@ class Access::TokenCheck : public grpc::AuthMetadataProcessor {
           "or send the header \"authorization: Bearer TOKEN\"");
     }
     header.remove_prefix(kScheme.size());
-    const bool reads = IsAmong(header, readers_);
-    const bool writes = IsAmong(header, writers_);
+    const auto tokens = secrets_->tokens();
+    const bool reads = IsAmong(header, tokens->readers);
+    const bool writes = IsAmong(header, tokens->writers);
     if (writes || (reads && OnlyReads(path))) return absl::OkStatus();
     if (!reads)
       return absl::UnauthenticatedError("the server does not know the token");
@@ -102,39 +93,17 @@ class Access::TokenCheck : public grpc::AuthMetadataProcessor {
   }
 
  private:
-  const Digests readers_;
-  const Digests writers_;
+  const std::shared_ptr<const ServerSecrets> secrets_;
   Metrics& metrics_;
 };
 
 absl::StatusOr<Access> Access::Load(const AccessOptions& options,
                                     Metrics& metrics) {
   Access access;
-  if (options.tls_cert.empty() != options.tls_key.empty() ||
-      (options.tls_cert.empty() && !options.tls_client_ca.empty())) {
-    return Invalid("TLS needs both --tls-cert and --tls-key");
-  }
-  if (!options.tls_cert.empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(const KeyPair pair,
-                              ReadKeyPair(options.tls_cert, options.tls_key));
-    access.tls_.emplace().pem_key_cert_pairs.push_back(
-        {pair.key, pair.certificates});
-  }
-  if (!options.tls_client_ca.empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(access.tls_->pem_root_certs,
-                              ReadCertificates(options.tls_client_ca));
-    access.tls_->client_certificate_request =
-        GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
-  }
-  CROUPIER_ASSIGN_OR_RETURN(Digests readers, ReadDigests(options.read_tokens));
-  CROUPIER_ASSIGN_OR_RETURN(Digests writers, ReadDigests(options.write_tokens));
-  if (std::ranges::find_first_of(readers, writers) != readers.end()) {
-    return Invalid("a token is in both --read-tokens and --write-tokens");
-  }
-  if (!readers.empty() || !writers.empty()) {
-    access.tokens_ = std::make_shared<TokenCheck>(std::move(readers),
-                                                  std::move(writers), metrics);
-  }
+  CROUPIER_ASSIGN_OR_RETURN(access.secrets_, ServerSecrets::Load(options));
+  access.tls_ = !options.tls_cert.empty();
+  if (*access.secrets_->tokens() != ServerSecrets::Tokens())
+    access.tokens_ = std::make_shared<TokenCheck>(access.secrets_, metrics);
   return access;
 }
 
@@ -152,7 +121,7 @@ absl::Status Access::Check(const ListenAddress& address, bool insecure) const {
                    ", and tokens would cross the network in the clear: "
                    "give --tls-cert and --tls-key");
   }
-  if (insecure || (tls_ && (tokens_ || !tls_->pem_root_certs.empty())))
+  if (insecure || (tls_ && (tokens_ || !secrets_->tls()->ca.empty())))
     return absl::OkStatus();
   return Invalid(
       reachable,
@@ -176,7 +145,7 @@ std::shared_ptr<grpc::ServerCredentials> Access::For(
   if (!tls_ && !tokens_) return grpc::InsecureServerCredentials();
   // Local credentials are plain text too, but unlike insecure ones they can
   // check tokens.
-  auto credentials = tls_ ? grpc::SslServerCredentials(*tls_)
+  auto credentials = tls_ ? ReloadingTlsCredentials(secrets_)
                           : grpc::experimental::LocalServerCredentials(
                                 address.is_unix() ? UDS : LOCAL_TCP);
   if (tokens_) credentials->SetAuthMetadataProcessor(tokens_);

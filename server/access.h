@@ -6,19 +6,20 @@
 #include <grpcpp/server_context.h>
 
 #include <memory>
-#include <optional>
 
 #include "absl/status/statusor.h"
 #include "server/listen_address.h"
 #include "server/metrics.h"
 #include "server/options.h"
+#include "server/server_secrets.h"
 
 namespace croupier {
 
 // Decides who may connect, and what they may call.
 class Access {
  public:
-  // Reads the files that `options` names. `metrics` must outlive the server.
+  // Reads the files that `options` names, and again whenever they change.
+  // `metrics` must outlive the server.
   static absl::StatusOr<Access> Load(const AccessOptions& options,
                                      Metrics& metrics);
 
@@ -26,6 +27,7 @@ class Access {
   // and prove who they are, or `insecure` allows it.
   absl::Status Check(const ListenAddress& address, bool insecure) const;
 
+  // The result must outlive the gRPC server.
   std::shared_ptr<grpc::ServerCredentials> For(
       const ListenAddress& address) const;
 
@@ -35,7 +37,8 @@ class Access {
  private:
   class TokenCheck;
 
-  std::optional<grpc::SslServerCredentialsOptions> tls_;
+  std::shared_ptr<const ServerSecrets> secrets_;
+  bool tls_ = false;
   std::shared_ptr<TokenCheck> tokens_;
 };
 

@@ -90,8 +90,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   server->services_->AddTo(builder);
   std::vector<int> ports(addresses.size());
   for (size_t i = 0; i < addresses.size(); ++i) {
-    builder.AddListeningPort(addresses[i].Target(), access.For(addresses[i]),
-                             &ports[i]);
+    builder.AddListeningPort(
+        addresses[i].Target(),
+        server->credentials_.emplace_back(access.For(addresses[i])), &ports[i]);
   }
   server->server_ = builder.BuildAndStart();
   if (!server->server_) return Conflict("cannot listen: an address is in use");

@@ -12,7 +12,7 @@
 
 namespace grpc {
 class Server;
-
+class ServerCredentials;
 }  // namespace grpc
 
 namespace croupier {
@@ -49,6 +49,7 @@ class Server {
   std::unique_ptr<Store> store_;
   std::unique_ptr<Services> services_;
   std::shared_ptr<void> metrics_endpoint_;
+  std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;
   std::unique_ptr<grpc::Server> server_;
 };
 

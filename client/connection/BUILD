@@ -37,6 +37,14 @@ cc_unit(
         ":local_server",
         ":segment_pool",
         ":transport",
+        "//client:options",
+    ],
+)
+
+cc_unit(
+    name = "client_secrets",
+    deps = [
+        "//base:reloaded",
         "//base:secrets",
         "//client:options",
     ],
@@ -75,6 +83,7 @@ cc_unit(
     name = "transport",
     deps = [
         ":channels",
+        ":client_secrets",
         ":grpc_call",
         "//base:status",
         "//client:fork",

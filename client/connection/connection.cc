@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "base/limits.h"
-#include "base/secrets.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "client/connection/addresses.h"
@@ -122,23 +121,16 @@ absl::Status Connection::ReadCredentials() {
   if (given.tls_cert.empty() != given.tls_key.empty()) {
     return Invalid("mutual TLS needs both --tls-cert and --tls-key");
   }
-  if (!given.tls_ca.empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(ca_, ReadCertificates(given.tls_ca));
-  } else if (!given.tls_cert.empty() || !given.tls_server_name.empty()) {
+  if (given.tls_ca.empty() &&
+      (!given.tls_cert.empty() || !given.tls_server_name.empty())) {
     return Invalid(
         "TLS needs --tls-ca, the certificate that has signed the server's");
   }
-  if (!given.tls_cert.empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(const KeyPair pair,
-                              ReadKeyPair(given.tls_cert, given.tls_key));
-    certificates_ = pair.certificates;
-    key_ = pair.key;
-  }
+  CROUPIER_RETURN_IF_ERROR(secrets_.Read(given));
   if (given.token_file.empty()) return absl::OkStatus();
-  CROUPIER_ASSIGN_OR_RETURN(const auto tokens, ReadTokens(given.token_file));
-  token_ = tokens.front();
   const auto remote = std::ranges::find_if_not(addresses_, IsLocal);
-  if (!ca_.empty() || remote == addresses_.end()) return absl::OkStatus();
+  if (!given.tls_ca.empty() || remote == addresses_.end())
+    return absl::OkStatus();
   return Invalid("the token would cross the network to ", Quote(*remote),
                  " in the clear: give --tls-ca");
 }
@@ -161,14 +153,15 @@ std::unique_ptr<Call> Connection::Start(int lookahead, std::string_view method,
                                         Route route, absl::Duration timeout) {
   const absl::Status ready = fault_.ok() && local_ ? local_->Start() : fault_;
   if (!ready.ok()) return std::make_unique<GrpcCall>(ready);
-  return Transport::Get().Start(channels_, lookahead,
-                                {method, route, timeout, token_}, answered_);
+  return Transport::Get().Start(channels_, secrets_, lookahead,
+                                {method, route, timeout}, answered_);
 }
 
 Channels::Set Connection::Connect(int lookahead) const {
-  const auto credentials =
-      ca_.empty() ? grpc::InsecureChannelCredentials()
-                  : grpc::SslCredentials({ca_, key_, certificates_});
+  const auto& [ca, certificates, key] = secrets_.tls();
+  const auto credentials = ca.empty()
+                               ? grpc::InsecureChannelCredentials()
+                               : grpc::SslCredentials({ca, key, certificates});
   Channels::Set channels;
   channels.reserve(addresses_.size());
   for (const std::string& address : addresses_) {
@@ -187,9 +180,9 @@ int64_t Connection::CountServers() const {
 
 std::string_view Connection::Advice() const {
   if (answered_.size() > 0) return "";
-  if (ca_.empty())
+  if (options_.credentials.tls_ca.empty())
     return "; if the server uses TLS, give --tls-ca or set CROUPIER_TLS_CA";
-  if (!key_.empty()) {
+  if (!options_.credentials.tls_key.empty()) {
     return "; check that the server uses TLS, that --tls-ca or CROUPIER_TLS_CA "
            "has signed its certificate for its address or "
            "--tls-server-name, and that its --tls-client-ca has signed your "

@@ -8,6 +8,7 @@
 
 #include "client/connection/call.h"
 #include "client/connection/channels.h"
+#include "client/connection/client_secrets.h"
 #include "client/connection/local_server.h"
 #include "client/connection/peers.h"
 #include "client/connection/segment_pool.h"
@@ -63,11 +64,7 @@ class Connection {
   absl::Status fault_;
   std::vector<std::string> addresses_;
   std::unique_ptr<LocalServer> local_;
-  // These four hold the contents of the credentials' files.
-  std::string ca_;
-  std::string certificates_;
-  std::string key_;
-  std::string token_;
+  ClientSecrets secrets_;
   Peers answered_;
   std::unique_ptr<SegmentPool> segments_;
   Channels channels_{[this](int lookahead) { return Connect(lookahead); }};

@@ -56,8 +56,9 @@ Transport& Transport::Get() {
   return forked ? *forked : *first;
 }
 
-std::unique_ptr<Call> Transport::Start(Channels& channels, int lookahead,
-                                       const CallSpec& spec, Peers& answered) {
+std::unique_ptr<Call> Transport::Start(Channels& channels,
+                                       ClientSecrets& secrets, int lookahead,
+                                       CallSpec spec, Peers& answered) {
   if (!usable_) {
     return std::make_unique<GrpcCall>(Conflict(
         "this process was forked while its parent had an append or another "
@@ -68,6 +69,9 @@ std::unique_ptr<Call> Transport::Start(Channels& channels, int lookahead,
   absl::MutexLock lock(mutex_);
   if (pauses_ > 0) return std::make_unique<GrpcCall>(PausedForFork());
   running_ = true;
+  // The calls that are under way keep their connections.
+  if (secrets.Refresh()) released_ = std::max(released_, channels.Close());
+  spec.token = secrets.token();
   channels_.insert(&channels);
   auto call = std::make_unique<TrackedCall>(
       *this, channels.Pick(lookahead, spec.route), spec, answered);

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/synchronization/mutex.h"
 #include "client/connection/channels.h"
+#include "client/connection/client_secrets.h"
 #include "client/connection/grpc_call.h"
 
 namespace croupier {
@@ -20,9 +21,9 @@ class Transport {
   static Transport& Get();
 
   // Starts a call on one of `channels`, which must be given to Disconnect
-  // before it is destroyed.
-  std::unique_ptr<Call> Start(Channels& channels, int lookahead,
-                              const CallSpec& spec, Peers& answered);
+  // before it is destroyed. The call has the present token of `secrets`.
+  std::unique_ptr<Call> Start(Channels& channels, ClientSecrets& secrets,
+                              int lookahead, CallSpec spec, Peers& answered);
   void Disconnect(Channels& channels);
 
  private:
