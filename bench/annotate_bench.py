@@ -14,8 +14,9 @@ FIXED = 1000
 FEW = 1_000_000
 
 
-def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+def logged_bytes(folder: Path) -> int:
+    """A small write goes through the log. The other files change by compactions too."""
+    return sum(path.stat().st_size for path in folder.rglob("*.log"))
 
 
 def fix_labels(many: int, rounds: int) -> None:
@@ -32,9 +33,9 @@ def fix_labels(many: int, rounds: int) -> None:
         def fix(dataset: str, number: int) -> float:
             keys = random.choice(sizes[dataset], FIXED, replace=False)
             name, labels = f"{dataset} {number}", (keys + 1) % 10
-            before = folder_bytes(Path(data))
+            before = logged_bytes(Path(data))
             taken = seconds(lambda: client.annotate(dataset, name, keys=keys, labels=labels))
-            space[dataset].append(folder_bytes(Path(data)) - before)
+            space[dataset].append(logged_bytes(Path(data)) - before)
             return taken
 
         times = in_turn({dataset: functools.partial(fix, dataset) for dataset in sizes}, 4 * rounds)
@@ -51,7 +52,7 @@ def stream(gigabytes: float, rounds: int) -> None:
     with croupier.serve() as server:
         client = croupier.Client(server.address)
         add_records(server.address, "parent", samples)
-        field = client.describe("parent").fields[0].name
+        field = next(iter(client.describe("parent").fields))
         some = [random.choice(samples, samples // 100, replace=False) for _ in range(2)]
         client.annotate("parent", "fixed", keys=some[0], labels=some[0] % 7)
         client.annotate("fixed", "labels twice", keys=some[1], labels=some[1] % 3)

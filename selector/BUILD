@@ -76,8 +76,8 @@ cc_unit(
 cc_unit(
     name = "scan",
     deps = [
+        ":lookahead",
         ":sieve",
-        "//selector/filter:lookahead",
     ],
 )
 
@@ -151,9 +151,9 @@ cc_unit(
 cc_unit(
     name = "make_packing",
     deps = [
+        ":lookahead",
         ":making",
         "//proto:selector",
-        "//selector/filter:lookahead",
         "//sources:changed_order",
         "//storage:store",
     ],
@@ -168,5 +168,21 @@ cc_unit(
         "//sources:changed_order",
         "//sources:mixture",
         "//storage:catalog",
+    ],
+)
+
+cc_unit(
+    name = "lookahead",
+    deps = [
+        "//base:thread_pool",
+        "//sources:partitioned_source",
+    ],
+)
+
+cc_unit_test(
+    name = "lookahead_test",
+    deps = [
+        ":lookahead",
+        "//sources:memory_source",
     ],
 )

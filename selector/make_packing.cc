@@ -10,7 +10,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "samples/schema.h"
-#include "selector/filter/lookahead.h"
+#include "selector/lookahead.h"
 #include "selector/making.h"
 #include "sources/changed_order.h"
 #include "sources/documents.h"

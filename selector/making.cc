@@ -1,5 +1,6 @@
 #include "selector/making.h"
 
+#include "base/limits.h"
 #include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -28,6 +29,18 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindLasting(
     return Conflict(source->DisplayName(),
                     " will expire: use those of a pipeline with no --keep");
   return source;
+}
+
+absl::Status CheckChainCanGrow(const PartitionedSource& parent) {
+  int64_t links = 0;
+  for (const auto* link = &parent; link->parent() != nullptr;
+       link = link->parent())
+    ++links;
+  if (links < kMaxAncestors) return absl::OkStatus();
+  return OverLimit(
+      "a chain may have at most ", kMaxAncestors,
+      " selections and annotations: start from a source that is nearer to ",
+      parent.dataset().DisplayName());
 }
 
 }  // namespace croupier

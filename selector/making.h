@@ -22,6 +22,10 @@ absl::Status CheckNewName(std::string_view what, const std::string& name,
 absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindLasting(
     const Catalog& catalog, const std::string& name);
 
+// Fails if a selection or an annotation of `parent` would lie too far from its
+// dataset.
+absl::Status CheckChainCanGrow(const PartitionedSource& parent);
+
 // Returns a hash that is equal for requests that make the same source.
 template <typename Request>
 std::string HashArguments(Request request) {

@@ -11,7 +11,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "samples/schema.h"
-#include "selector/filter/lookahead.h"
+#include "selector/lookahead.h"
 #include "storage/selections/selection.h"
 
 namespace croupier {

@@ -61,15 +61,8 @@ absl::StatusOr<std::shared_ptr<const PartitionedSource>> FindParent(
                     ": select from its ", parent->parent()->DisplayName(),
                     ", and pack or bucket the selection");
   CROUPIER_RETURN_IF_ERROR(CheckCountable(*parent));
-  int64_t links = 0;
-  for (auto* source = parent.get(); source->parent() != nullptr;
-       source = source->parent())
-    ++links;
-  if (links < kMaxAncestors) return parent;
-  return OverLimit(
-      "a chain may have at most ", kMaxAncestors,
-      " selections and annotations: select from a source that is nearer to ",
-      parent->dataset().DisplayName());
+  CROUPIER_RETURN_IF_ERROR(CheckChainCanGrow(*parent));
+  return parent;
 }
 
 }  // namespace

@@ -15,5 +15,8 @@ cc_unit(
 
 cc_unit(
     name = "checks",
-    deps = ["//storage/annotations:annotation"],
+    deps = [
+        "//selector:making",
+        "//storage/annotations:annotation",
+    ],
 )

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "samples/schema.h"
+#include "selector/making.h"
 #include "storage/annotations/annotation.h"
 
 namespace croupier {
@@ -71,15 +72,7 @@ absl::Status CheckAnnotatable(const PartitionedSource& parent) {
                      parent.DisplayName(), " has ", parent.samples(), " in ",
                      parent.partitions());
   }
-  int64_t ancestors = 0;
-  for (const auto* above = &parent; above->parent() != nullptr;
-       above = above->parent())
-    ++ancestors;
-  if (ancestors < kMaxAncestors) return absl::OkStatus();
-  return OverLimit(kMaxAncestors, " selections and annotations lie between ",
-                   parent.DisplayName(),
-                   " and its dataset, which is the limit: put the changes "
-                   "together in one annotation of an earlier source");
+  return CheckChainCanGrow(parent);
 }
 
 absl::StatusOr<v1::Schema> StoredSchema(const PartitionedSource& parent,

@@ -32,15 +32,6 @@ cc_unit(
 )
 
 cc_unit(
-    name = "lookahead",
-    visibility = ["//tools/layers:selector"],
-    deps = [
-        "//base:thread_pool",
-        "//sources:partitioned_source",
-    ],
-)
-
-cc_unit(
     name = "nearest",
     deps = ["@conda//:abseil"],
 )
@@ -102,14 +93,6 @@ cc_unit_test(
     name = "filter_test",
     deps = [
         ":filter",
-        "//sources:memory_source",
-    ],
-)
-
-cc_unit_test(
-    name = "lookahead_test",
-    deps = [
-        ":lookahead",
         "//sources:memory_source",
     ],
 )

@@ -37,7 +37,7 @@ cc_unit(
 cc_unit(
     name = "read_through",
     deps = [
-        "//selector/filter:lookahead",
+        "//selector:lookahead",
         "//storage:catalog",
     ],
 )

@@ -43,8 +43,8 @@ class ColumnTally {
 
   void Add(const Chunk& chunk, int64_t rows) {
     for (int64_t first = 0, end = 0; first < rows; first = end + 1) {
-      end = chunk.nulls == nullptr ? rows : first;
-      while (end < rows && !IsNullAt(chunk, end)) ++end;
+      end = spec_.nullable ? first : rows;
+      while (end < rows && !IsNullAt(chunk, spec_, end)) ++end;
       if (end < rows) stats_.set_nulls(stats_.nulls() + 1);
       if (values_) AddValues(chunk, first, end);
       if (lengths_) AddVariable(chunk, first, end);

@@ -70,7 +70,7 @@ absl::Status ForEachId(const PartitionedSource& source, int field,
       [&](const Partition& partition, int64_t rows) {
         const Chunk& ids = partition.chunks[1];
         for (int64_t row = 0; row < rows; ++row) {
-          if (IsNullAt(ids, row)) continue;
+          if (IsNullAt(ids, spec, row)) continue;
           CROUPIER_RETURN_IF_ERROR(visit(ValuesOfRows(ids, spec, row, row + 1),
                                          partition.chunks[0].Key(row)));
         }

@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "selector/filter/lookahead.h"
+#include "selector/lookahead.h"
 
 namespace croupier {
 

@@ -26,8 +26,8 @@ absl::Status ReadThrough(
     absl::FunctionRef<absl::Status(const Partition&, int64_t rows)> visit);
 
 // Returns whether a row's value is null.
-inline bool IsNullAt(const Chunk& chunk, int64_t row) {
-  return chunk.nulls != nullptr && chunk.nulls[row] != 0;
+inline bool IsNullAt(const Chunk& chunk, const ColumnSpec& spec, int64_t row) {
+  return spec.nullable && chunk.nulls[row] != 0;
 }
 
 // Returns the memory of the values of the rows [first, end). The chunk must

@@ -6,6 +6,7 @@ cc_unit(
     name = "mixture_store",
     deps = [
         "//sources:mixture",
+        "//storage:former",
         "//storage:source_store",
     ],
 )

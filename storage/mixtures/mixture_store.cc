@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "sources/mixture.h"
+#include "storage/former.h"
 #include "storage/rocks/keys.h"
 
 namespace croupier {
@@ -28,10 +29,6 @@ std::shared_ptr<const Source> MixtureOf(
                           {phase.weights().begin(), phase.weights().end()},
                           phase.total()});
   }
-  std::vector<Fingerprint> former;
-  for (const std::string& bytes : record.former()) {
-    if (const auto one = Fingerprint::FromBytes(bytes)) former.push_back(*one);
-  }
   return std::make_shared<const Mixture>(
       Source::Facts{
           .id = id,
@@ -45,7 +42,7 @@ std::shared_ptr<const Source> MixtureOf(
                           record.field_bytes().end()},
           .identity =
               Fingerprint::FromBytes(record.identity()).value_or(Fingerprint()),
-          .former = std::move(former),
+          .former = FormerOf(record),
           .request_id = record.request_id(),
           .arguments = record.arguments()},
       std::move(members), std::move(phases), std::move(weightings),

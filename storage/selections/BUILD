@@ -34,6 +34,7 @@ cc_unit(
     name = "selection",
     deps = [
         "//sources:partitioned_source",
+        "//storage:former",
         "//storage:records",
     ],
 )

@@ -8,6 +8,7 @@
 #include "base/fingerprint.h"
 #include "base/status.h"
 #include "samples/schema.h"
+#include "storage/former.h"
 
 namespace croupier {
 namespace {
@@ -27,10 +28,7 @@ Source::Facts FactsOf(uint64_t id, const storage::SelectionRecord& record,
       .arguments = record.arguments(),
       .pipeline = record.pipeline(),
       .linked = parent.facts().linked};
-  for (const std::string& former : record.former()) {
-    if (const auto identity = Fingerprint::FromBytes(former))
-      facts.former.push_back(*identity);
-  }
+  facts.former = FormerOf(record);
   if (!record.prefix()) facts.schema.clear_range();
   if (record.own_weights()) facts.schema.set_weights(true);
   for (const int64_t bytes : parent.facts().field_bytes) {

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "samples/schema.h"
+#include "storage/former.h"
 #include "storage/rocks/keys.h"
 #include "storage/selections/prefix_selection.h"
 #include "storage/selections/row_selection.h"
@@ -136,18 +137,14 @@ absl::Status SelectionWriter::Seal() {
     partitions_.clear();
     if (!has_used_) write_.emplace(database_);
   }
-  CROUPIER_ASSIGN_OR_RETURN(std::vector<Fingerprint> identities,
-                            ParentIdentities());
-  for (Fingerprint& identity : identities) {
+  CROUPIER_ASSIGN_OR_RETURN(const auto parents, ParentIdentities());
+  const auto derive = [this](Fingerprint identity) {
     if (!table_.empty()) identity = identity.Then(table_.back().identity);
-    if (record_.epoch_samples() > 0) {
-      identity = identity.Then(record_.epoch_samples())
-                     .Then(record_.epochs_overlap() ? 1 : 0);
-    }
-  }
-  record_.set_identity(identities[0].bytes());
-  for (const Fingerprint& former : std::span(identities).subspan(1))
-    record_.add_former(former.bytes());
+    if (record_.epoch_samples() == 0) return identity;
+    return identity.Then(record_.epoch_samples())
+        .Then(record_.epochs_overlap() ? 1 : 0);
+  };
+  SetIdentities(parents, derive, record_);
   for (size_t i = 0; i < table_.size(); ++i) {
     CROUPIER_RETURN_IF_ERROR(
         write_->Put(keys::Table(id_) + keys::Number(partitions_[i]),

@@ -167,3 +167,13 @@ def test_the_default_window_takes_about_256_mib_and_a_run_keeps_its_own(server, 
     server.stream("d", "--batch-size", 1, "--max-steps", 1, "--run", "job")
     assert [run["window"] for run in json.loads(server.run("runs", "--json"))] == [first]
     assert "default window  31" in server.run("describe", "d")
+
+
+def test_columns_with_no_nulls_show_none_in_ids_and_statistics(client, folder):
+    names = [f"{key}.jpg" for key in range(300)]
+    lists = [[key] for key in range(300)]
+    pq.write_table(pa.table({"path": names, "x": range(300), "list": lists}), folder / "t.parquet")
+    client.link("d", folder / "t.parquet")
+    assert client.find("d", names).tolist() == list(range(300))
+    for fields in (["x"], None):
+        assert not any(each.nulls for each in client.describe_values("d", fields).fields.values())

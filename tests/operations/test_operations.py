@@ -181,6 +181,11 @@ def open_fixture(request, start_server, tmp_path):
     return open_fixture
 
 
+def test_format_version_6_opens_and_its_annotations_accept_their_parents_cursors(open_fixture):
+    server = open_fixture("v6")
+    assert server.run("verify").count("sound") == len(server.names())
+
+
 def test_format_version_5_opens_and_its_packs_and_changed_cursors_go_on(open_fixture):
     server = open_fixture("v5")
     assert server.run("verify").count("sound") == len(server.names())

@@ -1,4 +1,4 @@
-#include "selector/filter/lookahead.h"
+#include "selector/lookahead.h"
 
 #include "base/testing.h"
 #include "samples/testing.h"

@@ -1,5 +1,5 @@
-#ifndef CROUPIER_SELECTOR_FILTER_LOOKAHEAD_H_
-#define CROUPIER_SELECTOR_FILTER_LOOKAHEAD_H_
+#ifndef CROUPIER_SELECTOR_LOOKAHEAD_H_
+#define CROUPIER_SELECTOR_LOOKAHEAD_H_
 
 #include <algorithm>
 #include <atomic>
@@ -91,4 +91,4 @@ class Lookahead {
 
 }  // namespace croupier
 
-#endif  // CROUPIER_SELECTOR_FILTER_LOOKAHEAD_H_
+#endif  // CROUPIER_SELECTOR_LOOKAHEAD_H_
