@@ -49,6 +49,17 @@ struct ClientOptions {
   // If this is left out, it comes from $CROUPIER_TRANSPORT, which is "auto" or
   // "grpc", or else is kAuto.
   std::optional<TransportChoice> transport;
+  // Makes the servers a pool, in which each reads and caches only its share of
+  // the data. The batches stay the same. If this is left out, it comes from
+  // $CROUPIER_POOL, which is 0 or 1, or else is false.
+  std::optional<bool> pool;
+};
+
+// One of the addresses that a pool's names stand for.
+struct PoolMember {
+  std::string address;
+  // Why the server is left out. This is empty if the server is in use.
+  std::string absence;
 };
 
 struct ReaderOptions {
