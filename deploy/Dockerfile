@@ -3,6 +3,8 @@
 FROM scratch AS croupier
 COPY system /
 COPY --chown=65532:65532 owned /
+# The public certificate authorities, for S3 over HTTPS.
+COPY cacert.pem /etc/ssl/certs/ca-certificates.crt
 COPY croupier /opt/croupier
 # NVIDIA's container toolkit puts the driver's libraries in one of these.
 ENV PATH=/opt/croupier/bin LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu:/usr/lib64
