@@ -1,0 +1,1 @@
+../helm/croupier/monitoring/alerts.yaml
