@@ -25,6 +25,7 @@ cc_program(
         "//formats/save:new_folder",
         "//formats/save:safe_text",
         "//formats/save:value_files",
+        "//proto:replica",
         "//proto:run_id",
     ],
 )

@@ -2,21 +2,47 @@
 
 #include <cmath>
 #include <iostream>
+#include <optional>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "client/transport_name.h"
+#include "proto/replica.pb.h"
 #include "proto/run_id.h"
 
 namespace croupier::cli {
 namespace {
 
-const char* Role(const v1::Stats& stats) {
-  return stats.read_only() ? "read-only replica" : "primary";
+// Returns nullopt unless the server has --replica-of.
+std::optional<v1::ReplicaInfo> ReplicaOf(const v1::Stats& stats) {
+  v1::ReplicaStats more;
+  if (more.ParseFromString(stats.SerializeAsString()) && more.has_replica())
+    return more.replica();
+  return std::nullopt;
+}
+
+std::string Role(const v1::Stats& stats) {
+  const auto replica = ReplicaOf(stats);
+  if (!replica) return stats.read_only() ? "read-only replica" : "primary";
+  return absl::StrCat(
+      "replica of ", replica->primary(),
+      replica->has_copy()
+          ? absl::StrFormat("; lag: %.1f s", replica->lag_seconds())
+          : "; no copy yet");
+}
+
+Json ToJson(const v1::ReplicaInfo& replica) {
+  return {{"primary", replica.primary()},
+          {"has_copy", replica.has_copy()},
+          {"connected", replica.connected()},
+          {"lag_seconds", replica.lag_seconds()},
+          {"problem",
+           replica.problem().empty() ? Json() : Json(replica.problem())}};
 }
 
 std::string StateOf(const v1::RankInfo& rank) {
@@ -89,11 +115,16 @@ Json ToJson(const v1::BackupInfo& backup) {
 absl::Status ShowStatus(const Client& client, const std::string& run,
                         bool json) {
   CROUPIER_ASSIGN_OR_RETURN(const v1::Stats stats, client.GetStats());
-  CROUPIER_ASSIGN_OR_RETURN(const auto ranks, client.ListRanks(run));
+  const auto replica = ReplicaOf(stats);
+  std::vector<v1::RankInfo> ranks;
+  if (!replica || replica->has_copy()) {
+    CROUPIER_ASSIGN_OR_RETURN(ranks, client.ListRanks(run));
+  }
   if (json) {
     Json list = Json::array();
     for (const v1::RankInfo& rank : ranks) list.push_back(ToJson(rank));
     std::cout << Json({{"read_only", stats.read_only()},
+                       {"replica", replica ? ToJson(*replica) : Json()},
                        {"open_streams", stats.open_streams()},
                        {"cache_bytes", stats.cache_bytes()},
                        {"cache_budget_bytes", stats.cache_budget_bytes()},
@@ -113,6 +144,8 @@ absl::Status ShowStatus(const Client& client, const std::string& run,
             << "; streams on shared memory: " << stats.shared_streams()
             << ", with " << FormatBytes(stats.shared_memory_bytes()) << " of "
             << FormatBytes(stats.shared_memory_budget_bytes()) << '\n';
+  if (replica && !replica->problem().empty())
+    std::cout << "cannot follow the primary: " << replica->problem() << '\n';
   if (ranks.empty()) {
     std::cerr << "no rank" << (run.empty() ? "" : " of run " + Quote(run))
               << " has reported in the last hour; ranks do once they read with "
@@ -129,6 +162,11 @@ absl::Status ShowStatus(const Client& client, const std::string& run,
 
 absl::Status Health(const Client& client) {
   CROUPIER_ASSIGN_OR_RETURN(const v1::Stats stats, client.GetStats());
+  if (const auto replica = ReplicaOf(stats); replica && !replica->has_copy()) {
+    return Conflict(
+        "the replica has no copy of ", replica->primary(), " yet: ",
+        replica->problem().empty() ? "it is copying" : replica->problem());
+  }
   std::cout << "serving as " << Role(stats) << '\n';
   return absl::OkStatus();
 }

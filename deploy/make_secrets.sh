@@ -39,6 +39,7 @@ certify server "${signed[@]}" -addext "subjectAltName=$names" -addext extendedKe
 certify client "${signed[@]}" -addext extendedKeyUsage=clientAuth
 openssl rand -hex 32 >"$work/read-token"
 openssl rand -hex 32 >"$work/write-token"
+openssl rand -hex 32 >"$work/replica-token"
 
 # The containers' user must read the files that are mounted for it. The folder
 # keeps other users of this machine out.

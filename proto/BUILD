@@ -95,6 +95,19 @@ cc_proto(
 ]]
 
 cc_proto(
+    name = "replica",
+    src = "replica.proto",
+)
+
+cc_proto(
+    name = "replica_service",
+    src = "replica.proto",
+    grpc = True,
+    visibility = ["//server:__subpackages__"],
+    deps = [":replica"],
+)
+
+cc_proto(
     name = "locations",
     src = "locations.proto",
     imports = [

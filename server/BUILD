@@ -162,6 +162,8 @@ cc_unit(
         "//proto:service",
         "//server/links:link_service",
         "//server/modyn:services",
+        "//server/replica:follower",
+        "//server/replica:replica_service",
         "//server/runs:history_service",
         "//server/runs:rank_metrics",
         "//server/streams:stream_frames",

@@ -47,6 +47,11 @@ bool OnlyReads(std::string_view path) {
          path.starts_with("/grpc.reflection.");
 }
 
+bool Copies(std::string_view path) {
+  return path == "/croupier.v1.Replicas/ListFiles" ||
+         path == "/croupier.v1.Replicas/ReadFile";
+}
+
 }  // namespace
 
 // Checks a call's token. gRPC does this for every service, before it reads a
@@ -84,12 +89,19 @@ class Access::TokenCheck : public grpc::AuthMetadataProcessor {
     const auto tokens = secrets_->tokens();
     const bool reads = IsAmong(header, tokens->readers);
     const bool writes = IsAmong(header, tokens->writers);
-    if (writes || (reads && OnlyReads(path))) return absl::OkStatus();
+    const bool copies = IsAmong(header, tokens->replicas);
+    if (writes || (reads && OnlyReads(path)) || (copies && Copies(path)))
+      return absl::OkStatus();
+    if (copies) {
+      return absl::PermissionDeniedError(
+          "the token is a replica's, and allows only copying the data folder");
+    }
     if (!reads)
       return absl::UnauthenticatedError("the server does not know the token");
-    return absl::PermissionDeniedError(
-        "the token is read-only, and this call needs one from the server's "
-        "--write-tokens");
+    return Error(
+        absl::StatusCode::kPermissionDenied,
+        "the token is read-only, and this call needs one from the server's ",
+        Copies(path) ? "--replica-tokens" : "--write-tokens");
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <grpcpp/support/server_callback.h>
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -47,10 +48,28 @@ struct Backend {
     return {*context, method, metrics, store.read_only()};
   }
 
+  // Fails on a replica that has no copy yet, which must not pass for a server
+  // that has no data.
+  absl::Status CheckReady() const {
+    if (ready) return absl::OkStatus();
+    return Conflict(
+        "this replica has no copy of its primary's data yet; `croupier status` "
+        "says why");
+  }
+
   // Serves a call that has one answer, by running `answer` on `queue`.
   grpc::ServerUnaryReactor* Run(const TaskQueue& queue, Context* context,
                                 std::string_view method,
                                 std::function<absl::Status()> answer) const {
+    if (absl::Status status = CheckReady(); !status.ok())
+      answer = [status] { return status; };
+    return RunEvenIfEmpty(queue, context, method, std::move(answer));
+  }
+
+  // Does the same, but also on a replica that has no copy yet.
+  grpc::ServerUnaryReactor* RunEvenIfEmpty(
+      const TaskQueue& queue, Context* context, std::string_view method,
+      std::function<absl::Status()> answer) const {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     queue.Schedule(
         [reactor, end = EndOf(context, method), answer = std::move(answer)] {
@@ -65,6 +84,8 @@ struct Backend {
   grpc::ServerWriteReactor<Message>* Send(
       TaskQueue queue, Context* context, std::string_view method,
       typename FrameWriter<Message>::Open open) {
+    if (absl::Status status = CheckReady(); !status.ok())
+      open = [status] { return status; };
     return new FrameWriter<Message>(std::move(queue), frame_pool, streams,
                                     EndOf(context, method), std::move(open));
   }
@@ -83,6 +104,7 @@ struct Backend {
   Store& store;
   Metrics& metrics;
   const Access access;
+  std::atomic<bool> ready = store.database().has_data();
   PartitionCache cache;
   Pipelines pipelines;
   Quota streams;

@@ -147,6 +147,27 @@ void AddAccessFlags(CLI::App& app, AccessOptions& access) {
           "Read-only tokens, one on each line");
   AddText(app, "--write-tokens", access.write_tokens, "FILE",
           "Read-write tokens");
+  AddText(app, "--replica-tokens", access.replica_tokens, "FILE",
+          "Tokens that allow a replica to copy the data folder");
+}
+
+void AddReplicaFlags(CLI::App& app, PrimaryOptions& primary) {
+  CLI::Option* address =
+      AddText(app, "--replica-of", primary.address, "HOST:PORT",
+              "Serve a read-only copy of that server, and keep it up to date");
+  for (CLI::Option* option :
+       {AddText(app, "--primary-token-file", primary.token_file, "FILE",
+                "A token from the primary's --replica-tokens"),
+        AddText(
+            app, "--primary-tls-ca", primary.tls_ca, "FILE",
+            "Use TLS, and trust a primary that this certificate has signed"),
+        AddText(app, "--primary-tls-cert", primary.tls_cert, "FILE",
+                "The certificate to show to the primary, for mutual TLS"),
+        AddText(app, "--primary-tls-key", primary.tls_key, "FILE",
+                "Its private key"),
+        AddText(app, "--primary-tls-server-name", primary.tls_server_name,
+                "NAME", "The name in the primary's certificate [its address]")})
+    option->needs(address);
 }
 
 int RestoreMain(int argc, char** argv) {
@@ -245,6 +266,9 @@ int main(int argc, char** argv) {
                "Show the names of runs and sources there, to anyone who asks")
       ->needs("--metrics");
   croupier::AddAccessFlags(*app.add_option_group("Security"), options.access);
+  CLI::App& replica = *app.add_option_group("Replica");
+  croupier::AddReplicaFlags(replica, options.primary);
+  replica.get_option("--replica-of")->excludes(app.get_option("--read-only"));
   CLI11_PARSE(app, argc, argv);
   if (!local.empty()) return croupier::ServeLocal(options, lifetime, local);
   return scratch ? croupier::ServeScratch(options, lifetime)

@@ -20,6 +20,20 @@ struct AccessOptions {
   // If either of these two is set, every call needs a token.
   std::string read_tokens;
   std::string write_tokens;
+  // These tokens allow copying the data folder, and nothing else.
+  std::string replica_tokens;
+};
+
+// How a replica reaches its primary. All but the address are as in a client's
+// Credentials.
+struct PrimaryOptions {
+  // If this is empty, the server follows no other.
+  std::string address;
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_server_name;
+  std::string token_file;
 };
 
 struct ServerOptions {
@@ -42,6 +56,7 @@ struct ServerOptions {
   std::vector<std::string> link_roots;
   // Whether the metrics of ranks may show the names of runs and sources.
   bool metrics_names = false;
+  PrimaryOptions primary;
 };
 
 }  // namespace croupier

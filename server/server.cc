@@ -7,6 +7,7 @@
 #include <grpcpp/server_builder.h>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "base/text.h"
 #include "server/access.h"
 #include "server/listen_address.h"
+#include "server/replica/follower.h"
 #include "server/service.h"
 #include "storage/store.h"
 
@@ -72,13 +74,12 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
     CROUPIER_RETURN_IF_ERROR(metrics->CheckFree());
   }
 
-  CROUPIER_ASSIGN_OR_RETURN(server->store_,
-                            Store::Open(options.data, options.store));
+  CROUPIER_ASSIGN_OR_RETURN(Store* const store, server->OpenFolder(options));
   CROUPIER_ASSIGN_OR_RETURN(
       const Links links,
-      Links::Attach(*server->store_, options.link_roots, options.cache_bytes));
-  server->services_ = Services::Make(*server->store_, *server->metrics_, access,
-                                     links, options);
+      Links::Attach(*store, options.link_roots, options.cache_bytes));
+  server->services_ = Services::Make(*store, *server->metrics_, access, links,
+                                     server->follower_.get(), options);
   if (metrics)
     CROUPIER_RETURN_IF_ERROR(
         server->ServeMetrics(*metrics, options.metrics_names));
@@ -96,16 +97,38 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   }
   server->server_ = builder.BuildAndStart();
   if (!server->server_) return Conflict("cannot listen: an address is in use");
-  for (const char* service :
-       {"croupier.v1.Croupier", "croupier.v1.Curator", "croupier.v1.History",
-        "croupier.v1.Links", "croupier.v1.Selector", "selector.Selector",
-        "modyn.storage.Storage"}) {
-    server->server_->GetHealthCheckService()->SetServingStatus(service, true);
+  server->SetServing(store->database().has_data());
+  if (server->follower_) {
+    server->follower_->Start(
+        {.deleted = std::bind_front(&Services::Forget, server->services_.get()),
+         .ready = [self = server.get()] {
+           self->services_->SetReady();
+           self->SetServing(true);
+         }});
   }
   for (size_t i = 0; i < addresses.size(); ++i) {
     server->addresses_.push_back(addresses[i].WithPort(ports[i]));
   }
   return server;
+}
+
+absl::StatusOr<Store*> Server::OpenFolder(const ServerOptions& options) {
+  if (options.primary.address.empty()) {
+    CROUPIER_ASSIGN_OR_RETURN(store_, Store::Open(options.data, options.store));
+    return store_.get();
+  }
+  CROUPIER_ASSIGN_OR_RETURN(follower_,
+                            Follower::Open(options.data, options.primary));
+  return &follower_->store();
+}
+
+void Server::SetServing(bool serving) {
+  for (const char* service :
+       {"", "croupier.v1.Croupier", "croupier.v1.Curator",
+        "croupier.v1.History", "croupier.v1.Links", "croupier.v1.Replicas",
+        "croupier.v1.Selector", "selector.Selector", "modyn.storage.Storage"}) {
+    server_->GetHealthCheckService()->SetServingStatus(service, serving);
+  }
 }
 
 absl::Status Server::ServeMetrics(const ListenAddress& address,
@@ -127,6 +150,7 @@ absl::Duration Server::IdleFor() const {
 
 Server::~Server() {
   if (!server_) return;
+  if (follower_) follower_->Stop();
   server_->GetHealthCheckService()->Shutdown();
   server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
 }

@@ -17,6 +17,7 @@ class ServerCredentials;
 
 namespace croupier {
 
+class Follower;
 class ListenAddress;
 class Metrics;
 class Services;
@@ -42,11 +43,16 @@ class Server {
   Server();
 
   absl::Status ServeMetrics(const ListenAddress& address, bool with_names);
+  absl::StatusOr<Store*> OpenFolder(const ServerOptions& options);
+  // Sets what gRPC's own health service says.
+  void SetServing(bool serving);
 
   std::vector<std::string> addresses_;
   std::string metrics_address_;
   std::unique_ptr<Metrics> metrics_;
+  // A replica with --replica-of has a follower, which owns its store.
   std::unique_ptr<Store> store_;
+  std::unique_ptr<Follower> follower_;
   std::unique_ptr<Services> services_;
   std::shared_ptr<void> metrics_endpoint_;
   std::vector<std::shared_ptr<grpc::ServerCredentials>> credentials_;

@@ -24,6 +24,13 @@ absl::StatusOr<Tokens> ReadAllTokens(const AccessOptions& options) {
   CROUPIER_ASSIGN_OR_RETURN(all.writers, ReadDigests(options.write_tokens));
   if (std::ranges::find_first_of(all.readers, all.writers) != all.readers.end())
     return Invalid("a token is in both --read-tokens and --write-tokens");
+  CROUPIER_ASSIGN_OR_RETURN(all.replicas, ReadDigests(options.replica_tokens));
+  for (const auto* others : {&all.readers, &all.writers}) {
+    if (std::ranges::find_first_of(all.replicas, *others) != all.replicas.end())
+      return Invalid(
+          "a token of --replica-tokens is also in --read-tokens or "
+          "--write-tokens");
+  }
   return all;
 }
 
@@ -35,6 +42,12 @@ absl::StatusOr<std::shared_ptr<const ServerSecrets>> ServerSecrets::Load(
       (options.tls_cert.empty() && !options.tls_client_ca.empty())) {
     return Invalid("TLS needs both --tls-cert and --tls-key");
   }
+  if (!options.replica_tokens.empty() && options.read_tokens.empty() &&
+      options.write_tokens.empty()) {
+    return Invalid(
+        "with --replica-tokens every call needs a token: give --read-tokens or "
+        "--write-tokens too");
+  }
   CROUPIER_ASSIGN_OR_RETURN(
       auto tls, Reloaded<TlsFiles>::From(
                     {options.tls_client_ca, options.tls_cert, options.tls_key},
@@ -44,8 +57,9 @@ absl::StatusOr<std::shared_ptr<const ServerSecrets>> ServerSecrets::Load(
                     }));
   CROUPIER_ASSIGN_OR_RETURN(
       auto tokens,
-      Reloaded<Tokens>::From({options.read_tokens, options.write_tokens},
-                             std::bind_front(ReadAllTokens, options)));
+      Reloaded<Tokens>::From(
+          {options.read_tokens, options.write_tokens, options.replica_tokens},
+          std::bind_front(ReadAllTokens, options)));
   const bool any = *tls != TlsFiles() || *tokens != Tokens();
   return std::make_shared<const ServerSecrets>(std::move(tls),
                                                std::move(tokens), any);

@@ -25,6 +25,7 @@ class ServerSecrets {
   struct Tokens {
     std::vector<std::string> readers;
     std::vector<std::string> writers;
+    std::vector<std::string> replicas;
 
     friend bool operator==(const Tokens&, const Tokens&) = default;
   };

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <tuple>
 
 #include "absl/strings/str_replace.h"
 #include "base/version.h"
@@ -14,6 +15,8 @@
 #include "server/curator_service.h"
 #include "server/links/link_service.h"
 #include "server/modyn/services.h"
+#include "server/replica/follower.h"
+#include "server/replica/replica_service.h"
 #include "server/runs/history_service.h"
 #include "server/runs/rank_metrics.h"
 #include "server/selector_service.h"
@@ -30,8 +33,10 @@ using Unary = grpc::ServerUnaryReactor;
 class Service final : public Services, v1::Croupier::CallbackService {
  public:
   Service(Store& store, Metrics& metrics, const Access& access,
-          const Links& links, const ServerOptions& options)
+          const Links& links, const Follower* follower,
+          const ServerOptions& options)
       : backend_(store, metrics, access, options),
+        follower_(follower),
         segments_(options.shared_memory_bytes.value_or(options.cache_bytes)),
         planner_(store, cache_),
         admin_(store, cache_, options.backup_dir),
@@ -41,6 +46,12 @@ class Service final : public Services, v1::Croupier::CallbackService {
     builder.RegisterService(this);
     builder.RegisterService(links_.get());
     for (const auto& service : others_) builder.RegisterService(service.get());
+  }
+
+  void SetReady() override { backend_.ready = true; }
+
+  void Forget(std::span<const uint64_t> sources) override {
+    cache_.Forget(sources);
   }
 
   bool Busy() const override {
@@ -76,6 +87,15 @@ class Service final : public Services, v1::Croupier::CallbackService {
     add("open_appends", "Open Append and Select calls.",
         backend_.uploads.used());
     add("read_only", "1 on a replica.", store_.read_only());
+    if (follower_ != nullptr) {
+      const v1::ReplicaInfo replica = follower_->Describe();
+      add("replica_lag_seconds",
+          "The copy has all that the primary had committed so long ago.",
+          replica.lag_seconds());
+      add("replica_connected",
+          "1 if the primary answered the last request, and accepted it.",
+          replica.connected());
+    }
     for (const auto& [name, value] : store_.database().Properties()) {
       add("rocksdb_" + absl::StrReplaceAll(name, {{"-", "_"}}),
           "RocksDB's " + name + ".", value);
@@ -131,7 +151,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
 
   Unary* GetStats(Context* context, const v1::GetStatsRequest* /*request*/,
                   v1::Stats* response) override {
-    return backend_.Run(
+    return backend_.RunEvenIfEmpty(
         backend_.quick_pool, context, "GetStats", [this, response] {
           const PartitionCache::Stats stats = cache_.stats();
           response->set_cache_budget_bytes(cache_.budget());
@@ -144,6 +164,11 @@ class Service final : public Services, v1::Croupier::CallbackService {
           response->set_shared_streams(shared.streams);
           response->set_shared_memory_bytes(shared.bytes);
           response->set_shared_memory_budget_bytes(segments_.budget());
+          if (follower_ != nullptr) {
+            v1::ReplicaStats more;
+            *more.mutable_replica() = follower_->Describe();
+            std::ignore = response->MergeFromString(more.SerializeAsString());
+          }
           return absl::OkStatus();
         });
   }
@@ -187,6 +212,7 @@ class Service final : public Services, v1::Croupier::CallbackService {
   }
 
   Backend backend_;
+  const Follower* const follower_;
   Store& store_ = backend_.store;
   PartitionCache& cache_ = backend_.cache;
   mutable WindowUsage usage_;
@@ -194,10 +220,10 @@ class Service final : public Services, v1::Croupier::CallbackService {
   Planner planner_;
   Admin admin_;
   const std::shared_ptr<grpc::Service> links_;
-  const std::array<std::shared_ptr<grpc::Service>, 5> others_ = {
-      MakeCuratorService(backend_), MakeHistoryService(backend_, planner_),
+  const std::array<std::shared_ptr<grpc::Service>, 6> others_ = {
+      MakeCuratorService(backend_),  MakeHistoryService(backend_, planner_),
       MakeSelectorService(backend_), MakeModynSelector(backend_),
-      MakeModynStorage(backend_)};
+      MakeModynStorage(backend_),    MakeReplicaService(backend_)};
 
   ThreadPool verify_pool_{1};
   ThreadPool backup_pool_{1};
@@ -208,8 +234,10 @@ class Service final : public Services, v1::Croupier::CallbackService {
 std::unique_ptr<Services> Services::Make(Store& store, Metrics& metrics,
                                          const Access& access,
                                          const Links& links,
+                                         const Follower* follower,
                                          const ServerOptions& options) {
-  return std::make_unique<Service>(store, metrics, access, links, options);
+  return std::make_unique<Service>(store, metrics, access, links, follower,
+                                   options);
 }
 
 }  // namespace croupier

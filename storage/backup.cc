@@ -1,6 +1,5 @@
 #include "storage/backup.h"
 
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 
@@ -206,10 +205,9 @@ absl::StatusOr<Backup> Restore(const RestoreOptions& options) {
   const std::string path = Database::PathIn(options.data);
   const std::string old = path + ".old";
   auto move = [&](const std::string& from, const std::string& to) {
-    if (std::rename(from.c_str(), to.c_str()) == 0)
-      return SyncFolder(options.data);
-    return absl::ErrnoToStatus(errno, "cannot swap the copy into " + name);
+    return Annotate(Move(from, to), "cannot swap the copy into " + name);
   };
+  CROUPIER_RETURN_IF_ERROR(EndReplica(options.data));
   // An earlier restore may have been cut short between its two moves.
   if (IsAbsent(path) && !IsAbsent(old))
     CROUPIER_RETURN_IF_ERROR(move(old, path));

@@ -49,6 +49,20 @@ void Catalog::PublishPipeline(const std::string& name,
   if (changed_) changed_();
 }
 
+void Catalog::PublishAll(
+    const std::vector<std::shared_ptr<const Source>>& sources,
+    const std::vector<std::shared_ptr<const Pipeline>>& pipelines) {
+  decltype(sources_) new_sources;
+  decltype(pipelines_) new_pipelines;
+  for (const auto& source : sources) new_sources[source->name()] = source;
+  for (const auto& pipeline : pipelines)
+    new_pipelines[pipeline->record.name()] = pipeline;
+  absl::MutexLock lock(mutex_);
+  sources_.swap(new_sources);
+  pipelines_.swap(new_pipelines);
+  if (changed_) changed_();
+}
+
 void Catalog::Watch(std::function<void()> changed) {
   absl::MutexLock lock(mutex_);
   changed_ = std::move(changed);

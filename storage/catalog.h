@@ -70,13 +70,19 @@ class Catalog {
   void PublishPipeline(const std::string& name,
                        std::shared_ptr<const Pipeline> pipeline);
 
+  // Replaces all the sources and pipelines in one step.
+  void PublishAll(
+      const std::vector<std::shared_ptr<const Source>>& sources,
+      const std::vector<std::shared_ptr<const Pipeline>>& pipelines);
+
   // Has `changed` called after each change, in place of any earlier callback.
   // It must not use the catalog.
   void Watch(std::function<void()> changed);
 
   // Returns an id for a new source or pipeline.
   uint64_t NewId() { return next_id_++; }
-  // Keeps NewId from returning `id`. Call it only while the store is opened.
+  uint64_t last_id() const { return next_id_ - 1; }
+  // Keeps NewId from returning `id`. Call it only while the store is loaded.
   void ReserveId(uint64_t id) {
     next_id_ = std::max<uint64_t>(next_id_, id + 1);
   }

@@ -7,6 +7,7 @@
 #include "absl/synchronization/mutex.h"
 #include "base/names.h"
 #include "base/status.h"
+#include "storage/rocks/keys.h"
 
 namespace croupier {
 namespace {
@@ -43,6 +44,8 @@ absl::StatusOr<std::vector<uint64_t>> Remove(
     kind.EraseData(source->id(), batch);
   }
   for (const auto& pipeline : pipelines) PipelineStore::Erase(*pipeline, batch);
+  // A replica's caches outlive the primary's restarts, so no id may come again.
+  batch.Put(keys::LastId(), keys::Number(store.catalog().last_id()));
   CROUPIER_RETURN_IF_ERROR(store.database().Write(batch));
   for (const auto& pipeline : pipelines)
     store.catalog().PublishPipeline(pipeline->record.name(), nullptr);

@@ -1,7 +1,10 @@
 #ifndef CROUPIER_STORAGE_STORE_H_
 #define CROUPIER_STORAGE_STORE_H_
 
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -54,12 +57,29 @@ class Store {
   // Returns the store that keeps sources of `source`'s kind.
   const SourceStore& StoreOf(const Source& source) const;
 
+  // These two bring a replica's catalog up to date, and only one thread may
+  // call them.
+
+  // Tells the readers of each source that `next` lacks that it is deleted, and
+  // returns the ids. Call it before the database adopts `next`.
+  absl::StatusOr<std::vector<uint64_t>> MarkDeletedIn(const Database& next);
+  // Reads the folder's records into the catalog, in one step. Sources whose
+  // records are unchanged are kept as they are.
+  absl::Status Load();
+
  private:
+  struct Known {
+    std::shared_ptr<const Source> source;
+    Fingerprint record;
+  };
+
   explicit Store(std::unique_ptr<Database> database)
       : database_(std::move(database)) {}
 
-  // Reads the folder's records into the catalog.
-  absl::Status Load();
+  absl::StatusOr<std::shared_ptr<const Source>> LoadSource(
+      const SourceStore& kind, uint64_t id, std::string_view record,
+      const SourceStore::Loaded& loaded);
+  absl::StatusOr<std::vector<std::shared_ptr<const Pipeline>>> LoadPipelines();
 
   const std::unique_ptr<Database> database_;
   Catalog catalog_;
@@ -81,6 +101,10 @@ class Store {
                 {v1::SourceInfo::PACKED, &packed_},
                 {v1::SourceInfo::BUCKETED, &bucketed_},
                 {v1::SourceInfo::MIXTURE, &mixtures_}};
+
+  // What a replica has loaded, and the ids of what has been deleted since.
+  std::map<uint64_t, Known> known_;
+  std::set<uint64_t> gone_;
 };
 
 }  // namespace croupier

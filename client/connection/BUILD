@@ -32,6 +32,7 @@ cc_unit(
 cc_unit(
     name = "connection",
     pch = "grpc",
+    visibility = ["//tools/layers:connection"],
     deps = [
         ":addresses",
         ":local_server",

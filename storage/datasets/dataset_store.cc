@@ -1,5 +1,6 @@
 #include "storage/datasets/dataset_store.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/strip.h"
@@ -93,13 +94,45 @@ absl::StatusOr<std::shared_ptr<const Source>> DatasetStore::Load(
     uint64_t id, std::string_view record, const Loaded& /*loaded*/) const {
   CROUPIER_ASSIGN_OR_RETURN(const auto stored,
                             ParseRecord<storage::DatasetRecord>(record));
+  return LoadAfter(nullptr, id, stored);
+}
+
+absl::StatusOr<std::shared_ptr<const Source>> DatasetStore::LoadLonger(
+    const Source& earlier, std::string_view record) const {
+  CROUPIER_ASSIGN_OR_RETURN(const auto stored,
+                            ParseRecord<storage::DatasetRecord>(record));
+  if (earlier.kind() != v1::SourceInfo::DATASET ||
+      stored.name() != earlier.name() || stored.samples() < earlier.samples() ||
+      stored.has_link() != earlier.facts().linked.has_value())
+    return nullptr;
+  CROUPIER_ASSIGN_OR_RETURN(const auto shorter, earlier.AsPartitioned());
+  CROUPIER_ASSIGN_OR_RETURN(auto longer,
+                            LoadAfter(shorter.get(), earlier.id(), stored));
+  CROUPIER_ASSIGN_OR_RETURN(const Fingerprint identity,
+                            longer->IdentityAt(earlier.samples()));
+  if (identity != earlier.identity()) return nullptr;
+  if (const auto* linked = dynamic_cast<const LinkedDataset*>(&earlier);
+      linked != nullptr &&
+      linked->record().relinks() != stored.link().relinks())
+    ++*earlier.facts().linked->generation;
+  return longer;
+}
+
+absl::StatusOr<std::shared_ptr<const Source>> DatasetStore::LoadAfter(
+    const PartitionedSource* earlier, uint64_t id,
+    const storage::DatasetRecord& stored) const {
   const std::string name = "dataset " + Quote(stored.name());
+  PartitionTable table =
+      earlier != nullptr ? earlier->table() : PartitionTable();
+  // The last partition may have grown, and the hash of the one before it covers
+  // all the others.
+  const int64_t kept = std::max<int64_t>(table.size() - 2, 0);
   CROUPIER_ASSIGN_OR_RETURN(
       const auto ends,
-      Annotate(ReadTable<PartitionEnd>(database_, keys::Table(id)), name));
-  PartitionTable table;
-  table.ReplaceFrom(0, ends);
-  const Source::Facts facts = {
+      Annotate(ReadTableFrom<PartitionEnd>(database_, keys::Table(id), kept),
+               name));
+  table.ReplaceFrom(kept, ends);
+  Source::Facts facts = {
       .id = id,
       .name = stored.name(),
       .schema = stored.schema(),
@@ -108,6 +141,10 @@ absl::StatusOr<std::shared_ptr<const Source>> DatasetStore::Load(
       .label_names = {stored.label_names().begin(), stored.label_names().end()},
       .field_bytes = {stored.field_bytes().begin(),
                       stored.field_bytes().end()}};
+  if (earlier != nullptr) {
+    facts.deleted = earlier->facts().deleted;
+    facts.linked = earlier->facts().linked;
+  }
   auto dataset = stored.has_link() ? std::make_shared<const LinkedDataset>(
                                          database_, field_reader_, facts, table,
                                          stored.link())

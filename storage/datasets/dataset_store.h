@@ -47,6 +47,10 @@ class DatasetStore final : public SourceStore {
   absl::StatusOr<std::shared_ptr<const Source>> Load(
       uint64_t id, std::string_view record,
       const Loaded& loaded) const override;
+  // Loads a dataset that `earlier` is a shorter length of, and reads only the
+  // end of its table. Returns null if the record is another dataset's.
+  absl::StatusOr<std::shared_ptr<const Source>> LoadLonger(
+      const Source& earlier, std::string_view record) const;
   void EraseData(uint64_t id, rocksdb::WriteBatch& batch) const override;
   std::vector<std::string> OtherKeys(uint64_t id) const override;
 
@@ -54,6 +58,11 @@ class DatasetStore final : public SourceStore {
   // Returns an empty dataset that is not yet stored.
   absl::StatusOr<std::shared_ptr<const PartitionedSource>> NewDataset(
       const IngestOptions& options);
+
+  // `earlier` may be null.
+  absl::StatusOr<std::shared_ptr<const Source>> LoadAfter(
+      const PartitionedSource* earlier, uint64_t id,
+      const storage::DatasetRecord& stored) const;
 
   Garbage& garbage_;
   FieldReader field_reader_ = [](auto&&...) {

@@ -109,6 +109,8 @@ absl::StatusOr<storage::ReceiptRecord> LinkWriter::Commit(
     CROUPIER_RETURN_IF_ERROR(write_.Put(
         keys::Files(id) + keys::Number(number++), file.SerializeAsString()));
   record.set_files(number);
+  record.set_relinks(old_.record().relinks() +
+                     (first_partition_ == 0 && old_.partitions() > 0 ? 1 : 0));
   CROUPIER_RETURN_IF_ERROR(index_.Finish(write_));
   PartitionTable table = old_.table();
   CROUPIER_RETURN_IF_ERROR(

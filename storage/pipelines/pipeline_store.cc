@@ -73,17 +73,18 @@ absl::Status PipelineStore::SetDefaultSeed(uint64_t seed) {
   return database_.Write(batch);
 }
 
-absl::Status PipelineStore::Load(uint64_t id, std::string_view record) {
-  Pipeline pipeline = {id};
+absl::StatusOr<std::shared_ptr<const Pipeline>> PipelineStore::Load(
+    uint64_t id, std::string_view record, const Pipeline* earlier) const {
+  Pipeline pipeline = earlier != nullptr ? *earlier : Pipeline{id};
+  const int64_t known = pipeline.triggers.size();
   CROUPIER_ASSIGN_OR_RETURN(pipeline.record,
                             ParseRecord<storage::PipelineRecord>(record));
   CROUPIER_ASSIGN_OR_RETURN(
       const auto triggers,
-      Annotate(ReadTable<Trigger>(database_, keys::Triggers(id)),
+      Annotate(ReadTableFrom<Trigger>(database_, keys::Triggers(id), known),
                pipeline.DisplayName()));
-  pipeline.triggers.ReplaceFrom(0, triggers);
-  Publish(std::move(pipeline));
-  return absl::OkStatus();
+  pipeline.triggers.ReplaceFrom(known, triggers);
+  return std::make_shared<const Pipeline>(std::move(pipeline));
 }
 
 absl::Status PipelineStore::CheckExists(const Pipeline& pipeline) const {

@@ -46,8 +46,10 @@ class PipelineStore {
 
   // The methods below are for the rest of storage/.
 
-  // Reads a pipeline's triggers, and puts it in the catalog.
-  absl::Status Load(uint64_t id, std::string_view record);
+  // Makes a pipeline from its record and its stored triggers. If `earlier` is
+  // not null, only the triggers that it lacks are read.
+  absl::StatusOr<std::shared_ptr<const Pipeline>> Load(
+      uint64_t id, std::string_view record, const Pipeline* earlier) const;
   // Fails with NOT_FOUND unless the catalog still has this pipeline.
   absl::Status CheckExists(const Pipeline& pipeline) const;
   // Puts a pipeline in the catalog. It must have been stored already.

@@ -14,6 +14,7 @@ cc_unit(
         ":open_options",
         ":rocks_options",
         "//base:file_lock",
+        "//base:random_id",
     ],
 )
 

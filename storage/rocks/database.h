@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -46,11 +47,13 @@ enum class FolderVersion : uint8_t {
 // Iterates over the keys that start with a prefix.
 class PrefixIterator {
  public:
-  PrefixIterator(rocksdb::DB& db, std::string prefix);
+  // A null `db` has no keys.
+  PrefixIterator(std::shared_ptr<rocksdb::DB> db, std::string prefix);
 
   rocksdb::Iterator* operator->() const { return iterator_.get(); }
 
  private:
+  const std::shared_ptr<rocksdb::DB> db_;
   const std::string lower_;
   const std::string upper_;
   const rocksdb::Slice lower_slice_;
@@ -61,6 +64,18 @@ class PrefixIterator {
 // Thread-safe. Every write is synced before it returns.
 class Database {
  public:
+  // What a write may change. A replica reads its catalog again only after a
+  // write of the first kind.
+  enum class Touches : bool { kAnything, kRunsOrScores };
+
+  // The writes since the database was opened.
+  struct Activity {
+    // These count the writes that may have touched anything, and those of them
+    // that have deleted keys.
+    int64_t changes = 0;
+    int64_t removals = 0;
+  };
+
   // Creates the folder if need be. Fails with FAILED_PRECONDITION if the folder
   // is in use or was written by a later release.
   static absl::StatusOr<std::unique_ptr<Database>> Open(
@@ -68,7 +83,40 @@ class Database {
   // Opens RocksDB's own folder for reading, with no lock.
   static absl::StatusOr<std::unique_ptr<Database>> OpenCopy(
       const std::string& path, rocksdb::Env* env);
+  // Locks a replica's folder, and returns a read-only database that is empty
+  // until it adopts a copy.
+  static absl::StatusOr<std::unique_ptr<Database>> OpenReplica(
+      const std::string& folder);
   ~Database();
+
+  // Fails with FAILED_PRECONDITION unless this release reads that version.
+  static absl::Status CheckKnownVersion(std::string_view version);
+
+  // The next three methods are for a database from OpenReplica.
+
+  // Opens RocksDB's files at `path`, for Adopt. `closed` is called once nothing
+  // reads them any more, which need not happen if the opening fails.
+  absl::StatusOr<std::unique_ptr<Database>> OpenNext(
+      const std::string& path, bool will_catch_up,
+      std::function<void()> closed) const;
+  // Makes later reads go to `next`'s files. Open iterators keep the old ones.
+  void Adopt(const Database& next);
+  // Reads what has been added to the logs. They must have been opened with
+  // `will_catch_up`, and nothing else may have changed.
+  absl::Status CatchUp();
+
+  // Returns false for a replica that has adopted nothing yet.
+  bool has_data() const { return db() != nullptr; }
+  // Returns RocksDB's number of the last write. Every commit raises it.
+  uint64_t LastSequence() const { return db()->GetLatestSequenceNumber(); }
+
+  // Runs `look` while no write is under way, and while the logs hold only
+  // writes that have succeeded. Writes wait for it, so it must be brief.
+  absl::Status WhileStill(
+      absl::FunctionRef<absl::Status(rocksdb::DB&, const Activity&)> look);
+  // Returns a random id, which differs each time that a folder is opened.
+  const std::string& session() const { return session_; }
+  std::string path() const { return db()->GetName(); }
 
   // Returns the path of RocksDB's files in a data folder.
   static std::string PathIn(const std::string& folder) {
@@ -93,7 +141,7 @@ class Database {
   absl::StatusOr<std::optional<int64_t>> GetNumber(std::string_view key) const;
 
   PrefixIterator Iterate(std::string prefix) const {
-    return {*db_, std::move(prefix)};
+    return {db(), std::move(prefix)};
   }
 
   absl::Status Scan(
@@ -109,7 +157,8 @@ class Database {
   // write that failed may be in the log, and come back at a restart. May block.
   absl::Status Resume();
 
-  absl::Status Write(rocksdb::WriteBatch& batch);
+  absl::Status Write(rocksdb::WriteBatch& batch,
+                     Touches touches = Touches::kAnything);
 
   // Moves SST files into the database, all or none. They must not overlap.
   absl::Status Ingest(const std::vector<std::string>& files);
@@ -128,7 +177,7 @@ class Database {
   absl::StatusOr<std::string> Identity() const;
 
   // Returns a handle for a backup to copy from. It lists the files only while
-  // no ingest is running.
+  // no write is under way.
   std::unique_ptr<rocksdb::DB> ForBackup();
 
   // Returns some of RocksDB's properties, and the disk's free space, by name.
@@ -144,10 +193,17 @@ class Database {
   Database() = default;
   static absl::StatusOr<std::unique_ptr<Database>> OpenPath(
       const std::string& path, const OpenOptions& options);
+  void Configure(const OpenOptions& options);
+  std::shared_ptr<rocksdb::DB> db() const;
+  void SetDb(std::shared_ptr<rocksdb::DB> db);
   absl::Status ClearStaging();
   absl::Status CheckVersion();
   // Calls Resume, and then runs `write`.
   absl::Status Change(absl::FunctionRef<rocksdb::Status()> write);
+  // Writes and syncs a batch. It adds the record of this session's term to the
+  // session's first write, and to any with `restate_term`.
+  rocksdb::Status WriteInTerm(rocksdb::WriteBatch& batch, bool restate_term)
+      ABSL_SHARED_LOCKS_REQUIRED(files_mutex_);
 
   // The lock is declared first, so that it is released last.
   std::unique_ptr<FolderLock> lock_;
@@ -156,10 +212,17 @@ class Database {
   std::atomic<int64_t> next_staging_ = 0;
   std::shared_ptr<rocksdb::Cache> block_cache_;
   rocksdb::Options options_;
-  std::shared_ptr<rocksdb::DB> db_;
-  // Ingests share this mutex, and a backup holds it alone while it lists the
-  // files.
+  std::string session_;
+  mutable absl::Mutex db_mutex_;
+  std::shared_ptr<rocksdb::DB> db_ ABSL_GUARDED_BY(db_mutex_);
+  // Writes share this mutex, and a backup or a replica holds it alone while it
+  // lists the files.
   absl::Mutex files_mutex_;
+  std::atomic<int64_t> changes_ = 0;
+  std::atomic<int64_t> removals_ = 0;
+  std::atomic<bool> write_failed_ = false;
+  absl::Mutex term_mutex_ ABSL_ACQUIRED_AFTER(files_mutex_);
+  std::optional<uint64_t> term_start_ ABSL_GUARDED_BY(term_mutex_);
   absl::Mutex resume_mutex_;
   absl::Mutex version_mutex_;
   int version_ ABSL_GUARDED_BY(version_mutex_) = 0;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
@@ -32,6 +33,31 @@ absl::Status MakeFolder(const std::string& folder, std::string_view name) {
     // A parent may be closed to reading, and then cannot be synced.
     SyncFolder(made.parent_path()).IgnoreError();
   }
+  return absl::OkStatus();
+}
+
+absl::Status Move(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) == 0)
+    return SyncFolder(std::filesystem::path(to).parent_path());
+  return absl::ErrnoToStatus(errno, "cannot move " + Quote(from));
+}
+
+absl::Status SettleNextCopy(const std::string& data) {
+  const std::string next = NextCopyIn(data);
+  const std::string copy = data + "/rocksdb";
+  std::error_code error;
+  if (!std::filesystem::exists(next, error)) return absl::OkStatus();
+  if (!std::filesystem::exists(copy, error) && !error) return Move(next, copy);
+  if (!error) std::filesystem::remove_all(next, error);
+  if (error)
+    return Conflict("cannot remove ", Quote(next), ": ", error.message());
+  return absl::OkStatus();
+}
+
+absl::Status EndReplica(const std::string& data) {
+  CROUPIER_RETURN_IF_ERROR(SettleNextCopy(data));
+  std::error_code ignored;
+  std::filesystem::remove_all(ReplicaWorkIn(data), ignored);
   return absl::OkStatus();
 }
 

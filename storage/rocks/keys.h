@@ -89,6 +89,7 @@ inline std::string Legs(std::string_view run) {
 inline std::string PackedSources() { return Number(kFolder) + 'k'; }
 inline std::string Pipelines() { return Number(kFolder) + 'l'; }
 inline std::string Mixtures() { return Number(kFolder) + 'm'; }
+inline std::string LastId() { return Number(kFolder) + 'n'; }
 inline std::string TriggerRequest(uint64_t pipeline,
                                   std::string_view request_id) {
   return (Number(kFolder) + 'q' + Number(pipeline)).append(request_id);
@@ -103,6 +104,7 @@ inline std::string Triggers(uint64_t pipeline) {
   return Number(kFolder) + 't' + Number(pipeline);
 }
 inline std::string Version() { return Number(kFolder) + 'v'; }
+inline std::string Terms() { return Number(kFolder) + 'y'; }
 inline std::string Seed() { return Number(kFolder) + 'z'; }
 
 }  // namespace croupier::keys

@@ -39,6 +39,21 @@ absl::StatusOr<std::vector<Entry>> ReadTable(
   return entries;
 }
 
+// Reads the entries of a table that is numbered from 0, from `first` on.
+template <typename Entry>
+absl::StatusOr<std::vector<Entry>> ReadTableFrom(const Database& database,
+                                                 const std::string& prefix,
+                                                 int64_t first) {
+  std::vector<Entry> entries;
+  const PrefixIterator it = database.Iterate(prefix);
+  for (it->Seek(prefix + keys::Number(first)); it->Valid(); it->Next()) {
+    if (it->value().size() != sizeof(Entry)) return DamagedTable();
+    entries.push_back(Load<Entry>(it->value().data()));
+  }
+  CROUPIER_RETURN_IF_ERROR(FromRocks(it->status()));
+  return entries;
+}
+
 }  // namespace croupier
 
 #endif  // CROUPIER_STORAGE_ROCKS_TABLE_H_

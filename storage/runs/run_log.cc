@@ -44,7 +44,9 @@ absl::Status RunLog::Put(std::string_view run,
   for (const storage::LegRecord& leg : legs)
     batch.Put(keys::Legs(run) + keys::Number(leg.number()),
               leg.SerializeAsString());
-  return batch.Count() == 0 ? absl::OkStatus() : database_.Write(batch);
+  return batch.Count() == 0
+             ? absl::OkStatus()
+             : database_.Write(batch, Database::Touches::kRunsOrScores);
 }
 
 absl::StatusOr<std::vector<RunRecord>> RunLog::List(std::string_view after,
@@ -93,7 +95,7 @@ absl::Status RunLog::Delete(std::string_view run, rocksdb::WriteBatch batch) {
   CROUPIER_RETURN_IF_ERROR(CheckExists(run));
   batch.DeleteRange(keys::Run(run), keys::After(keys::Run(run)));
   batch.DeleteRange(keys::Legs(run), keys::After(keys::Legs(run)));
-  return database_.Write(batch);
+  return database_.Write(batch, Database::Touches::kRunsOrScores);
 }
 
 }  // namespace croupier

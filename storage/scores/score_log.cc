@@ -122,7 +122,7 @@ absl::Status ScoreLog::Put(std::string_view name, std::span<Report> reports) {
   CROUPIER_RETURN_IF_ERROR(
       database_.CheckRoom(static_cast<int64_t>(batch.GetDataSize())));
   CROUPIER_RETURN_IF_ERROR(database_.RaiseVersion(FolderVersion::kSelections));
-  return database_.Write(batch);
+  return database_.Write(batch, Database::Touches::kRunsOrScores);
 }
 
 absl::StatusOr<std::unique_ptr<ScoreReader>> ScoreLog::Read(
@@ -150,7 +150,7 @@ absl::Status ScoreLog::Delete(const Source& dataset, std::string_view name,
   absl::MutexLock lock(mutex_);
   CROUPIER_RETURN_IF_ERROR(Read(dataset, name).status());
   batch.DeleteRange(prefix, keys::After(prefix));
-  return database_.Write(batch);
+  return database_.Write(batch, Database::Touches::kRunsOrScores);
 }
 
 absl::StatusOr<std::vector<std::string>> ScoreLog::List(const Source& dataset,

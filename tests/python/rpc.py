@@ -8,7 +8,10 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from .helpers import ROOT
 
-PROTOS = ("croupier", "selector", "curator", "history", "link", "modyn_selector", "modyn_storage")
+PROTOS = (
+    *("croupier", "selector", "curator", "history", "link", "replica"),
+    *("modyn_selector", "modyn_storage"),
+)
 OPTIONS = [("grpc.max_receive_message_length", 2**27), ("grpc.enable_http_proxy", 0)]
 
 

@@ -60,6 +60,13 @@ REFUSED = {
         {"dataset": "d", "paths": [b"/t.parquet"]},
         {"dataset": "new", "paths": [b"/t.parquet"], "request_id": "id"},
     ],
+    "Replicas.ListFiles": [{"position": {"database": "another"}}],
+    "Replicas.ReadFile": [
+        {"session": "another", "kind": "LOG", "number": 4, "bytes": 1},
+        {"number": 4, "bytes": 1},
+        {"kind": "LOG", "number": 4, "bytes": 2**40},
+        {"kind": "LOG", "number": 4, "bytes": 1, "offset": -1},
+    ],
     "Curator.Annotate": [
         [ANNOTATION | {"samples": LABELLED, "more": True}, {"samples": LABELLED | {"keys": [99]}}],
         [ANNOTATION | {"samples": LABELLED, "more": True}, {"samples": LABELLED | {"labels": [2]}}],

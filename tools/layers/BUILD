@@ -68,6 +68,16 @@ package_group(
     packages = ["//client/..."],
 )
 
+# A replica reaches its primary as any client does.
+package_group(
+    name = "connection",
+    includes = [":checks"],
+    packages = [
+        "//client/...",
+        "//server/replica",
+    ],
+)
+
 package_group(
     name = "trainer",
     includes = [":checks"],

@@ -1,0 +1,47 @@
+load("//tools:cc.bzl", "cc_unit")
+
+package(default_visibility = ["//tools/layers:storage"])
+
+cc_unit(
+    name = "copy",
+    deps = [
+        ":downloads",
+        ":history",
+        "//storage:store",
+    ],
+)
+
+cc_unit(
+    name = "downloads",
+    deps = [
+        ":files",
+        "//storage/rocks:database",
+    ],
+)
+
+cc_unit(
+    name = "files",
+    deps = [
+        "//base:descriptor",
+        "//base:fingerprint",
+        "//base:limits",
+        "//base:text",
+        "//proto:replica",
+    ],
+)
+
+cc_unit(
+    name = "history",
+    deps = [
+        "//proto:replica",
+        "//storage/rocks:database",
+    ],
+)
+
+cc_unit(
+    name = "original",
+    deps = [
+        ":files",
+        ":history",
+    ],
+)
