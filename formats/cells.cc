@@ -43,6 +43,8 @@ std::optional<Number> ParsePlain(std::string_view text) {
   const size_t point = std::min(text.find('.'), text.size());
   if (text.find_first_not_of(".0", point) == std::string_view::npos) {
     number.integer = ParseAll<int64_t>(text.substr(0, point));
+    if (!number.integer)
+      number.huge = ParseAll<uint64_t>(text.substr(0, point));
   }
   return number;
 }

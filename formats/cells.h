@@ -25,6 +25,8 @@ struct Number {
   // The exact value, if it is whole and fits an int64. Set for both "12" and
   // "12.0".
   std::optional<int64_t> integer;
+  // The same for a value above the range of an int64 that fits a uint64.
+  std::optional<uint64_t> huge;
   // Whether the number is written with digits alone, with no fraction or
   // exponent.
   bool digits_only = false;

@@ -3,6 +3,10 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
 
+#include <cmath>
+#include <type_traits>
+#include <utility>
+
 #include "formats/arrow_status.h"
 
 namespace croupier::ingest {
@@ -13,6 +17,23 @@ absl::StatusOr<double> ToReal(std::string_view cell, char decimal_mark) {
     return number->real;
   if (const std::optional<bool> flag = ParseBool(cell)) return *flag ? 1 : 0;
   return Invalid("it must be a number");
+}
+
+// Reads a value of a field of 64-bit integers. A number such as 1e3 is known
+// only as a float64, and so is taken only where that has every integer.
+template <typename T>
+absl::StatusOr<T> ToWhole(std::string_view cell, char decimal_mark) {
+  if (const std::optional<Number> number = ParseNumber(cell, decimal_mark)) {
+    std::optional<int64_t> integer = number->integer;
+    if (!integer && std::abs(number->real) < 0x1p53 &&
+        std::trunc(number->real) == number->real)
+      integer = static_cast<int64_t>(number->real);
+    if (integer && std::in_range<T>(*integer)) return static_cast<T>(*integer);
+    if (number->huge && std::in_range<T>(*number->huge))
+      return static_cast<T>(*number->huge);
+  }
+  return Invalid("it does not fit ", std::is_signed_v<T> ? "int64" : "uint64",
+                 " exactly");
 }
 
 absl::StatusOr<bool> ToBool(std::string_view cell, char /*decimal_mark*/) {
@@ -52,7 +73,12 @@ absl::StatusOr<ArrayPtr> ArrayOfCells(const CsvColumn& column,
     case arrow::Type::BOOL:
       return Parsed<arrow::BooleanBuilder>(column, cells, rows, ToBool);
     case arrow::Type::INT64:
-      return Parsed<arrow::Int64Builder>(column, cells, rows, ParseInteger);
+      return Parsed<arrow::Int64Builder>(
+          column, cells, rows,
+          column.has_role ? ParseInteger : ToWhole<int64_t>);
+    case arrow::Type::UINT64:
+      return Parsed<arrow::UInt64Builder>(column, cells, rows,
+                                          ToWhole<uint64_t>);
     case arrow::Type::DOUBLE:
       return Parsed<arrow::DoubleBuilder>(column, cells, rows, ToReal);
     default:

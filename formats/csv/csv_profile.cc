@@ -31,6 +31,7 @@ void ColumnProfile::Add(const CellPlace& cell, char delimiter,
   any_filled_ = any_filled_ || !Trim(cell.text).empty();
   if (IsMissing(cell.text)) {
     ++missing_;
+    any_empty_ |= cell.text.empty();
     return;
   }
   ++cells_;

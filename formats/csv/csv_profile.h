@@ -44,6 +44,7 @@ class ColumnProfile {
            std::optional<char> decimal_mark);
 
   bool has_missing() const { return missing_ > 0; }
+  bool has_empty() const { return any_empty_; }
   bool unseen() const { return cells_ + missing_ == 0; }
   bool all_empty() const { return !any_filled_; }
   // Whether every number is one that ParseNumber gives an integer for.
@@ -88,6 +89,7 @@ class ColumnProfile {
   int64_t missing_ = 0;
   int64_t bools_ = 0;
   bool any_filled_ = false;
+  bool any_empty_ = false;
   bool comma_expected_ = false;
   std::optional<char> given_mark_;
   // The reading with a decimal point, then the reading with a decimal comma.

@@ -45,11 +45,18 @@ class Typist {
     const bool unread = is(flags_.timestamp_column) || flags_.keys_only ||
                         IsListed(flags_.drop_columns, name) ||
                         (kept != nullptr && !HasElements(*kept));
+    if (kept != nullptr && kept->nullable() &&
+        kept->kind() == v1::Field::TEXT && column.profile.has_empty())
+      settings_.note(absl::StrCat(
+          "column ", Quote(name),
+          " has empty cells, which become empty texts and not nulls; Parquet "
+          "and JSON Lines can hold nulls"));
     if (IsListed(flags_.text_columns, name) || (label && LabelsAreNames()) ||
         (unread && !key && !label && !weight))
       return arrow::large_utf8();
     CROUPIER_ASSIGN_OR_RETURN(column.decimal_mark,
                               column.profile.Mark(common_mark_));
+    column.has_role = key || label;
     if (key) return arrow::int64();
     if (weight && !label) return arrow::float64();
     CROUPIER_ASSIGN_OR_RETURN(const CellType cells,
@@ -69,7 +76,11 @@ class Typist {
                      const v1::Field* kept) const {
     const bool whole = column.profile.whole(column.decimal_mark);
     if (kept != nullptr && cells == CellType::kMissing) return arrow::null();
-    if (kept != nullptr && !IsFloat(kept->dtype()) && whole)
+    if (kept != nullptr && kept->dtype() == v1::DTYPE_UINT64)
+      return arrow::uint64();
+    // A float64 would round the large values of an int64.
+    if (kept != nullptr && !IsFloat(kept->dtype()) &&
+        (whole || kept->dtype() == v1::DTYPE_INT64))
       return arrow::int64();
     if (kept == nullptr && cells == CellType::kInteger) return arrow::int64();
     if (kept == nullptr && cells == CellType::kCode &&

@@ -21,9 +21,11 @@ struct CsvColumn {
   std::string name;
   ColumnProfile profile;
   // Null if the column is none of the table's. Its type is text, bool, int64,
-  // float64 or null.
+  // uint64, float64 or null.
   std::shared_ptr<arrow::Field> field;
   char decimal_mark = '.';
+  // Whether the column has the keys or the labels.
+  bool has_role = false;
 };
 
 // Sets each column's field and mark. The profiles must have seen every row of

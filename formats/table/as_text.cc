@@ -133,4 +133,20 @@ absl::StatusOr<ArrayPtr> AsText(const ArrayPtr& array) {
   return arrow::is_nested(bare->type_id()) ? AsJson(bare) : Scalars(bare);
 }
 
+bool SpellsJson(const ArrayPtr& array) {
+  const ArrayPtr texts = AsText(array).value_or(nullptr);
+  if (texts == nullptr) return false;
+  for (int64_t row = 0; row < texts->length(); ++row) {
+    if (texts->IsNull(row)) continue;
+    const std::string_view text = JsonAt(texts, row);
+    const size_t first = text.find_first_not_of(" \t\r\n");
+    // The library would take a zero byte for the end.
+    if (first != text.find_first_of("[{") ||
+        text.find('\0') != std::string_view::npos ||
+        !nlohmann::json::accept(text))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace croupier::ingest

@@ -20,6 +20,10 @@ absl::StatusOr<ArrayPtr> BuildStrings(
     const arrow::Array& array,
     absl::FunctionRef<void(int64_t row, std::string&)> write);
 
+// Returns whether each text that is not null is the JSON of a list or an
+// object. Any other text may as well be meant as a string.
+bool SpellsJson(const ArrayPtr& array);
+
 }  // namespace croupier::ingest
 
 #endif  // CROUPIER_FORMATS_TABLE_AS_TEXT_H_

@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "formats/table/as_text.h"
 #include "formats/table/types.h"
 #include "formats/table/values.h"
 #include "samples/schema.h"
@@ -197,9 +198,18 @@ class Converter {
     v1::Field both = conversion_.survey[*column].field;
     if (!Widen(conversion_.settings, guess.field, both).ok())
       both = guess.field;
-    return Locating(rows, *column, [&](const ArrayPtr& values) {
-      return ToColumn(values, both.dtype(), field, conversion_.settings);
-    });
+    const bool spelled = field.encoding() == v1::Field::JSON &&
+                         guess.field.kind() == v1::Field::TEXT &&
+                         guess.field.encoding() == v1::Field::PLAIN;
+    return Locating(
+        rows, *column,
+        [&](const ArrayPtr& values) -> absl::StatusOr<v1::Column> {
+          if (spelled && !SpellsJson(values))
+            return Mismatch(
+                conversion_.settings,
+                "the field is json, so a text must spell a list or an object");
+          return ToColumn(values, both.dtype(), field, conversion_.settings);
+        });
   }
 
   absl::Status Write(const Rows& rows) {

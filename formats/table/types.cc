@@ -217,6 +217,9 @@ bool CanHold(const v1::Field& given, const v1::Field& guess) {
     return given.kind() == v1::Field::TEXT &&
            (guess.shape_size() > 1 || guess.dtype() == v1::DTYPE_UNSPECIFIED);
   if (given.encoding() == v1::Field::PLAIN) return guess.kind() == given.kind();
+  // A table that has been through pandas or CSV has its JSON as plain text.
+  if (given.encoding() == v1::Field::JSON && guess.kind() == v1::Field::TEXT)
+    return true;
   return guess.encoding() == given.encoding() ||
          (guess.encoding() == v1::Field::JSON &&
           given.encoding() == v1::Field::CBOR);

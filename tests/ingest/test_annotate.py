@@ -131,3 +131,37 @@ def test_a_dry_run_stores_nothing_and_exist_ok_nothing_new(server, write):
     for _ in range(2):
         server.run("annotate", "d", "a", file, "--nullable", "--exist-ok")
     assert types(server, "a")["age"] == "nullable uint8"
+
+
+def test_large_integers_come_from_csv_exactly(server, client, write):
+    client.append("n", {"u": np.zeros(4, np.uint64), "i": np.zeros(4, np.int64)})
+    rows = f"key,u,i\n0,{2**64 - 3},{2**53 + 1}\n1,7.0,1e3\n"
+    server.run("annotate", "n", "a", write("t.csv", rows))
+    assert column(client, "a", "u") == [2**64 - 3, 7, 0, 0]
+    assert column(client, "a", "i") == [2**53 + 1, 1000, 0, 0]
+    for name, cell in ("u", -1), ("u", 2**64), ("i", 2**63), ("i", "9.007199254740993e15"):
+        file = write("bad.csv", f"key,{name}\n0,{cell}\n")
+        assert "int64 exactly" in server.fails("annotate", "n", "b", file)
+
+
+def test_a_json_field_comes_back_from_pandas(server, client, write, tmp_path):
+    tags = [["a"], ["b", "c"], [], ["d"]]
+    client.append("j", {"tags": tags})
+    server.run("export", "j", tmp_path / "j.parquet")
+    frame = pd.read_parquet(tmp_path / "j.parquet")
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    client.annotate("j", "frame", frame, keys="key")
+    for name in "t.parquet", "t.csv":
+        server.run("annotate", "j", name, tmp_path / name)
+    assert [column(client, name, "tags") for name in ("frame", "t.parquet", "t.csv")] == [tags] * 3
+    for cell in "a", "7", "[1", "[]x", "", "[]\0":
+        file = write("bad.csv", f"key,tags\n0,{cell}\n")
+        assert "must spell a list" in server.fails("annotate", "j", "b", file)
+
+
+def test_an_empty_cell_for_a_nullable_text_is_noted(server, client, write):
+    client.append("n", {"lang": [None, "de"]})
+    for name, cell in ("empty", ""), ("word", "NA"):
+        said = notes(server, "annotate", "n", name, write("t.csv", f"key,lang\n0,{cell}\n"))
+        assert ("empty texts and not nulls" in said) == (cell == "")
