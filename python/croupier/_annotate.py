@@ -2,8 +2,10 @@
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, KeysView, Mapping, ValuesView
 from typing import Any
+
+import numpy as np
 
 from croupier import _native
 from croupier._append.inputs import repeatable
@@ -54,7 +56,11 @@ class Annotator(Mapper):
         if keys is None:
             raise InvalidArgumentError("keys must say which samples get the values")
         given = {"keys": keys, "labels": labels, "weights": weights}
-        roles = {role: values for role, values in given.items() if values is not None}
+        roles = {
+            role: [*values] if isinstance(values, KeysView | ValuesView | Iterator) else values
+            for role, values in given.items()
+            if values is not None
+        }
         if fields is None and (named := [r for r, v in roles.items() if isinstance(v, str)]):
             raise InvalidArgumentError(
                 f"{named[0]} is a str, which names a column of fields: give a list, with an entry "
@@ -68,9 +74,28 @@ class Annotator(Mapper):
         values = Request(None if data is None else repeatable(data), roles, Shaping.of_types(types))
         with in_terms_of_annotations():
             made = _native.annotate(self._native, request, values, id_field_name(id_field))
-        for note in json.loads(made)["notes"]:
+        for note in [*json.loads(made)["notes"], *self._notes_on_nan(source, fields)]:
             warnings.warn(note, stacklevel=2)
         return self.describe(name)
+
+    def _notes_on_nan(self, source: str, fields: Any) -> list[str]:
+        """pandas reads a null among numbers as NaN, which a filter takes for the largest number."""
+        columns = fields.items() if isinstance(fields, Mapping) or hasattr(fields, "isna") else ()
+        names = [
+            name
+            for name, column in columns
+            if hasattr(column, "isna")
+            and isinstance(column.dtype, np.dtype)
+            and column.dtype.kind == "f"
+            and column.isna().any()
+        ]
+        own = self.describe(source).fields if names else {}
+        return [
+            f"column {name!r} has NaN, which is stored as a value and not as a null: for nulls, "
+            'give the column one of pandas\' own types, as with astype("Float64")'
+            for name in names
+            if name in own and own[name].nullable
+        ]
 
 
 def _has_names(array: Any) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from croupier import _native
-from croupier._ragged import is_tensor
 from croupier._settings import field_names, text
 from croupier._value_stats import ValueStats
 from croupier.errors import InvalidArgumentError
@@ -31,7 +30,8 @@ def id_field_name(field: str | None) -> str:
     return field or ""
 
 
-def _listed(ids: Any) -> list[Any]:
+def listed(ids: Any) -> list[Any]:
+    """Returns one key or id, or any iterable or array of them, as a list."""
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         return [ids]
     # The elements of Arrow's and NumPy's arrays are not Python's strings.
@@ -62,7 +62,7 @@ class Inspector:
             "field": id_field_name(field),
             "missing_ok": bool(missing_ok),
         }
-        wanted = [id_text(one) for one in _listed(ids)]
+        wanted = [id_text(one) for one in listed(ids)]
         return _native.find_keys(self._native, json.dumps(request), wanted)[1]
 
     def ids(self, source: str, field: str | None = None) -> dict[int, str | None]:
@@ -89,13 +89,3 @@ class Inspector:
             self._native, text("source", source), field_names(fields)
         )
         return ValueStats._of(source, json.loads(answer), schema)
-
-    def _keys_or_found(self, source: str, given: Any, id_field: str | None) -> Any:
-        """Returns the keys of `given` if that is text ids, and otherwise its values."""
-        kind = getattr(getattr(given, "dtype", None), "kind", "O")
-        if id_field is None and (is_tensor(given) or kind not in "OUT"):
-            return given
-        values = _listed(given)
-        if id_field is None and not (values and isinstance(values[0], str)):
-            return values
-        return self.find(source, values, id_field)

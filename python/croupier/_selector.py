@@ -4,6 +4,7 @@ import abc
 import datetime
 import json
 import math
+import os
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 
 from croupier import _native
 from croupier._append.arrays import Array, about, numbers_of
-from croupier._inspect import Inspector
+from croupier._inspect import Inspector, listed
 from croupier._ragged import is_tensor
 from croupier._settings import text, whole
 from croupier._source import SourceDetails
@@ -93,9 +94,11 @@ def keys_of(name: str, keys: Any) -> Array:
 
 
 def _starts_with_text(values: Any) -> bool:
-    if hasattr(values, "__array__") and not is_tensor(values):
-        values = np.atleast_1d(values)[:1].tolist()
-    return isinstance(values, list) and bool(values) and isinstance(values[0], str)
+    """Bytes and paths count too, so that they are refused as ids rather than read as numbers."""
+    if is_tensor(values):
+        return False
+    first = np.ravel(values)[:1].tolist() if hasattr(values, "__array__") else values[:1]
+    return any(isinstance(one, str | bytes | os.PathLike) for one in first)
 
 
 def _timestamp(name: str, time: Time, unit: Unit) -> int:
@@ -256,8 +259,8 @@ class Selector(Inspector, abc.ABC):
             exist_ok: Succeeds if the same call has made the selection, so every rank may make it.
         """
         if labels is not None:
-            listed = [labels] if isinstance(labels, str | int) else labels
-            labels = [one if isinstance(one, str) else str(whole("a label", one)) for one in listed]
+            given = [labels] if isinstance(labels, str | int) else labels
+            labels = [one if isinstance(one, str) else str(whole("a label", one)) for one in given]
             if not labels:
                 raise InvalidArgumentError("labels is empty: give None for all of them")
         if weights is not None and keys is None:
@@ -311,14 +314,17 @@ class Selector(Inspector, abc.ABC):
         """Returns the keys that some keys or text ids stand for, and how many ids are unknown."""
         if isinstance(given, Mapping):
             return keys_of(name, given), 0
-        if isinstance(given, str):
-            given = [given]
-        elif isinstance(given, Iterable) and not hasattr(given, "__array__"):
-            given = [*given]
+        if not hasattr(given, "__array__"):
+            given = listed(given)
         if id_field is None and not _starts_with_text(given):
             return keys_of(name, given), 0
-        found = self.find(source, given, id_field, missing_ok)
-        return found, len(given) - len(found)
+        ids = listed(given)
+        found = self.find(source, ids, id_field, missing_ok)
+        return found, len(ids) - len(found)
+
+    def _keys_or_found(self, source: str, given: Any, id_field: str | None) -> Array:
+        keys = [*given] if isinstance(given, Mapping) else given
+        return self._listed_keys(source, "keys", keys, id_field)[0]
 
     def mix(
         self,

@@ -136,3 +136,19 @@ def test_a_fault_refuses_the_whole_call(client):
     with pytest.raises(NotFoundError, match="99"):
         client.annotate("d", "a", keys=[10, 99], labels=[0, 0])
     assert [source.name for source in client.list()] == ["d"]
+
+
+def test_keys_and_labels_may_come_from_a_dict(client):
+    fixes = {13: "dog", 11: "cat"}
+    client.annotate("d", "a", keys=fixes.keys(), labels=fixes.values(), weights=iter([2, 3]))
+    assert values(client, "a", "labels") == [0, 0, 0, 1]
+    assert values(client, "a", "weights") == [1, 3, 1, 2]
+
+
+def test_nan_from_pandas_for_a_nullable_field_is_noted(client):
+    client.append("n", {"q": [None, 0.5]})
+    frame = pd.DataFrame({"q": [np.nan, 0.7]})
+    with pytest.warns(UserWarning, match="'q' has NaN"):
+        client.annotate("n", "a", frame, keys=[0, 1])
+    client.annotate("n", "b", frame.astype("Float64"), keys=[0, 1])
+    assert client.get("b", [0, 1]).nulls["q"].tolist() == [True, False]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -117,3 +118,18 @@ def test_linked_files_and_annotations_have_ids(start_server, tmp_path):
         21,
     ]
     assert client.describe_values("renamed").fields["path"].lengths.min == len("new")
+
+
+def test_get_and_select_tell_ids_from_keys_alike(client, pets):
+    client.append("n", {"path": PATHS * 4})
+    for given, error in [
+        (b"01", "must be a str"),
+        ([b"01"], "must be a str"),
+        ([Path(PATHS[0])], "must be a str"),
+        (np.array([True, False]), "is a mask"),
+    ]:
+        with pytest.raises((TypeError, croupier.InvalidArgumentError), match=error):
+            client.get("n", given)
+        with pytest.raises((TypeError, croupier.InvalidArgumentError), match=error):
+            client.select("n", "s", keys=given)
+    assert client.select("d", "s", keys=np.array(PATHS[0])).samples == 1

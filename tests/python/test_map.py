@@ -352,3 +352,9 @@ def test_a_rank_takes_over_from_one_that_was_killed(client):
     assert positions[1:6] == [0, 20, 40, 60, 80] and sorted(positions[6:]) == [50, 70, 90]
     assert "rank 0 takes over" in said
     check_job(client)
+
+
+def test_a_masked_array_passes_nulls_on(client):
+    client.append("n", {"q": [1.0, 2.0, None, 4.0]})
+    client.map("n", "a", lambda b: {"r": np.ma.array(2 * b["q"], mask=b.nulls["q"])}, batch_size=2)
+    assert client.get("a", range(4)).nulls["r"].tolist() == [False, False, True, False]
