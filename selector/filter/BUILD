@@ -2,7 +2,10 @@ load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
 package(default_visibility = ["//visibility:private"])
 
-cc_unit(name = "characters")
+cc_unit(
+    name = "characters",
+    visibility = ["//selector/inspect:__pkg__"],
+)
 
 cc_unit(
     name = "compiler",

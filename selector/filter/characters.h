@@ -3,7 +3,6 @@
 #ifndef CROUPIER_SELECTOR_FILTER_CHARACTERS_H_
 #define CROUPIER_SELECTOR_FILTER_CHARACTERS_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -12,8 +11,10 @@ namespace croupier::filter {
 inline bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
 inline int64_t CountCharacters(std::string_view text) {
-  return std::ranges::count_if(text,
-                               [](char byte) { return StartsCharacter(byte); });
+  // A count of 32 bits lets the compiler take more bytes at a time.
+  uint32_t count = 0;
+  for (const char byte : text) count += StartsCharacter(byte) ? 1 : 0;
+  return count;
 }
 
 // Returns the offset of the character after the one at `at`.

@@ -8,6 +8,7 @@ cc_unit(
         ":number_tally",
         ":read_through",
         ":text_tally",
+        "//selector/filter:characters",
         "//sources:requested_columns",
     ],
 )

@@ -12,6 +12,7 @@
 #include "base/limits.h"
 #include "base/status.h"
 #include "samples/schema.h"
+#include "selector/filter/characters.h"
 #include "selector/inspect/number_tally.h"
 #include "selector/inspect/read_through.h"
 #include "selector/inspect/text_tally.h"
@@ -89,8 +90,8 @@ class ColumnTally {
     std::vector<int64_t> lengths(end - first);
     for (int64_t row = first; row < end; ++row) {
       const std::string_view value = ValuesOfRows(chunk, spec_, row, row + 1);
-      lengths[row - first] =
-          texts_ ? CountCharacters(value) : std::ssize(value) / spec_.row_bytes;
+      lengths[row - first] = texts_ ? filter::CountCharacters(value)
+                                    : std::ssize(value) / spec_.row_bytes;
       if (texts_) texts_->Add(value);
     }
     lengths_->Add(AsBytes(lengths));

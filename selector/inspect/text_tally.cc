@@ -63,11 +63,4 @@ void TextTally::Summarize(v1::ColumnStats& stats) const {
   }
 }
 
-int64_t CountCharacters(std::string_view text) {
-  // A count of 32 bits lets the compiler take more bytes at a time.
-  uint32_t count = 0;
-  for (const char byte : text) count += (byte & 0xC0) != 0x80 ? 1 : 0;
-  return count;
-}
-
 }  // namespace croupier

@@ -38,9 +38,6 @@ class TextTally {
   int64_t most_missed_ = 0;
 };
 
-// Returns the number of characters in UTF-8 text, as SQL's length counts them.
-int64_t CountCharacters(std::string_view text);
-
 }  // namespace croupier
 
 #endif  // CROUPIER_SELECTOR_INSPECT_TEXT_TALLY_H_
