@@ -101,6 +101,7 @@ cc_unit(
     deps = [
         ":batch",
         "//client/stream:grpc_batch_stream",
+        "//client/stream:pool_batch_stream",
         "//client/stream:prefetcher",
         "//client/stream:reporter",
         "//client/stream:stream_request",

@@ -181,6 +181,12 @@ absl::Status Client::DeleteRun(std::string_view run) const {
       .status();
 }
 
+std::vector<PoolMember> Client::DescribePool(const std::string& source) const {
+  Roster* const roster = connection_->roster();
+  return roster != nullptr ? roster->Describe(source)
+                           : std::vector<PoolMember>();
+}
+
 absl::StatusOr<v1::Stats> Client::GetStats() const {
   return Ask<v1::Stats>(*connection_, "GetStats", v1::GetStatsRequest());
 }

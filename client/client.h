@@ -44,6 +44,10 @@ class Client {
   absl::StatusOr<std::unique_ptr<Reader>> Read(
       const ReaderOptions& options) const;
 
+  // Returns the servers of the pool as this client's readers of `source` have
+  // found them. The list is empty if the client uses no pool.
+  std::vector<PoolMember> DescribePool(const std::string& source) const;
+
   // Stores all that `write` writes, or nothing if it or anything else fails,
   // and creates the dataset if there is none. After a broken connection `write`
   // is called again, and must start from the beginning.

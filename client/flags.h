@@ -30,6 +30,10 @@ inline void AddServerFlags(CLI::App& app, ClientOptions& options) {
       {{"auto", TransportChoice::kAuto}, {"grpc", TransportChoice::kGrpc}},
       "With auto, a server on this host streams through shared memory "
       "[$CROUPIER_TRANSPORT, or auto]");
+  app.add_flag_callback(
+      "--pool", [&options] { options.pool = true; },
+      "Have each server read and cache only its share of a stream "
+      "[$CROUPIER_POOL]");
 }
 
 inline void AddTailFlag(CLI::App& app, Tail& tail) {

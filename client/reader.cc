@@ -8,6 +8,7 @@
 #include "client/launcher.h"
 #include "client/loop_timer.h"
 #include "client/stream/grpc_batch_stream.h"
+#include "client/stream/pool_batch_stream.h"
 #include "client/stream/prefetcher.h"
 #include "client/stream/reporter.h"
 #include "client/stream/stream_request.h"
@@ -78,8 +79,11 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(
   std::optional<BatchCounts> counts;
   if (options.max_steps != 1) counts = {depth, CeilDiv(kBatchesInUse, streams)};
   auto open = [&] {
-    return std::make_unique<WorkerStream>(connection, request, options.epochs,
-                                          GrpcBatchStreams(connection, counts));
+    return std::make_unique<WorkerStream>(
+        connection, request, options.epochs,
+        connection->roster() != nullptr
+            ? PoolBatchStreams(connection, options.source)
+            : GrpcBatchStreams(connection, counts));
   };
   auto first = open();
   CROUPIER_ASSIGN_OR_RETURN(const Delivery start, first->Next());

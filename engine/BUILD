@@ -26,6 +26,7 @@ cc_unit_test(
 cc_unit(
     name = "excerpts",
     deps = [
+        ":share",
         ":window_usage",
         "//samples:excerpt",
     ],
@@ -62,6 +63,7 @@ cc_unit(
 cc_unit(
     name = "partition_cache",
     deps = [
+        ":load_meter",
         "//base:thread_pool",
         "//sources:partitioned_source",
     ],
@@ -77,7 +79,10 @@ cc_unit_test(
 
 cc_unit(
     name = "read_ahead",
-    deps = [":partition_cache"],
+    deps = [
+        ":partition_cache",
+        ":share",
+    ],
 )
 
 cc_unit(
@@ -97,6 +102,7 @@ cc_unit(
     name = "stream_plan",
     deps = [
         ":admission",
+        ":share",
         "//order:deal",
         "//sources:changed_order",
     ],
@@ -116,7 +122,10 @@ cc_unit(
 
 cc_unit(
     name = "window_usage",
-    deps = [":partition_cache"],
+    deps = [
+        ":partition_cache",
+        "//sources:order_cache",
+    ],
 )
 
 cc_unit(
@@ -134,4 +143,14 @@ cc_unit(
     deps = [
         ":framer",
     ],
+)
+
+cc_unit(
+    name = "load_meter",
+    deps = ["@conda//:abseil"],
+)
+
+cc_unit(
+    name = "share",
+    deps = ["//order:split_mix"],
 )

@@ -42,10 +42,15 @@ absl::Status CheckBatchBytes(int64_t bytes) {
                    ": lower the batch size");
 }
 
+int64_t WindowRoom(const PartitionCache& cache, int64_t servers) {
+  if (servers == 1) return cache.partition_budget();
+  return std::min(cache.share_budget(), INT64_MAX / servers) * servers;
+}
+
 absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
-                             std::span<const Windows> parts) {
-  const int64_t room = cache.partition_budget();
-  if (SurelyFit(parts, room)) return absl::OkStatus();
+                             std::span<const Windows> parts, int64_t servers) {
+  const int64_t room = WindowRoom(cache, servers);
+  if (SurelyFit(parts, cache.partition_budget())) return absl::OkStatus();
 
   // A partition of one sample is used only once, so it must fit by itself but
   // need not stay in the cache with the rest of its window.
@@ -66,15 +71,23 @@ absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
     needed += std::reduce(costs.begin(), end);
   }
   needed = std::max(needed, largest);
-  if (needed <= room) return absl::OkStatus();
+  const bool each_fits = largest <= cache.partition_budget();
+  if (needed <= room && each_fits) return absl::OkStatus();
 
-  const int64_t budget_mib = CeilDiv(PartitionCache::BudgetFor(needed), kMiB);
+  const int64_t budget_mib = CeilDiv(
+      PartitionCache::BudgetFor(std::max(CeilDiv(needed, servers), largest)),
+      kMiB);
   // Each source of a mixture has at least one partition in the window.
-  const int64_t window = room / largest - (std::ssize(parts) - 1);
+  const int64_t window =
+      each_fits ? room / largest - (std::ssize(parts) - 1) : 0;
   return OverLimit(
       "a window of ", source.DisplayName(), " takes up to ",
-      FormatBytes(needed), ", and the server's cache has ", FormatBytes(room),
-      " for partitions: start the server with --cache ", budget_mib, "MiB",
+      FormatBytes(needed),
+      servers == 1 ? ", and the server's cache has "
+                   : absl::StrCat(", and the caches of the pool's ", servers,
+                                  " servers have "),
+      FormatBytes(room), " for partitions: start ",
+      servers == 1 ? "the" : "each", " server with --cache ", budget_mib, "MiB",
       window > 0 ? absl::StrCat(", or stream with --window ", window)
                  : ", or ingest or link with a lower --partition-samples");
 }

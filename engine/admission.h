@@ -27,8 +27,12 @@ struct Windows {
 // Fails with RESOURCE_EXHAUSTED, naming the flags that would fix it, unless one
 // window of each part always fits in the cache at the same time. The answer is
 // the same for every seed and epoch, so that a job cannot fail later.
+// In a pool of several `servers`, it is the mean share that must fit.
 absl::Status CheckWindowsFit(const PartitionCache& cache, const Source& source,
-                             std::span<const Windows> parts);
+                             std::span<const Windows> parts, int64_t servers);
+
+// Returns the bytes that so many servers with such a cache have for windows.
+int64_t WindowRoom(const PartitionCache& cache, int64_t servers);
 
 }  // namespace croupier
 

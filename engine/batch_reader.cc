@@ -30,6 +30,10 @@ bool ReadsRemoteRows(const StreamPlan& plan) {
   return false;
 }
 
+int64_t PoolSize(const StreamPlan& plan) {
+  return plan.pool ? std::ssize(plan.pool->members) : 1;
+}
+
 int64_t ShareOfJob(const Seat& seat) {
   return kJobFrameBytes / (seat.world_size * seat.workers);
 }
@@ -92,6 +96,7 @@ BatchReader::BatchReader(PartitionCache& cache, WindowUsage& usage,
 void BatchReader::ReadRowsAhead() {
   const Deal& deal = plan_.deal;
   const int64_t rows =
+      PoolSize(plan_) *
       std::clamp<int64_t>(kRowBytesAhead / framer_.mean_bytes(), 1, kRowsAhead);
   const int64_t end = std::min(
       plan_.batches, batches_read_ + 1 + CeilDiv(rows, deal.seat().batch_size));
@@ -122,13 +127,17 @@ absl::StatusOr<BatchFrame> BatchReader::Next(Sink& sink) {
     located = MembersOf(std::move(located), samples_read_, kMostFrameSamples);
   }
   const int64_t size = of_buckets ? Sum(bucket_sizes) : hand.size;
-  CROUPIER_ASSIGN_OR_RETURN(frame.filled,
-                            framer_.Fill(std::move(located), size, sink));
-  samples_read_ += frame.filled.finished;
+  CROUPIER_ASSIGN_OR_RETURN(
+      frame.filled, plan_.pool ? framer_.FillShare(std::move(located), size,
+                                                   sink, frame.indices)
+                               : framer_.Fill(std::move(located), size, sink));
+  for (uint32_t& index : frame.indices) index += samples_read_;
+  samples_read_ += frame.filled.covered;
   bytes_read_ += frame.filled.bytes;
   CROUPIER_RETURN_IF_ERROR(CheckBatchBytes(bytes_read_));
   if (samples_read_ < size) return frame;
   frame.batches = size == 0 ? 1 : samples_read_ / size;
+  frame.batch_samples = size;
   if (of_buckets) {
     frame.bucket_sizes = std::move(bucket_sizes);
     frame.global_real_samples = Sum(BucketSizes(
@@ -152,13 +161,19 @@ Located BatchReader::LocateBuckets(int64_t first, int64_t count,
 std::vector<int64_t> BatchReader::NextPositions(const Hand& hand,
                                                 const Sink& sink) const {
   const Deal& deal = plan_.deal;
-  const int64_t capacity = framer_.Capacity(sink, hand.size);
+  // A member of a pool has only its share of the samples at the positions.
+  const int64_t members = PoolSize(plan_);
+  int64_t capacity = framer_.Capacity(sink, hand.size);
+  if (members > 1 && !framer_.in_pieces())
+    capacity = std::min(capacity * members, kMostFrameSamples);
   const int64_t step = deal.StepOf(batches_read_);
   // The first batch has a frame to itself, so that the trainer starts sooner.
   // The epoch's tail has its own frame too.
   int64_t batches = 1;
-  if (batches_read_ > 0 && bytes_read_ == 0 && step < deal.full_steps()) {
-    const int64_t share = ShareOfJob(deal.seat()) / framer_.mean_bytes();
+  if (batches_read_ > 0 && samples_read_ == 0 && bytes_read_ == 0 &&
+      step < deal.full_steps()) {
+    const int64_t share =
+        members * ShareOfJob(deal.seat()) / framer_.mean_bytes();
     batches =
         std::min({std::max<int64_t>(std::min(capacity, share) / hand.size, 1),
                   CeilDiv(deal.full_steps() - step, deal.seat().workers),

@@ -25,6 +25,9 @@ struct BatchFrame {
   // each of its buckets, and in those of the whole step without padding.
   std::vector<int64_t> bucket_sizes;
   int64_t global_real_samples = 0;
+  // These two are for a pool's stream: see v1::PoolShare.
+  std::vector<uint32_t> indices;
+  int64_t batch_samples = 0;
 };
 
 // Describes the frames that suit a plan, for a sink of a fixed size.

@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engine/partition_cache.h"
+#include "engine/share.h"
 #include "engine/window_usage.h"
 #include "order/cursor.h"
 #include "order/epoch_order.h"
@@ -19,10 +21,14 @@ namespace croupier {
 // cache would be read again for each frame. In its place the cache then holds
 // an excerpt: the samples of the next n-th of the window's positions. That
 // takes an n-th of the memory, and reads the window n times in all.
+//
+// In a pool, only the server's share of a window counts and is kept. A share
+// that outgrows the cache, as when other members are away, is read in excerpts.
 class Excerpts {
  public:
+  // `share` must outlive this object.
   Excerpts(PartitionCache& cache, WindowUsage& usage, SourceView view,
-           const Cursor& start);
+           const Share& share, bool pooled, const Cursor& start);
 
   // Notes that the stream's next frame starts at `position`. Returns whether
   // that frame must come from an excerpt.
@@ -32,21 +38,32 @@ class Excerpts {
   // windows in use.
   int64_t spare_bytes() const;
 
-  // Returns a need for the current excerpt, and adds to `places` the leading
-  // `positions` that lie in it. Call it only after Advance has returned true.
-  // The result refers to `window`.
-  PartitionCache::Need Pick(const Window& window,
-                            std::span<const int64_t> positions,
-                            std::vector<Place>& places);
+  // Adds the current excerpt to `needs`, and returns the places of the leading
+  // `positions` that lie in it, with slots that count from that need. Call it
+  // only after Advance has returned true. The need refers to `window`.
+  std::vector<Place> Pick(const Window& window,
+                          std::span<const int64_t> positions,
+                          std::vector<PartitionCache::Need>& needs);
 
  private:
+  void Enter(const Window& window);
+  // Calls `take` for each sample of the share in the current excerpt, in order,
+  // with its place in the window and its offset from `begin_`.
+  void ForEachSample(const Window& window,
+                     absl::FunctionRef<void(Place, uint32_t)> take) const;
+  Fingerprint Name() const { return order_.Then(begin_).Then(end_); }
+  int64_t Rows() const {
+    return offsets_ ? std::ssize(*offsets_) : end_ - begin_;
+  }
   absl::StatusOr<std::shared_ptr<const Partition>> Make(const Window& window);
 
   PartitionCache& cache_;
   WindowUsage& usage_;
   const SourceView view_;
+  const Share& share_;
+  const bool pooled_;
   const int64_t mean_bytes_;
-  // This fingerprint identifies the epoch's order.
+  // This fingerprint identifies the epoch's order and the share.
   const Fingerprint order_;
 
   int64_t window_ = -1;
@@ -56,6 +73,9 @@ class Excerpts {
   // The current excerpt has the positions [begin_, end_).
   int64_t begin_ = 0;
   int64_t end_ = 0;
+  // Unless the share is whole, this has the offset from `begin_` of each of the
+  // excerpt's rows.
+  std::shared_ptr<const std::vector<uint32_t>> offsets_;
 };
 
 }  // namespace croupier

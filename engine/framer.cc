@@ -49,6 +49,45 @@ int64_t Framer::Capacity(const Sink& sink, int64_t unit) const {
 }
 
 absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
+  return FillWith(std::move(located), sink, [unit](int64_t count) {
+    return count >= unit ? count - count % unit : count;
+  });
+}
+
+absl::StatusOr<Filled> Framer::FillShare(Located located, int64_t unit,
+                                         Sink& sink,
+                                         std::vector<uint32_t>& indices) {
+  const int64_t offered = std::ssize(located.places);
+  indices.clear();
+  for (uint32_t index = 0; index < offered; ++index) {
+    const Place place = located.places[index];
+    if (located.needs[place.slot].elsewhere) continue;
+    located.places[indices.size()] = place;
+    indices.push_back(index);
+  }
+  located.places.resize(indices.size());
+  KeepWithin(INT64_MAX, located);
+  // Returns what a frame covers if it has no more than `count` samples.
+  const auto covered = [&](int64_t count) {
+    const int64_t reach =
+        count < std::ssize(indices) ? indices[count] : offered;
+    return unit > 0 && reach >= unit ? reach - reach % unit : reach;
+  };
+  CROUPIER_ASSIGN_OR_RETURN(
+      Filled filled,
+      FillWith(std::move(located), sink, [&](int64_t count) -> int64_t {
+        const int64_t taken =
+            std::ranges::lower_bound(indices, covered(count)) - indices.begin();
+        // A lone sample may go in pieces, and those must be of the first unit.
+        return taken == 1 && indices[0] >= unit ? 0 : taken;
+      }));
+  filled.covered = covered(filled.finished);
+  indices.resize(filled.started);
+  return filled;
+}
+
+absl::StatusOr<Filled> Framer::FillWith(
+    Located located, Sink& sink, absl::FunctionRef<int64_t(int64_t)> shorten) {
   if (located.places.empty()) return Filled();
   int64_t cost = 0;
   for (const PartitionCache::Need& need : located.needs) cost += need.cost;
@@ -80,15 +119,17 @@ absl::StatusOr<Filled> Framer::Fill(Located located, int64_t unit, Sink& sink) {
 
   Rows rows = {*columns_, pinned.partitions, located.places, located.origins};
   const int64_t target = TargetBytes(sink);
-  int64_t count = piece_offset_ > 0 ? 1 : CountFitting(rows, target);
-  if (count >= unit) count -= count % unit;
+  const int64_t count =
+      piece_offset_ > 0 ? 1 : shorten(CountFitting(rows, target));
+  if (count == 0) return Filled();
   rows.places = rows.places.first(count);
   const Gathered gathered =
       count > 1 ? Gather(rows, may_borrow, sink)
                 : GatherPiece(rows, piece_offset_, target, may_borrow, sink);
   Filled filled = {.started = piece_offset_ > 0 ? 0 : count,
                    .finished = gathered.more ? 0 : count,
-                   .bytes = gathered.bytes};
+                   .bytes = gathered.bytes,
+                   .covered = gathered.more ? 0 : count};
   if (charged) {
     filled.charge =
         cache_.ChargeFrame(gathered.borrowed ? pinned_bytes : gathered.bytes);

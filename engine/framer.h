@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "engine/gather.h"
 #include "engine/partition_cache.h"
@@ -28,6 +29,9 @@ struct Filled {
   int64_t started = 0;
   int64_t finished = 0;
   int64_t bytes = 0;
+  // How many of the offered samples are done with. In a pool this exceeds
+  // `finished` by those that other members send.
+  int64_t covered = 0;
   // Counts the frame against the cache's budget. Keep it until the sink's
   // memory has been freed.
   PartitionCache::Hold charge;
@@ -51,6 +55,8 @@ class Framer {
          std::shared_ptr<const ColumnSet> columns);
 
   int64_t mean_bytes() const { return mean_bytes_; }
+  // Returns whether a sample is on its way out in pieces.
+  bool in_pieces() const { return piece_offset_ > 0; }
 
   // Returns about how many samples the next frame holds in `sink`, but at least
   // one. A sink of a fixed size may take a whole `unit` of small samples where
@@ -63,7 +69,17 @@ class Framer {
   // disk.
   absl::StatusOr<Filled> Fill(Located located, int64_t unit, Sink& sink);
 
+  // Like Fill, but puts in only the samples that are not elsewhere, and sets
+  // `indices` to where those that start in the frame are in `located`. What the
+  // frame covers, with the other members' samples, is a multiple of `unit` if
+  // that much fits.
+  absl::StatusOr<Filled> FillShare(Located located, int64_t unit, Sink& sink,
+                                   std::vector<uint32_t>& indices);
+
  private:
+  // `shorten` is given how many samples fit, and returns how many to take.
+  absl::StatusOr<Filled> FillWith(Located located, Sink& sink,
+                                  absl::FunctionRef<int64_t(int64_t)> shorten);
   int64_t TargetBytes(const Sink& sink) const;
 
   PartitionCache& cache_;

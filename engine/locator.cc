@@ -16,6 +16,10 @@ constexpr int64_t kLeastExcerptedBytes = 256 * kKiB;
 // Each row that is read by itself is an entry of the cache.
 constexpr size_t kMostRowsInFrame = 4096;
 
+PartitionCache::Need Elsewhere(const SourceView& view, int64_t partition) {
+  return {.view = &view, .partition = partition, .elsewhere = true};
+}
+
 }  // namespace
 
 Locator::Locator(PartitionCache& cache, WindowUsage& usage,
@@ -80,10 +84,8 @@ std::vector<Place> Locator::LocateDraws(
   Lane& lane = LaneAt(part, draws[0]);
   if (Advance(part, lane, draws[0] - lane.pass.first_draw, read_ahead)) {
     for (int64_t& draw : draws) draw -= lane.pass.first_draw;
-    std::vector<Place> places;
-    needs.push_back(lane.reading->excerpts.Pick(lane.walker.WindowAt(draws[0]),
-                                                draws, places));
-    return places;
+    return lane.reading->excerpts.Pick(lane.walker.WindowAt(draws[0]), draws,
+                                       needs);
   }
   Picks picks;
   PickInPass(part, draws, picks);
@@ -106,8 +108,12 @@ std::vector<Place> Locator::LocateDraws(
       picks.places.push_back(
           {static_cast<uint32_t>(more.partitions[slot]), row});
   }
+  const SourceView& view = (*plan_.views)[part];
+  const Share& share = (*plan_.shares)[part];
   for (const int64_t partition : picks.partitions)
-    needs.push_back(PartitionCache::NeedOf((*plan_.views)[part], partition));
+    needs.push_back(share.Has(partition)
+                        ? PartitionCache::NeedOf(view, partition)
+                        : Elsewhere(view, partition));
   return std::move(picks.places);
 }
 
@@ -117,10 +123,13 @@ std::vector<Place> Locator::LocateRows(
   Picks picks;
   PickInPass(part, draws.first(std::min(draws.size(), kMostRowsInFrame)),
              picks);
+  const SourceView& view = (*plan_.views)[part];
   for (uint32_t i = 0; i < picks.places.size(); ++i) {
     const auto [slot, row] = std::exchange(picks.places[i], {i, 0});
-    needs.push_back(
-        cache_.NeedOfRow((*plan_.views)[part], picks.partitions[slot], row));
+    const int64_t partition = picks.partitions[slot];
+    needs.push_back((*plan_.shares)[part].Has(partition)
+                        ? cache_.NeedOfRow(view, partition, row)
+                        : Elsewhere(view, partition));
   }
   return std::move(picks.places);
 }
@@ -132,6 +141,7 @@ void Locator::ReadRowsAhead(std::span<const int64_t> positions) {
     if (!plan_.by_row[part] || draws[part].numbers.empty()) continue;
     std::vector<PartitionCache::Need> needs;
     LocateRows(part, draws[part].numbers, needs);
+    std::erase_if(needs, [](const auto& need) { return need.elsewhere; });
     cache_.ReadAhead(needs);
   }
 }
@@ -148,9 +158,11 @@ bool Locator::Advance(int part, Lane& lane, int64_t position, bool read_ahead) {
                             ? end_
                             : plan_.order.interleave().CountBefore(part, end_) -
                                   lane.pass.first_draw;
+    const Share& share = (*plan_.shares)[part];
     lane.reading = std::make_unique<WindowReading>(
-        Excerpts(cache_, usage_, view, plan_.order.NameOf(part, lane.pass)),
-        ReadAhead(cache_, view, end));
+        Excerpts(cache_, usage_, view, share, plan_.pool.has_value(),
+                 plan_.order.NameOf(part, lane.pass)),
+        ReadAhead(cache_, view, share, end));
   }
   if (lane.reading->excerpts.Advance(window, position)) return true;
   if (read_ahead)

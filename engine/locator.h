@@ -29,6 +29,7 @@ class Locator {
 
   // Returns where the samples at the leading `positions` are: all of them,
   // unless an excerpt ends among them. The result is valid until the next call.
+  // In a pool it has the samples of other members too, whose needs say so.
   Located Locate(std::vector<int64_t> positions, bool read_ahead,
                  const Helpers& helpers = {});
 

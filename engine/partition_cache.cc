@@ -30,6 +30,15 @@ Fingerprint IdOf(const SourceView& view) {
                 : view.columns->id();
 }
 
+template <typename Read>
+absl::StatusOr<std::shared_ptr<const Partition>> Metered(LoadMeter& meter,
+                                                         Read read) {
+  meter.Start();
+  auto partition = read();
+  meter.Finish(partition.ok() ? (*partition)->bytes : 0);
+  return partition;
+}
+
 template <typename Release>
 PartitionCache::Hold MakeHold(Release release) {
   return {nullptr, [release = std::move(release)](const void*) { release(); }};
@@ -60,8 +69,8 @@ PartitionCache::~PartitionCache() = default;
 
 PartitionCache::Stats PartitionCache::stats() const {
   absl::MutexLock lock(mutex_);
-  return {partition_bytes_ + frame_bytes_, frame_bytes_, loads_, hits_,
-          misses_};
+  return {partition_bytes_ + frame_bytes_, frame_bytes_, loads_.Read().started,
+          hits_, misses_};
 }
 
 int64_t PartitionCache::Cost(const SourceView& view, int64_t partition) {
@@ -83,8 +92,9 @@ PartitionCache::Need PartitionCache::NeedOfRow(const SourceView& view,
                                view.source->Size(partition),
           Fingerprint().Then(view.source->Start(partition) + row),
           [this, view, partition, row] {
-            ++loads_;
-            return view.source->ReadRow(*view.columns, partition, row);
+            return Metered(loads_, [&] {
+              return view.source->ReadRow(*view.columns, partition, row);
+            });
           },
           // The system's own cache has the rows of a file on a disk.
           !IsRemote(view) ||
@@ -112,8 +122,8 @@ PartitionCache::Wanted PartitionCache::Want(const SourceView& view,
 PartitionCache::Load PartitionCache::LoadOf(const SourceView& view,
                                             int64_t partition) {
   return [this, view, partition] {
-    ++loads_;
-    return view.source->Read(*view.columns, partition);
+    return Metered(loads_,
+                   [&] { return view.source->Read(*view.columns, partition); });
   };
 }
 

@@ -3,7 +3,6 @@
 #ifndef CROUPIER_ENGINE_PARTITION_CACHE_H_
 #define CROUPIER_ENGINE_PARTITION_CACHE_H_
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -19,6 +18,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "base/thread_pool.h"
+#include "engine/load_meter.h"
 #include "samples/partition.h"
 #include "sources/partitioned_source.h"
 
@@ -62,6 +62,9 @@ class PartitionCache {
     Load make;
     // Whether it is unlikely to be wanted again after this frame.
     bool once = false;
+    // Whether another member of a pool sends these samples. Such a need must
+    // not be given to the cache.
+    bool elsewhere = false;
   };
 
   struct Stats {
@@ -81,9 +84,13 @@ class PartitionCache {
   // Frames should keep within frame_budget(), and partitions get the rest.
   int64_t frame_budget() const { return budget_ / 4; }
   int64_t partition_budget() const { return budget_ - frame_budget(); }
+  // In a pool, the shares of a window differ by chance. One that has the cache
+  // to itself may therefore take some of the frames' part too.
+  int64_t share_budget() const { return budget_ - frame_budget() / 2; }
   // Returns a budget whose partition_budget() is at least `bytes`.
   static int64_t BudgetFor(int64_t bytes) { return bytes + bytes / 3 + 1; }
   Stats stats() const;
+  LoadMeter::Reading loads() const { return loads_.Read(); }
 
   // Returns the bytes that a partition counts for against the budget, until it
   // has been read and its size is known.
@@ -161,7 +168,7 @@ class PartitionCache {
 
   const int64_t budget_;
 
-  std::atomic<int64_t> loads_ = 0;
+  LoadMeter loads_;
 
   mutable absl::Mutex mutex_;
   absl::CondVar changed_;

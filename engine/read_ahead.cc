@@ -23,10 +23,12 @@ void ReadAhead::Advance(const EpochOrder& order, const Window& window,
     next_.clear();
     int64_t beside = cache_.partition_budget();
     for (int64_t partition : window.partitions()) {
-      beside -= PartitionCache::Cost(view_, partition);
+      if (share_.Has(partition))
+        beside -= PartitionCache::Cost(view_, partition);
     }
     room = std::min(room, beside);
     for (int64_t partition : order.PartitionsAfter(window_)) {
+      if (!share_.Has(partition)) continue;
       room -= PartitionCache::Cost(view_, partition);
       if (room >= 0) next_.push_back(partition);
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/partition_cache.h"
+#include "engine/share.h"
 #include "order/epoch_order.h"
 
 namespace croupier {
@@ -15,9 +16,11 @@ namespace croupier {
 class ReadAhead {
  public:
   // The stream needs no position from `end` on. If `end` is past the epoch's
-  // end, the next epoch's first window is read ahead too.
-  ReadAhead(PartitionCache& cache, SourceView view, int64_t end)
-      : cache_(cache), view_(std::move(view)), end_(end) {}
+  // end, the next epoch's first window is read ahead too. `share` must outlive
+  // this object.
+  ReadAhead(PartitionCache& cache, SourceView view, const Share& share,
+            int64_t end)
+      : cache_(cache), view_(std::move(view)), share_(share), end_(end) {}
 
   // Notes that the stream has reached `position`, which is in `window`, and
   // starts the reads that are due. They may take up to `room` bytes.
@@ -27,6 +30,7 @@ class ReadAhead {
  private:
   PartitionCache& cache_;
   const SourceView view_;
+  const Share& share_;
   const int64_t end_;
 
   int64_t window_ = -1;

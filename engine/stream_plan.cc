@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/status.h"
@@ -44,7 +45,8 @@ absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
                                       std::shared_ptr<const Source> source,
                                       std::shared_ptr<const ColumnSet> columns,
                                       const Deal& deal, int64_t batches,
-                                      int64_t first_epoch) {
+                                      int64_t first_epoch,
+                                      std::optional<Membership> pool) {
   const Seat& seat = deal.seat();
   const int64_t length = deal.start().length;
   if (source->schema().buckets() &&
@@ -72,17 +74,28 @@ absl::StatusOr<StreamPlan> PlanStream(const PartitionCache& cache,
                                 : ColumnsOf(*part.source, columns->schema())});
         return made;
       });
+  const Membership place = pool.value_or(Membership());
+  auto shares = orders.Shared<std::vector<Share>>(
+      absl::StrCat("shares ", source->id(), " ", order.parts().size(), " ",
+                   place.own, " ", absl::StrJoin(place.members, " ")),
+      [&] {
+        std::vector<Share> made;
+        for (const SourceOrder::Part& part : order.parts())
+          made.emplace_back(place.own, place.members, part.source->name());
+        return made;
+      });
   std::vector<Windows> windows;
   std::vector<bool> by_row;
   for (const SourceOrder::Part& part : order.parts()) {
     const Windows own = {(*views)[by_row.size()], part.layout, part.shuffle};
-    by_row.push_back(ReadsByRow(own, cache.partition_budget()));
+    by_row.push_back(ReadsByRow(own, WindowRoom(cache, place.full_size)));
     if (!by_row.back()) windows.push_back(own);
   }
-  CROUPIER_RETURN_IF_ERROR(CheckWindowsFit(cache, *source, windows));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckWindowsFit(cache, *source, windows, place.full_size));
   return StreamPlan{std::move(source), std::move(columns), deal,
                     batches,           std::move(order),   std::move(views),
-                    std::move(by_row)};
+                    std::move(by_row), std::move(pool),    std::move(shares)};
 }
 
 }  // namespace croupier

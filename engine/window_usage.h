@@ -9,6 +9,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "engine/partition_cache.h"
+#include "sources/order_cache.h"
 
 namespace croupier {
 
@@ -35,7 +36,11 @@ class WindowUsage {
 
   Total Count();
 
+  // Keeps what the streams in a window have worked out about it.
+  OrderCache& derived() { return derived_; }
+
  private:
+  OrderCache derived_;
   absl::Mutex mutex_;
   absl::flat_hash_map<Fingerprint, std::weak_ptr<Claim>> claims_
       ABSL_GUARDED_BY(mutex_);

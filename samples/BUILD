@@ -109,3 +109,8 @@ cc_unit(
     name = "watch",
     deps = ["//base:status"],
 )
+
+cc_unit(
+    name = "shares",
+    deps = [":block"],
+)

@@ -160,6 +160,11 @@ class Service final : public Services, v1::Croupier::CallbackService {
           response->set_open_streams(backend_.streams.used());
           response->set_read_only(store_.read_only());
           response->add_features(kCurationFeature);
+          response->set_server_id(planner_.server_id());
+          const LoadMeter::Reading loads = cache_.loads();
+          response->set_loaded_bytes(loads.bytes);
+          response->set_busiest_second_bytes(loads.busiest_second_bytes);
+          response->set_loads_under_way(loads.under_way);
           const SegmentHost::Stats shared = segments_.stats();
           response->set_shared_streams(shared.streams);
           response->set_shared_memory_bytes(shared.bytes);

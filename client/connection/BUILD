@@ -17,13 +17,17 @@ cc_unit_test(
 
 cc_unit(
     name = "call",
-    deps = ["@conda//:protobuf"],
+    deps = [
+        "@conda//:abseil",
+        "@conda//:protobuf",
+    ],
 )
 
 cc_unit(
     name = "channels",
     pch = "grpc",
     deps = [
+        ":addresses",
         ":call",
         "@conda//:grpc",
     ],
@@ -36,6 +40,7 @@ cc_unit(
     deps = [
         ":addresses",
         ":local_server",
+        ":roster",
         ":segment_pool",
         ":transport",
         "//client:options",
@@ -63,6 +68,7 @@ cc_unit(
     name = "grpc_call",
     pch = "grpc",
     deps = [
+        ":addresses",
         ":call",
         ":peers",
         "//base:grpc_status",
@@ -119,5 +125,13 @@ cc_unit(
         "//base:text",
         "//base:version",
         "//client:interrupt",
+    ],
+)
+
+cc_unit(
+    name = "roster",
+    deps = [
+        ":addresses",
+        "//client:options",
     ],
 )

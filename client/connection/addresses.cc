@@ -4,6 +4,8 @@
 #include <netdb.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -29,6 +31,23 @@ std::string HostOf(std::string_view address) {
   address = address.substr(0, address.rfind(':'));
   return std::string(absl::StripSuffix(absl::StripPrefix(address, "["), "]"));
 }
+
+std::vector<std::string> AskDns(const std::string& name) {
+  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(name.c_str(), nullptr, &hints, &found) != 0) return {};
+  std::set<std::string> ips;
+  for (const addrinfo* at = found; at != nullptr; at = at->ai_next) {
+    std::array<char, NI_MAXHOST> ip = {};
+    if (getnameinfo(at->ai_addr, at->ai_addrlen, ip.data(), ip.size(), nullptr,
+                    0, NI_NUMERICHOST) == 0)
+      ips.insert(ip.data());
+  }
+  freeaddrinfo(found);
+  return {ips.begin(), ips.end()};
+}
+
+std::atomic<NameLookup> dns = AskDns;
 
 }  // namespace
 
@@ -62,22 +81,51 @@ bool IsLocal(std::string_view address) {
           inet_pton(AF_INET, host.c_str(), &ip) == 1);
 }
 
-int64_t CountServers(std::string_view address) {
-  if (IsUnix(address)) return 1;
-  if (IsGrpcList(address)) return std::ranges::count(address, ',') + 1;
-  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (getaddrinfo(HostOf(address).c_str(), nullptr, &hints, &found) != 0)
-    return 1;
-  // One server may have an address of each family.
-  std::set<std::string> v4;
-  std::set<std::string> v6;
-  for (const addrinfo* at = found; at != nullptr; at = at->ai_next) {
-    (at->ai_family == AF_INET ? v4 : v6)
-        .emplace(reinterpret_cast<const char*>(at->ai_addr), at->ai_addrlen);
+bool IsName(std::string_view address) {
+  const std::string host = HostOf(address);
+  in6_addr ip = {};
+  return !IsUnix(address) && !IsGrpcList(address) &&
+         inet_pton(AF_INET, host.c_str(), &ip) != 1 &&
+         inet_pton(AF_INET6, host.c_str(), &ip) != 1;
+}
+
+std::vector<Endpoint> Resolve(std::string_view address) {
+  std::vector<Endpoint> servers;
+  if (IsGrpcList(address)) {
+    for (const std::string_view one :
+         absl::StrSplit(address.substr(address.find(':') + 1), ','))
+      servers.push_back({std::string(one)});
+    return servers;
   }
-  freeaddrinfo(found);
-  return std::max(std::ssize(v4), std::ssize(v6));
+  if (!IsName(address)) return {{std::string(address)}};
+  const std::string name = HostOf(address);
+  address = absl::StripPrefix(address, "dns:///");
+  // gRPC gives the same port to a name that has none.
+  const std::string_view port =
+      address == name ? ":443" : address.substr(address.rfind(':'));
+  for (const std::string& ip : dns.load()(name)) {
+    servers.push_back({absl::StrContains(ip, ':')
+                           ? absl::StrCat("[", ip, "]", port)
+                           : absl::StrCat(ip, port),
+                       name});
+  }
+  return servers;
+}
+
+void ReplaceDns(NameLookup lookup) {
+  dns = lookup != nullptr ? lookup : AskDns;
+}
+
+int64_t CountServers(const std::vector<Endpoint>& resolved) {
+  // One server may have an address of each family.
+  const int64_t v6 = std::ranges::count_if(
+      resolved,
+      [](const Endpoint& server) { return server.address.starts_with('['); });
+  return std::max({int64_t{1}, v6, std::ssize(resolved) - v6});
+}
+
+int64_t CountServers(std::string_view address) {
+  return CountServers(Resolve(address));
 }
 
 }  // namespace croupier

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "google/protobuf/message_lite.h"
 
 namespace croupier {
@@ -35,8 +36,14 @@ class Call {
   // Starts a Read, unless an earlier poll has, and returns its result if that
   // is known. After nullopt, the next call must be a Read or a poll of the same
   // `response`, which must outlive this call.
-  virtual std::optional<bool> PollRead(
-      google::protobuf::MessageLite& response) = 0;
+  std::optional<bool> PollRead(google::protobuf::MessageLite& response) {
+    return ReadWithin(response, absl::ZeroDuration());
+  }
+  // Like PollRead, but waits up to `limit` for the result.
+  virtual std::optional<bool> ReadWithin(
+      google::protobuf::MessageLite& response, absl::Duration limit) = 0;
+  // Like WriteLast, but does not wait. The next call must be ReadWithin.
+  virtual void StartWriteLast(const google::protobuf::MessageLite& request) = 0;
   // Writes a call's last request.
   virtual bool WriteLast(const google::protobuf::MessageLite& request) = 0;
   virtual absl::Status Finish() = 0;

@@ -56,14 +56,34 @@ const std::shared_ptr<grpc::Channel>& Channels::Pick(int lookahead,
   return channels[turn];
 }
 
+const std::shared_ptr<grpc::Channel>& Channels::To(const Endpoint& member,
+                                                   int lookahead) {
+  const absl::Time now = absl::Now();
+  // A channel would otherwise go on calling an address that DNS has dropped.
+  std::erase_if(members_, [&](const auto& entry) {
+    return now - entry.second.used > absl::Minutes(1) &&
+           !IsReady(entry.second.channel);
+  });
+  auto& [channel, used] = members_[{member.address, lookahead}];
+  if (!channel) channel = connect_member_(member, lookahead);
+  used = now;
+  return channel;
+}
+
 absl::Time Channels::Close() {
   bool connecting = false;
+  for (const auto& [key, member] : members_)
+    connecting |= !IsReady(member.channel);
+  members_.clear();
   for (const auto& [lookahead, set] : sets_)
     connecting |= !std::ranges::all_of(set.channels, IsReady);
   sets_.clear();
   return absl::Now() + absl::Milliseconds(connecting ? kLongestAttemptMs : 0);
 }
 
-void Channels::Abandon() { absl::IgnoreLeak(new auto(std::move(sets_))); }
+void Channels::Abandon() {
+  absl::IgnoreLeak(new auto(std::move(sets_)));
+  absl::IgnoreLeak(new auto(std::move(members_)));
+}
 
 }  // namespace croupier

@@ -4,10 +4,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "client/connection/addresses.h"
 #include "client/connection/call.h"
 
 namespace grpc {
@@ -35,7 +37,17 @@ class Channels {
   // Returns a new channel for each address, in the user's order.
   using Connect = std::function<Set(int lookahead)>;
 
-  explicit Channels(Connect connect) : connect_(std::move(connect)) {}
+  // Returns a new channel to one member of a pool.
+  using ConnectMember = std::function<std::shared_ptr<grpc::Channel>(
+      const Endpoint& member, int lookahead)>;
+
+  Channels(Connect connect, ConnectMember connect_member)
+      : connect_(std::move(connect)),
+        connect_member_(std::move(connect_member)) {}
+
+  // Returns the channel to one member of a pool, and makes it on first use.
+  const std::shared_ptr<grpc::Channel>& To(const Endpoint& member,
+                                           int lookahead);
 
   // Returns the channel for a call, and makes its set on first use.
   const std::shared_ptr<grpc::Channel>& Pick(int lookahead, Route route);
@@ -58,8 +70,16 @@ class Channels {
     absl::Time hurried;
   };
 
+  struct MemberChannel {
+    std::shared_ptr<grpc::Channel> channel;
+    absl::Time used;
+  };
+
   const Connect connect_;
+  const ConnectMember connect_member_;
   std::map<int, OpenSet> sets_;
+  // The key has the address and the lookahead.
+  std::map<std::pair<std::string, int>, MemberChannel> members_;
 };
 
 }  // namespace croupier

@@ -20,6 +20,15 @@ namespace {
 // cache.
 constexpr int64_t kJobLookahead = 64 * kMiB;
 constexpr int64_t kLeastLookahead = kMiB;
+// Each of a pool's calls carries only a share of its stream.
+constexpr int kMemberLookaheadDivisor = 4;
+
+int LookaheadFor(int64_t streams) {
+  int lookahead = Channels::kFullLookahead;
+  while (lookahead > kLeastLookahead && lookahead * streams > kJobLookahead)
+    lookahead /= 2;
+  return lookahead;
+}
 
 int Milliseconds(absl::Duration duration, int least, int most) {
   return static_cast<int>(
@@ -27,12 +36,14 @@ int Milliseconds(absl::Duration duration, int least, int most) {
 }
 
 grpc::ChannelArguments MakeArguments(const ClientOptions& options,
-                                     int lookahead) {
+                                     const std::string& name, int lookahead) {
   grpc::ChannelArguments arguments;
   arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   if (!options.credentials.tls_server_name.empty()) {
     arguments.SetSslTargetNameOverride(options.credentials.tls_server_name);
+  } else if (!name.empty()) {
+    arguments.SetSslTargetNameOverride(name);
   }
   // A proxy meant for downloads should not carry the training data.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -83,6 +94,7 @@ Connection::Connection(const ClientOptions& options) : options_(options) {
   if (options_.server.empty()) options_.server = "127.0.0.1:7451";
   fault_ = FindServers();
   fault_.Update(ChooseTransport());
+  fault_.Update(ChoosePool());
 }
 
 absl::Status Connection::FindServers() {
@@ -108,6 +120,19 @@ absl::Status Connection::ChooseTransport() {
     return Invalid("CROUPIER_TRANSPORT is ", Quote(name),
                    ": give auto or grpc");
   segments_ = std::make_unique<SegmentPool>();
+  return absl::OkStatus();
+}
+
+absl::Status Connection::ChoosePool() {
+  std::string setting;
+  if (!options_.pool) FillFrom("CROUPIER_POOL", setting);
+  if (!setting.empty() && setting != "0" && setting != "1")
+    return Invalid("CROUPIER_POOL is ", Quote(setting), ": give 0 or 1");
+  if (!fault_.ok() || !options_.pool.value_or(setting == "1"))
+    return absl::OkStatus();
+  // A lone server has every share, and may as well use shared memory.
+  if (several() || IsName(addresses_[0]) || Resolve(addresses_[0]).size() > 1)
+    roster_ = std::make_unique<Roster>(addresses_);
   return absl::OkStatus();
 }
 
@@ -139,35 +164,42 @@ Connection::~Connection() { Transport::Get().Disconnect(channels_); }
 
 std::unique_ptr<Call> Connection::Start(std::string_view method, Route route,
                                         absl::Duration timeout) {
-  return Start(Channels::kFullLookahead, method, route, timeout);
+  return Start(Channels::kFullLookahead, {method, route, timeout});
 }
 
 std::unique_ptr<Call> Connection::StartStream(Route route, int64_t streams) {
-  int lookahead = Channels::kFullLookahead;
-  while (lookahead > kLeastLookahead && lookahead * streams > kJobLookahead)
-    lookahead /= 2;
-  return Start(lookahead, "Stream", route, absl::InfiniteDuration());
+  return Start(LookaheadFor(streams), {"Stream", route});
 }
 
-std::unique_ptr<Call> Connection::Start(int lookahead, std::string_view method,
-                                        Route route, absl::Duration timeout) {
+std::unique_ptr<Call> Connection::StartAt(const Endpoint& member,
+                                          std::string_view method,
+                                          int64_t streams) {
+  return Start(LookaheadFor(streams) / kMemberLookaheadDivisor,
+               {.method = method, .member = &member});
+}
+
+std::unique_ptr<Call> Connection::Start(int lookahead, const CallSpec& spec) {
   const absl::Status ready = fault_.ok() && local_ ? local_->Start() : fault_;
   if (!ready.ok()) return std::make_unique<GrpcCall>(ready);
-  return Transport::Get().Start(channels_, secrets_, lookahead,
-                                {method, route, timeout}, answered_);
+  return Transport::Get().Start(channels_, secrets_, lookahead, spec,
+                                answered_);
+}
+
+std::shared_ptr<grpc::Channel> Connection::Connect(const Endpoint& server,
+                                                   int lookahead) const {
+  const auto& [ca, certificates, key] = secrets_.tls();
+  return grpc::CreateCustomChannel(
+      server.address,
+      ca.empty() ? grpc::InsecureChannelCredentials()
+                 : grpc::SslCredentials({ca, key, certificates}),
+      MakeArguments(options_, server.name, lookahead));
 }
 
 Channels::Set Connection::Connect(int lookahead) const {
-  const auto& [ca, certificates, key] = secrets_.tls();
-  const auto credentials = ca.empty()
-                               ? grpc::InsecureChannelCredentials()
-                               : grpc::SslCredentials({ca, key, certificates});
   Channels::Set channels;
   channels.reserve(addresses_.size());
-  for (const std::string& address : addresses_) {
-    channels.push_back(grpc::CreateCustomChannel(
-        address, credentials, MakeArguments(options_, lookahead)));
-  }
+  for (const std::string& address : addresses_)
+    channels.push_back(Connect({address}, lookahead));
   return channels;
 }
 

@@ -11,11 +11,14 @@
 #include "client/connection/client_secrets.h"
 #include "client/connection/local_server.h"
 #include "client/connection/peers.h"
+#include "client/connection/roster.h"
 #include "client/connection/segment_pool.h"
 #include "client/options.h"
 #include "proto/croupier.pb.h"
 
 namespace croupier {
+
+struct CallSpec;
 
 // A client's connection to its servers. It connects, and connects again, when a
 // call needs it. Thread-safe.
@@ -30,6 +33,13 @@ class Connection {
       absl::Duration timeout = absl::InfiniteDuration());
   // Starts a Stream call for a job that has `streams` of them in all.
   std::unique_ptr<Call> StartStream(Route route, int64_t streams);
+
+  // Starts a call to one member of the pool, for such a job.
+  std::unique_ptr<Call> StartAt(const Endpoint& member, std::string_view method,
+                                int64_t streams);
+
+  // Returns the pool's servers, or null if the streams use no pool.
+  Roster* roster() { return roster_.get(); }
 
   // Returns the segments for this connection's streams, or null if shared
   // memory is turned off.
@@ -52,12 +62,14 @@ class Connection {
   std::string_view Advice() const;
 
  private:
-  std::unique_ptr<Call> Start(int lookahead, std::string_view method,
-                              Route route, absl::Duration timeout);
+  std::unique_ptr<Call> Start(int lookahead, const CallSpec& spec);
   absl::Status FindServers();
   absl::Status ReadCredentials();
   absl::Status ChooseTransport();
+  absl::Status ChoosePool();
   Channels::Set Connect(int lookahead) const;
+  std::shared_ptr<grpc::Channel> Connect(const Endpoint& server,
+                                         int lookahead) const;
 
   ClientOptions options_;
   // If the options are wrong, this says how, and every call fails with it.
@@ -67,7 +79,11 @@ class Connection {
   ClientSecrets secrets_;
   Peers answered_;
   std::unique_ptr<SegmentPool> segments_;
-  Channels channels_{[this](int lookahead) { return Connect(lookahead); }};
+  std::unique_ptr<Roster> roster_;
+  Channels channels_{[this](int lookahead) { return Connect(lookahead); },
+                     [this](const Endpoint& member, int lookahead) {
+                       return Connect(member, lookahead);
+                     }};
 };
 
 }  // namespace croupier

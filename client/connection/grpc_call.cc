@@ -87,6 +87,8 @@ struct GrpcCall::Wire {
   grpc::Status status;
   bool busy = false;
   bool finishing = false;
+  // Whether the operation in flight is that of StartWriteLast.
+  bool writing = false;
 };
 
 GrpcCall::GrpcCall(const std::shared_ptr<grpc::Channel>& channel,
@@ -121,18 +123,33 @@ bool GrpcCall::WriteLast(const MessageLite& request) {
 
 bool GrpcCall::Read(MessageLite& response) {
   const bool ok = Do([&](Wire& wire) { wire.stream->Read(&response, &wire); });
-  if (ok && answered_ != nullptr) {
-    absl::MutexLock lock(cancel_mutex_);
-    if (wire_) std::exchange(answered_, nullptr)->Add(wire_->context.peer());
-  }
+  if (ok) NoteAnswer();
   return ok;
 }
 
-std::optional<bool> GrpcCall::PollRead(MessageLite& response) {
+void GrpcCall::NoteAnswer() {
+  if (answered_ == nullptr) return;
+  absl::MutexLock lock(cancel_mutex_);
+  if (wire_) std::exchange(answered_, nullptr)->Add(wire_->context.peer());
+}
+
+void GrpcCall::StartWriteLast(const MessageLite& request) {
+  absl::MutexLock lock(mutex_);
+  if (!wire_) return;
+  wire_->stream->WriteLast(request, {}, wire_.get());
+  wire_->busy = wire_->writing = true;
+}
+
+std::optional<bool> GrpcCall::ReadWithin(MessageLite& response,
+                                         absl::Duration limit) {
   absl::MutexLock lock(mutex_);
   if (!wire_) return false;
+  if (wire_->writing && !wire_->Wait(limit).has_value()) return std::nullopt;
+  wire_->writing = false;
   if (!wire_->busy) wire_->stream->Read(&response, wire_.get());
-  return wire_->Wait(absl::ZeroDuration());
+  const std::optional<bool> ok = wire_->Wait(limit);
+  if (ok == true) NoteAnswer();
+  return ok;
 }
 
 absl::Status GrpcCall::Finish() {

@@ -7,6 +7,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
+#include "client/connection/addresses.h"
 #include "client/connection/call.h"
 #include "client/connection/peers.h"
 
@@ -24,6 +25,8 @@ struct CallSpec {
   absl::Duration timeout = absl::InfiniteDuration();
   // The bearer token, which is empty if there is none.
   std::string_view token;
+  // If this is set, the call goes to this member of a pool, whatever its route.
+  const Endpoint* member = nullptr;
 };
 
 // On the wire every kind of call is a stream each way, so one class serves all,
@@ -41,8 +44,9 @@ class GrpcCall : public Call {
 
   bool Write(const google::protobuf::MessageLite& request) override;
   bool Read(google::protobuf::MessageLite& response) override;
-  std::optional<bool> PollRead(
-      google::protobuf::MessageLite& response) override;
+  std::optional<bool> ReadWithin(google::protobuf::MessageLite& response,
+                                 absl::Duration limit) override;
+  void StartWriteLast(const google::protobuf::MessageLite& request) override;
   bool WriteLast(const google::protobuf::MessageLite& request) override;
   absl::Status Finish() override;
   void Cancel() override;
@@ -56,6 +60,8 @@ class GrpcCall : public Call {
 
   // Starts an operation, and waits for it.
   bool Do(absl::FunctionRef<void(Wire&)> start);
+
+  void NoteAnswer();
 
   // This is null once the server has been added to it.
   Peers* answered_ = nullptr;

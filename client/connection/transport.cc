@@ -74,7 +74,10 @@ std::unique_ptr<Call> Transport::Start(Channels& channels,
   spec.token = secrets.token();
   channels_.insert(&channels);
   auto call = std::make_unique<TrackedCall>(
-      *this, channels.Pick(lookahead, spec.route), spec, answered);
+      *this,
+      spec.member != nullptr ? channels.To(*spec.member, lookahead)
+                             : channels.Pick(lookahead, spec.route),
+      spec, answered);
   calls_.insert(call.get());
   return call;
 }

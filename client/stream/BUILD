@@ -67,3 +67,36 @@ cc_unit_test(
     name = "worker_stream_test",
     deps = [":worker_stream"],
 )
+
+cc_unit(
+    name = "laggards",
+    deps = [":member_calls"],
+)
+
+cc_unit(
+    name = "member_calls",
+    deps = [
+        "//client/connection",
+        "//samples:pieces",
+        "//samples:shares",
+    ],
+)
+
+cc_unit(
+    name = "pool_batch_stream",
+    deps = [
+        ":batch_stream",
+        ":laggards",
+        ":pool_members",
+        "//base:names",
+        "//order:request",
+    ],
+)
+
+cc_unit(
+    name = "pool_members",
+    deps = [
+        ":member_calls",
+        "//order:cursor",
+    ],
+)

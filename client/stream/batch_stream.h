@@ -44,6 +44,12 @@ class BatchStream {
   // Makes Open and Next fail, also while they wait. It is the only method that
   // another thread may call.
   virtual void Cancel() = 0;
+
+ protected:
+  // Returns the batches that `frame` completes, with any buckets that it lists.
+  static absl::StatusOr<Read> Completed(std::shared_ptr<const Block> block,
+                                        int64_t step,
+                                        const v1::StreamResponse& frame);
 };
 
 // Returns a new stream to a server that `route` chooses, for a job that has

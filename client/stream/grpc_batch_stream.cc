@@ -15,22 +15,6 @@
 namespace croupier {
 namespace {
 
-// Returns the batches that `frame` completes, with any buckets that it lists.
-absl::StatusOr<BatchStream::Read> Completed(std::shared_ptr<const Block> block,
-                                            const v1::StreamResponse& frame) {
-  if (!block->schema->buckets()) return {{std::move(block), frame.step()}};
-  auto of_buckets = std::make_shared<Block>(*block);
-  std::vector<int64_t>& offsets = of_buckets->bucket_offsets = {0};
-  for (const int64_t size : frame.bucket_sizes()) {
-    if (size < 1 || size > block->batch_size) break;
-    offsets.push_back(offsets.back() + size);
-  }
-  if (offsets.back() != block->batch_size || block->batches != 1)
-    return absl::DataLossError("the server's buckets do not fit its batch");
-  of_buckets->global_real_samples = frame.global_real_samples();
-  return {{std::move(of_buckets), frame.step()}};
-}
-
 class GrpcBatchStream final : public BatchStream {
  public:
   GrpcBatchStream(std::unique_ptr<Call> call, std::shared_ptr<BufferPool> pool,
@@ -61,7 +45,8 @@ class GrpcBatchStream final : public BatchStream {
         CROUPIER_ASSIGN_OR_RETURN(SharedFrames::Frame taken,
                                   TakeShared(schema, samples.more()));
         if (taken.block)
-          return Completed(std::move(taken.block), taken.message);
+          return Completed(std::move(taken.block), taken.message.step(),
+                           taken.message);
         frame = std::move(taken.message);
       } else {
         CROUPIER_RETURN_IF_ERROR(ReadMessage(*schema, frame));
@@ -71,7 +56,7 @@ class GrpcBatchStream final : public BatchStream {
     CROUPIER_ASSIGN_OR_RETURN(
         auto block,
         Block::Make(schema, std::move(samples), frame.batches(), *pool_));
-    return Completed(std::move(block), frame);
+    return Completed(std::move(block), frame.step(), frame);
   }
 
   v1::StreamTransport transport() const override {

@@ -86,7 +86,9 @@ absl::StatusOr<Delivery> WorkerStream::StartEpoch() {
   const bool pins = !request_.has_cursor() || !request_.run().empty() ||
                     NamesPipeline(request_.source());
   v1::StreamRequest request = request_;
-  request.set_header_only(pins && connection_->several());
+  // A pool's members must agree with a header that one server has given.
+  request.set_header_only((pins && connection_->several()) ||
+                          connection_->roster() != nullptr);
   CROUPIER_ASSIGN_OR_RETURN(
       const v1::StreamHeader header,
       Open(request, pins ? retrier_.route() : Route::kAny));

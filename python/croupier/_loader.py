@@ -79,6 +79,7 @@ class Stream(Generic[Item]):
         transform_processes: int | None = None,
         on_error: OnError = "raise",
         on_break: OnBreak | None = None,
+        pool: bool | None = None,
     ) -> None:
         """
         Args:
@@ -98,6 +99,8 @@ class Stream(Generic[Item]):
                 mesh. The ranks of one tensor- or pipeline-parallel model then get the same batches.
             server: HOST:PORT or unix:PATH, or several with commas between and the primary first.
                 By default "local" for `Files`, and else $CROUPIER_SERVER or 127.0.0.1:7451.
+            pool: Makes the servers a pool, in which each reads and caches only its share of the
+                data. The batches stay the same. By default $CROUPIER_POOL, or False.
             credentials: For TLS and tokens. By default from the environment.
             transport: With "auto", a server on this host hands over the batches in shared memory.
                 "grpc" turns that off. By default $CROUPIER_TRANSPORT, or "auto".
@@ -134,6 +137,7 @@ class Stream(Generic[Item]):
             *(window, run, follow, field_names(fields), prefetch),
             *(float(retry_timeout), float(connect_timeout), credentials),
             transport=transport,
+            pool=pool,
             files=files,
             global_batch=global_batch,
         )
@@ -192,6 +196,14 @@ class Stream(Generic[Item]):
     def transport(self) -> str | None:
         """How this process got its last batch: "shared_memory", "grpc", or None if it has none."""
         return self._schedule.transport
+
+    @property
+    def pool(self) -> dict[str, str]:
+        """For each address of the pool, "in use" or why this process leaves that server out.
+
+        The dict is empty if the loader uses no pool.
+        """
+        return self._schedule.connect().describe_pool(str(self._schedule.settings.source))
 
     @property
     def samples(self) -> int:

@@ -129,8 +129,10 @@ class Client:
         connect_timeout: float,
         credentials: Sequence[str],
         transport: int | None = None,
+        pool: bool | None = None,
         /,
     ) -> None: ...
+    def describe_pool(self, source: str, /) -> dict[str, str]: ...
     def read(self, options: ReaderOptions, /) -> Reader: ...
     def get(
         self, source: str, keys: NDArray[np.int64], fields: Sequence[str] | None, /

@@ -299,6 +299,7 @@ class Schedule:
                 patience,
                 native(settings.credentials),
                 TRANSPORTS.index(settings.transport) if settings.transport else None,
+                settings.pool,
             )
         # A DataLoader's worker relies on its parent's link.
         if settings.files and not self._linked and not (self.cursor and _job.worker()):

@@ -115,6 +115,7 @@ class Settings:
     files: "Files | None" = None
     # If this is set, a step has so many samples over all ranks, and `batch_size` is a micro-batch.
     global_batch: int | None = None
+    pool: bool | None = None
 
     def __post_init__(self) -> None:
         if self.files and self.server is None:
@@ -134,6 +135,8 @@ class Settings:
             raise InvalidArgumentError(f"tail {self.tail!r} is none of {', '.join(TAILS)}")
         if self.transport not in (None, *TRANSPORTS):
             raise InvalidArgumentError(f"transport {self.transport!r} is neither auto nor grpc")
+        if not isinstance(self.pool, bool | None):
+            raise TypeError(f"pool must be True or False, not {self.pool!r}: list it in server=")
         if self.follow and not self.run:
             raise InvalidArgumentError("follow needs a run (run=), through which the ranks agree")
         if self.run and isinstance(self.source, int):

@@ -152,6 +152,17 @@ nb::tuple Describe(const Client& client, const std::string& source) {
       info.epoch_samples(), ToJson(mixture));
 }
 
+nb::dict DescribePool(const Client& client, const std::string& source) {
+  nb::dict members;
+  for (const PoolMember& member :
+       Wait([&](Unlocked&) -> absl::StatusOr<std::vector<PoolMember>> {
+         return client.DescribePool(source);
+       }))
+    members[member.address.c_str()] =
+        member.absence.empty() ? "in use" : member.absence;
+  return members;
+}
+
 nb::list List(const Client& client) {
   nb::list sources;
   for (const v1::SourceInfo& info :
@@ -203,7 +214,7 @@ void BindClient(nb::module_& module) {
           [](Client* client, const std::string& server, double retry_timeout,
              double connect_timeout,
              const std::array<std::string, 5>& credentials,
-             std::optional<int> transport) {
+             std::optional<int> transport, std::optional<bool> pool) {
             const auto& [ca, cert, key, name, token_file] = credentials;
             ClientOptions options = {server,
                                      absl::Seconds(retry_timeout),
@@ -211,10 +222,12 @@ void BindClient(nb::module_& module) {
                                      {ca, cert, key, name, token_file}};
             if (transport)
               options.transport = static_cast<TransportChoice>(*transport);
+            options.pool = pool;
             new (client) Client(options);
           },
           "server"_a, "retry_timeout"_a, "connect_timeout"_a, "credentials"_a,
-          "transport"_a = nb::none())
+          "transport"_a = nb::none(), "pool"_a = nb::none())
+      .def("describe_pool", &DescribePool)
       .def("read", &Read)
       .def("get", &Get)
       .def("describe", &Describe)

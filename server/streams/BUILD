@@ -51,6 +51,7 @@ cc_unit(
         ":message_sink",
         "//engine:batch_reader",
         "//order:missed_source",
+        "//order:split_mix",
         "//server/shared:segment_host",
         "//server/shared:slot_sink",
     ],

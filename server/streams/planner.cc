@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <random>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -52,7 +53,34 @@ absl::StatusOr<Fingerprint> TakeOver(const Source& source,
                       : "");
 }
 
+// The id 0 stands for a server that has no pools.
+uint64_t NewServerId() {
+  std::random_device random;
+  return std::uniform_int_distribution<uint64_t>(1)(random);
+}
+
+absl::StatusOr<std::optional<Membership>> MembershipOf(
+    const v1::StreamRequest& request, uint64_t own) {
+  constexpr int64_t kMostMembers = 1024;
+  if (!request.has_pool()) return std::nullopt;
+  const v1::PoolRequest& pool = request.pool();
+  std::vector<uint64_t> members(pool.members().begin(), pool.members().end());
+  members.push_back(own);
+  std::ranges::sort(members);
+  members.erase(std::ranges::unique(members).begin(), members.end());
+  const int64_t full_size = std::max(pool.full_size(), std::ssize(members));
+  CROUPIER_RETURN_IF_ERROR(
+      CheckRange("number of servers in a pool", full_size, 1, kMostMembers));
+  return Membership{own, std::move(members), full_size};
+}
+
 }  // namespace
+
+Planner::Planner(Store& store, const PartitionCache& cache)
+    : store_(store),
+      cache_(cache),
+      server_id_(NewServerId()),
+      history_(store.runs()) {}
 
 // A job that knows its length goes on while the disk is full.
 absl::Status Planner::NewEpochs::Outcome(const absl::Status& stored) const {
@@ -171,6 +199,7 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
       CheckRange("max steps", request.max_steps(), 0, INT64_MAX));
   if (!v1::StreamRequest::Record_IsValid(request.record()))
     return Invalid("the kind of record ", request.record(), " is unknown");
+  CROUPIER_ASSIGN_OR_RETURN(auto pool, MembershipOf(request, server_id_));
   const bool in_run = !request.run().empty();
   if (in_run) CROUPIER_RETURN_IF_ERROR(CheckName("run name", request.run()));
   if (request.follow() && !in_run) {
@@ -221,7 +250,7 @@ absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request,
       request.header_only() ? 0 : deal.Batches(request.max_steps());
   CROUPIER_ASSIGN_OR_RETURN(
       StreamPlan plan, PlanStream(cache_, orders_, source, std::move(columns),
-                                  deal, batches, first_epoch));
+                                  deal, batches, first_epoch, std::move(pool)));
   if (!recorded) {
     epochs.records.push_back(RecordOf(request, plan.deal.start()));
     epochs.pinned |= !bound;

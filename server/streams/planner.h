@@ -30,8 +30,10 @@ class Planner {
     std::optional<int64_t> leg;
   };
 
-  Planner(Store& store, const PartitionCache& cache)
-      : store_(store), cache_(cache), history_(store.runs()) {}
+  Planner(Store& store, const PartitionCache& cache);
+
+  // Returns the id under which this server takes its share in a pool.
+  uint64_t server_id() const { return server_id_; }
 
   // Plans a stream, and stores nothing.
   absl::StatusOr<StreamPlan> Plan(const v1::StreamRequest& request);
@@ -88,6 +90,7 @@ class Planner {
 
   Store& store_;
   const PartitionCache& cache_;
+  const uint64_t server_id_;
 
   RunHistory history_;
   ChangeAgreement agreement_;

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "order/missed_source.h"
+#include "order/split_mix.h"
 #include "server/shared/slot_sink.h"
 #include "server/streams/message_sink.h"
 
@@ -55,11 +56,20 @@ void NoteMissedSource(const StreamPlan& plan, v1::StreamHeader& header) {
       "shuffle_turns=True)"));
 }
 
+void AcknowledgePool(const StreamPlan& plan, v1::StreamHeader& header) {
+  if (!plan.pool) return;
+  uint64_t keys = 0;
+  for (const SourceOrder::Part& part : plan.order.parts())
+    keys = SplitMix(keys, Share::KeyOf(part.source->name()));
+  header.mutable_pool()->set_server_id(plan.pool->own);
+  header.mutable_pool()->set_owner_keys(keys);
+}
+
 }  // namespace
 
 void StreamFrames::Share(SegmentHost& host, const v1::SegmentRequest& request,
                          ThreadPool& pool) {
-  if (reader_.done()) return;
+  if (reader_.done() || reader_.plan().pool) return;
   const FrameSize size = BestFrameSize(reader_.plan());
   frame_bytes_ = size.room + SlotSink::Overhead(
                                  schema(), ExtraMessageBytes(reader_.plan()));
@@ -91,6 +101,7 @@ absl::StatusOr<std::optional<Frame<v1::StreamResponse>>> StreamFrames::Next() {
     header.set_cursor(deal.start().Encode());
     if (leg_) header.set_leg(*leg_);
     if (lease_) *header.mutable_segment() = segment_;
+    AcknowledgePool(reader_.plan(), header);
     NoteMissedSource(reader_.plan(), header);
     return frame;
   }
@@ -105,6 +116,11 @@ absl::Status StreamFrames::FillMessage(Frame<v1::StreamResponse>& frame) {
   CROUPIER_ASSIGN_OR_RETURN(BatchFrame read, reader_.Next(sink));
   sink.Finish(read.filled.started);
   samples.set_more(read.batches == 0);
+  if (reader_.plan().pool) {
+    v1::PoolShare& share = *frame.message.mutable_share();
+    share.mutable_indices()->Add(read.indices.begin(), read.indices.end());
+    share.set_batch_samples(read.batch_samples);
+  }
   Describe(std::move(read), frame);
   return absl::OkStatus();
 }

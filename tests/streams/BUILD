@@ -39,3 +39,11 @@ cc_unit_test(
     name = "handover_test",
     deps = ["//tests/support:fixture"],
 )
+
+cc_unit_test(
+    name = "pool_test",
+    deps = [
+        "//client/connection:addresses",
+        "//tests/support:fixture",
+    ],
+)

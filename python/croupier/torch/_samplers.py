@@ -194,7 +194,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
             source, or `croupier.Files`, whose keys the server deals.
         num_replicas, rank: By default from torch.distributed, and then from the launcher.
         shuffle, seed, drop_last: As in `DistributedSampler`. A shuffled order differs from torch's.
-        server, window, run, follow, credentials, group, transport: As in `croupier.Loader`.
+        server, window, run, follow, credentials, group, transport, pool: As in `croupier.Loader`.
     """
 
     def __init__(
@@ -213,6 +213,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
         credentials: Credentials | None = None,
         group: Any = None,
         transport: Transport | None = None,
+        pool: bool | None = None,
     ) -> None:
         tail: Tail = "drop" if drop_last else "pad"
         super().__init__(
@@ -222,6 +223,7 @@ class Sampler(_Keys, torch.utils.data.DistributedSampler[int]):
                 *(window, run, follow),
                 credentials=credentials,
                 transport=transport,
+                pool=pool,
                 files=dataset if isinstance(dataset, Files) else None,
             ),
             group,
@@ -308,6 +310,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
         credentials: Credentials | None = None,
         group: Any = None,
         transport: Transport | None = None,
+        pool: bool | None = None,
     ) -> None:
         if drop_last and tail not in (None, "whole"):
             raise InvalidArgumentError(f"drop_last means the tail 'whole', and not {tail!r}")
@@ -319,6 +322,7 @@ class BatchSampler(_Keys, torch.utils.data.Sampler[list[int]]):
                 *(window, run, follow),
                 credentials=credentials,
                 transport=transport,
+                pool=pool,
                 files=dataset if isinstance(dataset, Files) else None,
             ),
             group,
