@@ -184,12 +184,10 @@ bool Roster::ClaimTrial(const Endpoint& server, const std::string& source) {
   return true;
 }
 
-void Roster::TakeBack(const Endpoint& server, const std::string& source,
-                      uint64_t id) {
+void Roster::TakeBack(const Endpoint& server, const std::string& source) {
   absl::MutexLock lock(mutex_);
   Entry* entry = Find(server);
   if (entry == nullptr) return;
-  entry->id = id;
   while (Record* record = AbsenceOf(*entry, source)) {
     record->absence = Absence::kNone;
     record->returned = absl::Now();

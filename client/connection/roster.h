@@ -56,6 +56,7 @@ class Roster {
   // Returns a number that changes whenever a server comes or goes.
   int64_t version() const { return version_; }
 
+  // The id 0 has the next stream ask the server who it is.
   void Identify(const Endpoint& server, uint64_t id, bool replica);
 
   // A server that is left out again soon after its return stays out for twice
@@ -66,7 +67,7 @@ class Roster {
   // Returns whether an absent server is due for a trial, which the caller then
   // makes. It will not be due again for a while.
   bool ClaimTrial(const Endpoint& server, const std::string& source);
-  void TakeBack(const Endpoint& server, const std::string& source, uint64_t id);
+  void TakeBack(const Endpoint& server, const std::string& source);
 
   // Tells the user of each server that is left out, once for each cause.
   void Warn(const std::string& source);

@@ -175,7 +175,7 @@ class PoolBatchStream final : public BatchStream {
       // A server that has been restarted has taken another share than the
       // others have left for it.
       if (status.ok() && ++restarts_[server.endpoint.address] < kMostRestarts) {
-        roster_.Identify(server.endpoint, id, server.replica);
+        roster_.Identify(server.endpoint, 0, /*replica=*/false);
         continue;
       }
       status.Update(
@@ -193,8 +193,7 @@ class PoolBatchStream final : public BatchStream {
     worker_->members.RunTrials([this] { return Rest(); }, streams_);
     const int64_t version = roster_.version();
     if (std::exchange(version_, version) == version) return true;
-    return std::ranges::equal(worker_->members.InUse(failures_), members_, {},
-                              &Roster::Server::id, &Roster::Server::id);
+    return worker_->members.WouldChoose(members_, failures_);
   }
 
   // Returns false if the members have changed, and the calls are of no use.

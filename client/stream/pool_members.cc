@@ -20,6 +20,10 @@ constexpr absl::Duration kRollPoll = absl::Milliseconds(100);
 // as that answer took.
 constexpr absl::Duration kRollGrace = absl::Seconds(1);
 
+bool IsUnknown(const Roster::Server& server) {
+  return server.id == 0 && server.absence == kNone;
+}
+
 absl::Status TooOld() {
   return Conflict("the server is too old to be a member of a pool");
 }
@@ -52,6 +56,18 @@ std::vector<Roster::Server> PoolMembers::InUse(const Failures& failures) {
   return members;
 }
 
+bool PoolMembers::WouldChoose(const std::vector<Roster::Server>& members,
+                              const Failures& failures) {
+  return std::ranges::none_of(
+             roster_.Servers(source_),
+             [&](const Roster::Server& server) {
+               return IsUnknown(server) &&
+                      !failures.contains(server.endpoint.address);
+             }) &&
+         std::ranges::equal(InUse(failures), members, {}, &Roster::Server::id,
+                            &Roster::Server::id);
+}
+
 absl::StatusOr<std::vector<Roster::Server>> PoolMembers::Choose(
     int64_t streams, Failures& failures,
     absl::FunctionRef<absl::Status()> check) {
@@ -59,14 +75,16 @@ absl::StatusOr<std::vector<Roster::Server>> PoolMembers::Choose(
   std::vector<Roster::Server> asked = roster_.Servers(source_);
   std::erase_if(asked, [&](const Roster::Server& server) {
     return failures.contains(server.endpoint.address) ||
-           !(none || (server.id == 0 && server.absence == kNone));
+           !(none || IsUnknown(server));
   });
-  CROUPIER_RETURN_IF_ERROR(CallRoll(asked, streams, failures, check));
+  CROUPIER_RETURN_IF_ERROR(
+      CallRoll(asked, /*needed=*/none, streams, failures, check));
   return InUse(failures);
 }
 
 absl::Status PoolMembers::CallRoll(const std::vector<Roster::Server>& servers,
-                                   int64_t streams, Failures& failures,
+                                   bool needed, int64_t streams,
+                                   Failures& failures,
                                    absl::FunctionRef<absl::Status()> check) {
   std::vector<std::pair<Endpoint, std::unique_ptr<Ping>>> pings;
   pings.reserve(servers.size());
@@ -75,7 +93,7 @@ absl::Status PoolMembers::CallRoll(const std::vector<Roster::Server>& servers,
         server.endpoint,
         std::make_unique<Ping>(connection_, server.endpoint, streams));
   const absl::Time start = absl::Now();
-  absl::Time end = absl::InfiniteFuture();
+  absl::Time end = needed ? absl::InfiniteFuture() : start + kRollGrace;
   while (!pings.empty() && absl::Now() < end) {
     CROUPIER_RETURN_IF_ERROR(check());
     for (auto& [server, ping] : pings) {
@@ -86,7 +104,7 @@ absl::Status PoolMembers::CallRoll(const std::vector<Roster::Server>& servers,
       if (status.ok() && stats.server_id() == 0) status = TooOld();
       if (status.ok()) {
         roster_.Identify(server, stats.server_id(), stats.read_only());
-        roster_.TakeBack(server, source_, stats.server_id());
+        roster_.TakeBack(server, source_);
         end =
             std::min(end, absl::Now() + kRollGrace + 3 * (absl::Now() - start));
       } else {
@@ -163,8 +181,11 @@ void PoolMembers::RunTrials(absl::FunctionRef<v1::StreamRequest()> request,
       if (served.status() != PausedForFork())
         LeaveOut(server.endpoint, served.status());
     } else if (*served) {
-      roster_.TakeBack(server.endpoint, source_,
-                       trial->header().pool().server_id());
+      // A server that has been restarted may have become the primary, or a
+      // replica.
+      if (trial->header().pool().server_id() != server.id)
+        roster_.Identify(server.endpoint, 0, /*replica=*/false);
+      roster_.TakeBack(server.endpoint, source_);
     } else {
       trials_[server.endpoint.address] = std::move(trial);
     }

@@ -35,14 +35,16 @@ class PoolMembers {
         roster_(*connection.roster()),
         source_(std::move(source)) {}
 
-  // Returns the servers in use, each once. It never waits for a server.
-  std::vector<Roster::Server> InUse(const Failures& failures);
-
-  // Like InUse, but first learns the ids that are missing. If no server is in
-  // use, it asks all that have not failed. It calls `check` while it waits.
+  // Returns the servers in use, each once. It first learns the ids that are
+  // missing. If no server is in use, it asks all that have not failed. It calls
+  // `check` while it waits.
   absl::StatusOr<std::vector<Roster::Server>> Choose(
       int64_t streams, Failures& failures,
       absl::FunctionRef<absl::Status()> check);
+
+  // Returns whether Choose would give these members again.
+  bool WouldChoose(const std::vector<Roster::Server>& members,
+                   const Failures& failures);
 
   // Leaves out a server whose call has failed.
   void LeaveOut(const Endpoint& server, const absl::Status& failure);
@@ -58,8 +60,12 @@ class PoolMembers {
                  int64_t streams);
 
  private:
-  // Pings the servers, and waits for all but those that are far behind.
-  absl::Status CallRoll(const std::vector<Roster::Server>& servers,
+  // Like Choose, but asks no server.
+  std::vector<Roster::Server> InUse(const Failures& failures);
+
+  // Pings the servers, and waits for all but those that are far behind. Unless
+  // one of them is `needed`, it does not wait long for the first either.
+  absl::Status CallRoll(const std::vector<Roster::Server>& servers, bool needed,
                         int64_t streams, Failures& failures,
                         absl::FunctionRef<absl::Status()> check);
   absl::StatusOr<bool> PollTrial(MemberStream& trial);
