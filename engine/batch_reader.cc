@@ -14,9 +14,10 @@ namespace croupier {
 namespace {
 
 // Batches share a frame only while one frame for each of the job's streams
-// stays within this size. Larger frames would spread the job's ranks over
-// several windows.
-constexpr int64_t kJobFrameBytes = 32 * kMiB;
+// stays within a size. Larger frames cost less for each sample, but spread the
+// job's ranks over more windows, so that size grows with the cache.
+constexpr int64_t kLeastJobFrameBytes = 32 * kMiB;
+constexpr int64_t kJobFramesInCache = 32;
 
 // A stream has up to this many rows under way, of this size in all.
 constexpr int64_t kRowsAhead = 256;
@@ -34,8 +35,8 @@ int64_t PoolSize(const StreamPlan& plan) {
   return plan.pool ? std::ssize(plan.pool->members) : 1;
 }
 
-int64_t ShareOfJob(const Seat& seat) {
-  return kJobFrameBytes / (seat.world_size * seat.workers);
+int64_t ShareOfJob(const Seat& seat, int64_t job_bytes = kLeastJobFrameBytes) {
+  return job_bytes / (seat.world_size * seat.workers);
 }
 
 // Returns the mean size in a frame of what one position deals. For a mixture of
@@ -89,6 +90,8 @@ FrameSize BestFrameSize(const StreamPlan& plan) {
 BatchReader::BatchReader(PartitionCache& cache, WindowUsage& usage,
                          StreamPlan plan)
     : plan_(std::move(plan)),
+      job_frame_bytes_(
+          std::max(kLeastJobFrameBytes, cache.budget() / kJobFramesInCache)),
       framer_(cache, *plan_.source, plan_.columns),
       locator_(cache, usage, plan_, EndOf(plan_)),
       asked_(ReadsRemoteRows(plan_) ? 0 : INT64_MAX) {}
@@ -172,8 +175,8 @@ std::vector<int64_t> BatchReader::NextPositions(const Hand& hand,
   int64_t batches = 1;
   if (batches_read_ > 0 && samples_read_ == 0 && bytes_read_ == 0 &&
       step < deal.full_steps()) {
-    const int64_t share =
-        members * ShareOfJob(deal.seat()) / framer_.mean_bytes();
+    const int64_t share = members * ShareOfJob(deal.seat(), job_frame_bytes_) /
+                          framer_.mean_bytes();
     batches =
         std::min({std::max<int64_t>(std::min(capacity, share) / hand.size, 1),
                   CeilDiv(deal.full_steps() - step, deal.seat().workers),

@@ -68,6 +68,7 @@ class BatchReader {
   void ReadRowsAhead();
 
   const StreamPlan plan_;
+  const int64_t job_frame_bytes_;
   Framer framer_;
   Locator locator_;
   int64_t batches_read_ = 0;

@@ -19,7 +19,7 @@ namespace {
 // could run far ahead of each other would need many windows in the server's
 // cache.
 constexpr int64_t kJobLookahead = 64 * kMiB;
-constexpr int64_t kLeastLookahead = kMiB;
+constexpr int64_t kLeastLookahead = 256 * kKiB;
 // Each of a pool's calls carries only a share of its stream.
 constexpr int kMemberLookaheadDivisor = 4;
 

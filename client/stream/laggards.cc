@@ -21,6 +21,13 @@ constexpr int kMostLateAnswers = 4;
 constexpr absl::Duration kLoadingPeriod = absl::Seconds(3);
 constexpr int kSlowerBy = 4;
 
+// The streams of a large job all wait at once, and a busy server takes longer
+// to get round them. Their pings and polls would add to its load, and a server
+// that one of them left out by mistake would move every partition of its share.
+int64_t Stretch(int64_t streams) {
+  return std::clamp<int64_t>(streams / 128, 1, 8);
+}
+
 template <typename Items, typename Measure>
 auto Median(const Items& items, Measure measure) {
   std::vector<decltype(measure(items.front()))> values(items.size());
@@ -31,8 +38,8 @@ auto Median(const Items& items, Measure measure) {
 
 }  // namespace
 
-absl::Duration Laggards::patience() const {
-  return round_.empty() ? kLongWait : kPoll;
+absl::Duration Laggards::patience(int64_t streams) const {
+  return Stretch(streams) * (round_.empty() ? kLongWait : kPoll);
 }
 
 void Laggards::Reset() {
@@ -44,9 +51,10 @@ std::optional<Laggards::Verdict> Laggards::Examine(
     const Endpoint& suspect, const std::vector<Roster::Server>& members,
     int64_t streams) {
   const absl::Time now = absl::Now();
-  if (now - polled_ > kStale) Reset();
+  const int64_t stretch = Stretch(streams);
+  if (now - polled_ > stretch * kStale) Reset();
   age_ += std::clamp(now - std::exchange(polled_, now), absl::ZeroDuration(),
-                     kLongWait);
+                     stretch * kLongWait);
   if (!round_.contains(suspect.address)) {
     round_.clear();
     if (now < next_round_) return std::nullopt;
@@ -71,7 +79,7 @@ std::optional<Laggards::Verdict> Laggards::Examine(
   const Answer& own = round_[suspect.address];
   if (!own.delay) {
     if (others.empty() ||
-        age_ < kSilence +
+        age_ < stretch * kSilence +
                    3 * Median(
                            others,
                            [](const Answer* other) {
@@ -80,21 +88,24 @@ std::optional<Laggards::Verdict> Laggards::Examine(
       return std::nullopt;
     return Verdict{Roster::Absence::kSilent, "it has stopped answering"};
   }
-  if (!complete && age_ < kSilence) return std::nullopt;
+  if (!complete && age_ < stretch * kSilence) return std::nullopt;
   if (evidence_.suspect != suspect.address) evidence_ = {suspect.address};
   std::optional<Verdict> verdict;
-  if (own.ping->status().ok() && !others.empty()) verdict = Judge(own, others);
+  if (own.ping->status().ok() && !others.empty())
+    verdict = Judge(own, others, stretch);
   round_.clear();
   next_round_ = now + std::max(kRoundInterval, streams * kIntervalPerStream);
   return verdict;
 }
 
 std::optional<Laggards::Verdict> Laggards::Judge(
-    const Answer& suspect, const std::vector<const Answer*>& others) {
+    const Answer& suspect, const std::vector<const Answer*>& others,
+    int64_t stretch) {
   const auto delay = [](const Answer* answer) {
     return answer->delay.value_or(absl::ZeroDuration());
   };
-  const bool late = delay(&suspect) > kLate + 10 * Median(others, delay);
+  const bool late =
+      delay(&suspect) > stretch * kLate + 10 * Median(others, delay);
   evidence_.late_answers = late ? evidence_.late_answers + 1 : 0;
   if (evidence_.late_answers == kMostLateAnswers)
     return Verdict{Roster::Absence::kSlow,

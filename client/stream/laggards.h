@@ -28,7 +28,7 @@ class Laggards {
   explicit Laggards(Connection& connection) : connection_(connection) {}
 
   // Returns how long the caller may wait before it calls Examine again.
-  absl::Duration patience() const;
+  absl::Duration patience(int64_t streams) const;
 
   // Call this whenever a wait for `suspect` has lasted that long. `members` are
   // the servers in use, and the job has `streams` streams in all.
@@ -56,7 +56,8 @@ class Laggards {
 
   // `others` are the members that have answered too.
   std::optional<Verdict> Judge(const Answer& suspect,
-                               const std::vector<const Answer*>& others);
+                               const std::vector<const Answer*>& others,
+                               int64_t stretch);
 
   Connection& connection_;
   // The present round of pings, by address.
