@@ -135,3 +135,8 @@ cc_unit(
         "//client:options",
     ],
 )
+
+cc_unit_test(
+    name = "roster_test",
+    deps = [":roster"],
+)

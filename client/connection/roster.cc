@@ -25,21 +25,38 @@ constexpr absl::Duration kLongestPause = absl::Minutes(5);
 // A server that has served for this long has its earlier absences forgotten.
 constexpr absl::Duration kProven = absl::Minutes(1);
 
-// A fork waits for this mutex, since a lookup holds locks of the C library.
-std::mutex& LookupMutex() {
-  static std::mutex* const mutex = [] {
-    const auto unlock = [] { LookupMutex().unlock(); };
-    pthread_atfork([] { LookupMutex().lock(); }, unlock, unlock);
-    return new std::mutex;
+constexpr char kUnknownName[] = "DNS has no address for it";
+
+// A fork waits for these mutexes, since its child would lack their holders.
+struct ForkLocks {
+  // A lookup holds locks of the C library.
+  std::mutex lookups;
+  std::mutex rosters;
+};
+
+ForkLocks& Locks() {
+  static ForkLocks* const locks = [] {
+    const auto lock = [] {
+      Locks().lookups.lock();
+      Locks().rosters.lock();
+    };
+    const auto unlock = [] {
+      Locks().rosters.unlock();
+      Locks().lookups.unlock();
+    };
+    pthread_atfork(lock, unlock, unlock);
+    return new ForkLocks;
   }();
-  return *mutex;
+  return *locks;
 }
+
+bool IsIpv6(const Endpoint& server) { return server.address.starts_with('['); }
 
 }  // namespace
 
 struct Roster::Lookup {
   void Run(const std::vector<std::string>& addresses) {
-    const std::scoped_lock lock(LookupMutex());
+    const std::scoped_lock lock(Locks().lookups);
     for (const std::string& address : addresses)
       found.push_back(Resolve(address));
     done = true;
@@ -52,7 +69,7 @@ struct Roster::Lookup {
 
 void Roster::Refresh() {
   {
-    absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(Locks().rosters);
     if (lookup_ && lookup_->done) Adopt(*std::exchange(lookup_, nullptr));
     if (!entries_.empty()) {
       if (absl::AbsDuration(absl::Now() - looked_up_) <
@@ -69,7 +86,7 @@ void Roster::Refresh() {
   }
   Lookup lookup;
   lookup.Run(addresses_);
-  absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(Locks().rosters);
   looked_up_ = absl::Now();
   Adopt(lookup);
 }
@@ -79,13 +96,23 @@ void Roster::Adopt(const Lookup& lookup) {
   std::set<std::string> named;
   int64_t size = 0;
   for (size_t listed = 0; listed < lookup.found.size(); ++listed) {
-    size += CountServers(lookup.found[listed]);
+    std::vector<Endpoint> own;
     for (const Endpoint& endpoint : lookup.found[listed]) {
-      named.insert(endpoint.address);
-      if (Find(endpoint) != nullptr) continue;
+      if (!named.insert(endpoint.address).second) continue;
+      own.push_back(endpoint);
+      if (Entry* known = Find(endpoint)) {
+        known->listed = listed;
+        continue;
+      }
       Entry& entry = entries_.emplace_back(endpoint, listed);
       if (!first) entry.records[""] = {Absence::kNew, "it is joining"};
     }
+    Listing& listing = listings_[listed];
+    listing.unknown = lookup.found[listed].empty();
+    const int64_t servers =
+        own.empty() && !listing.unknown ? 0 : CountServers(own);
+    listing.most_servers = std::max(listing.most_servers, servers);
+    size += servers;
   }
   full_size_ = std::max(full_size_.load(), size);
   // DNS may lose a name for a moment, so a server stays while it serves.
@@ -103,6 +130,40 @@ Roster::Entry* Roster::Find(const Endpoint& server) {
   return found == entries_.end() ? nullptr : &*found;
 }
 
+std::vector<std::string> Roster::UnknownNames() const {
+  std::vector<std::string> names;
+  for (size_t listed = 0; listed < listings_.size(); ++listed) {
+    if (listings_[listed].unknown &&
+        std::ranges::count(entries_, listed, &Entry::listed) == 0)
+      names.push_back(addresses_[listed]);
+  }
+  return names;
+}
+
+// A name may have addresses of a family that its servers do not listen on.
+bool Roster::IsOfUnusedFamily(const Entry& entry) const {
+  return entry.id == 0 &&
+         std::ranges::any_of(entries_, [&](const Entry& other) {
+           return other.listed == entry.listed && other.id != 0 &&
+                  IsIpv6(other.endpoint) != IsIpv6(entry.endpoint);
+         });
+}
+
+bool Roster::AreAll(const std::set<std::string>& addresses) const {
+  const std::scoped_lock lock(Locks().rosters);
+  for (size_t listed = 0; listed < listings_.size(); ++listed) {
+    std::vector<Endpoint> given;
+    for (const Entry& entry : entries_) {
+      if (entry.listed == listed && addresses.contains(entry.endpoint.address))
+        given.push_back(entry.endpoint);
+    }
+    if ((given.empty() ? 0 : CountServers(given)) <
+        listings_[listed].most_servers)
+      return false;
+  }
+  return true;
+}
+
 Roster::Record* Roster::AbsenceOf(Entry& entry, const std::string& source) {
   for (const std::string& scope : {std::string(), source}) {
     const auto found = entry.records.find(scope);
@@ -114,7 +175,7 @@ Roster::Record* Roster::AbsenceOf(Entry& entry, const std::string& source) {
 
 std::vector<Roster::Server> Roster::Servers(const std::string& source) {
   Refresh();
-  absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(Locks().rosters);
   std::vector<Server> servers;
   for (Entry& entry : entries_) {
     Server& server =
@@ -141,11 +202,14 @@ std::vector<PoolMember> Roster::Describe(const std::string& source) {
       member.absence = "it is the same server as " + in_use[server.id];
     }
   }
+  const std::scoped_lock lock(Locks().rosters);
+  for (std::string& name : UnknownNames())
+    members.emplace_back(std::move(name), kUnknownName);
   return members;
 }
 
 void Roster::Identify(const Endpoint& server, uint64_t id, bool replica) {
-  absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(Locks().rosters);
   Entry* entry = Find(server);
   if (entry == nullptr) return;
   entry->replica = replica;
@@ -154,7 +218,7 @@ void Roster::Identify(const Endpoint& server, uint64_t id, bool replica) {
 
 void Roster::LeaveOut(const Endpoint& server, const std::string& source,
                       Absence absence, std::string why) {
-  absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(Locks().rosters);
   Entry* entry = Find(server);
   if (entry == nullptr) return;
   const bool refuses = absence == Absence::kRefuses;
@@ -167,8 +231,10 @@ void Roster::LeaveOut(const Endpoint& server, const std::string& source,
   record.why = std::move(why);
   if (std::exchange(record.absence, absence) != Absence::kNone) return;
   const absl::Time now = absl::Now();
+  const bool relapse =
+      now - std::exchange(record.returned, absl::InfinitePast()) < kProven;
   record.pause = std::clamp(
-      now - record.returned < kProven ? 2 * record.pause : absl::ZeroDuration(),
+      relapse ? 2 * record.pause : absl::ZeroDuration(),
       absence == Absence::kSlow ? kShortestSlowPause : kShortestPause,
       kLongestPause);
   record.due = now + record.pause;
@@ -176,7 +242,7 @@ void Roster::LeaveOut(const Endpoint& server, const std::string& source,
 }
 
 bool Roster::ClaimTrial(const Endpoint& server, const std::string& source) {
-  absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(Locks().rosters);
   Entry* entry = Find(server);
   Record* record = entry == nullptr ? nullptr : AbsenceOf(*entry, source);
   if (record == nullptr || absl::Now() < record->due) return false;
@@ -184,13 +250,14 @@ bool Roster::ClaimTrial(const Endpoint& server, const std::string& source) {
   return true;
 }
 
-void Roster::TakeBack(const Endpoint& server, const std::string& source) {
-  absl::MutexLock lock(mutex_);
+void Roster::TakeBack(const Endpoint& server, const std::string& source,
+                      bool tried) {
+  const std::scoped_lock lock(Locks().rosters);
   Entry* entry = Find(server);
   if (entry == nullptr) return;
   while (Record* record = AbsenceOf(*entry, source)) {
     record->absence = Absence::kNone;
-    record->returned = absl::Now();
+    if (tried) record->returned = absl::Now();
   }
   ++version_;
 }
@@ -198,22 +265,24 @@ void Roster::TakeBack(const Endpoint& server, const std::string& source) {
 void Roster::Warn(const std::string& source) {
   std::string text;
   {
-    absl::MutexLock lock(mutex_);
+    const std::scoped_lock lock(Locks().rosters);
+    const auto warn = [&](std::string_view address, std::string_view cause,
+                          std::string_view why) {
+      if (warned_.insert(absl::StrCat(address, " ", cause)).second)
+        absl::StrAppend(&text, "croupier: warning: the pool goes on without ",
+                        address, ": ", why, "\n");
+    };
     for (Entry& entry : entries_) {
       const Record* record = AbsenceOf(entry, source);
       if (record == nullptr || record->absence == Absence::kNew) continue;
       const bool refuses = record->absence == Absence::kRefuses;
-      // A name may have an address of a family that its server does not use.
-      if (!refuses && entry.id == 0 && !entry.endpoint.name.empty()) continue;
-      const std::string& address = entry.endpoint.address;
-      if (warned_
-              .insert(absl::StrCat(address, " ",
-                                   static_cast<int>(record->absence),
-                                   refuses ? source : ""))
-              .second)
-        absl::StrAppend(&text, "croupier: warning: the pool goes on without ",
-                        address, ": ", record->why, "\n");
+      if (!refuses && IsOfUnusedFamily(entry)) continue;
+      warn(entry.endpoint.address,
+           absl::StrCat(static_cast<int>(record->absence),
+                        refuses ? source : ""),
+           record->why);
     }
+    for (const std::string& name : UnknownNames()) warn(name, "", kUnknownName);
   }
   if (!text.empty()) std::ignore = std::fputs(text.c_str(), stderr);
 }

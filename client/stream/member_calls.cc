@@ -28,6 +28,7 @@ bool Ping::Poll(absl::Duration wait) {
 MemberStream::MemberStream(Connection& connection, Roster::Server server,
                            const v1::StreamRequest& request, int64_t streams)
     : server_(std::move(server)),
+      cursor_(request.cursor()),
       workers_(request.has_workers() ? request.workers() : 1),
       call_(connection.StartAt(server_.endpoint, "Stream", streams)) {
   call_->StartWriteLast(request);

@@ -41,6 +41,8 @@ class MemberStream {
                const v1::StreamRequest& request, int64_t streams);
 
   const Roster::Server& server() const { return server_; }
+  // Returns the cursor of the request.
+  const std::string& cursor() const { return cursor_; }
 
   // These wait up to `wait` for each frame, and return whether the header, or
   // else a share with batches left, has come. Every error is final.
@@ -63,6 +65,7 @@ class MemberStream {
   absl::StatusOr<bool> PollFrame(absl::Duration wait);
 
   const Roster::Server server_;
+  const std::string cursor_;
   const int64_t workers_;
   bool opened_ = false;
   v1::StreamHeader header_;

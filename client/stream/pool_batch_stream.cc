@@ -31,26 +31,6 @@ struct Worker {
   Laggards laggards;
 };
 
-// Returns the error to give once every server has failed. It is final unless
-// some server may yet come back.
-absl::Status Summarize(const PoolMembers::Failures& failures) {
-  const auto rank = [](const absl::Status& failure) {
-    if (failure.GetPayload(kBusy)) return 0;
-    if (IsUnreachable(failure)) return 1;
-    if (absl::IsDataLoss(failure) || absl::IsResourceExhausted(failure))
-      return 2;
-    return failure.GetPayload(kRefusedBy) ? 4 : 3;
-  };
-  if (failures.empty())
-    return absl::UnavailableError("resolving the pool's names gave no address");
-  absl::Status worst =
-      std::ranges::min_element(failures, {}, [&](const auto& entry) {
-        return rank(entry.second);
-      })->second;
-  worst.ErasePayload(kRefusedBy);
-  return worst;
-}
-
 class PoolBatchStream final : public BatchStream {
  public:
   PoolBatchStream(std::shared_ptr<Worker> worker, int64_t streams)
@@ -104,19 +84,26 @@ class PoolBatchStream final : public BatchStream {
   // The primary pins a length and keeps the run, so it is asked first unless it
   // is known to be frozen.
   absl::StatusOr<v1::StreamHeader> AskForHeader() {
+    CROUPIER_RETURN_IF_ERROR(
+        worker_->members.Recall(streams_, [this] { return CheckWanted(); }));
     CROUPIER_RETURN_IF_ERROR(ChooseMembers());
-    if (members_.empty()) return Summarize(failures_);
+    if (members_.empty()) return worker_->members.Summarize(failures_);
     failures_.clear();
     const bool pins = !request_.has_cursor() || !request_.run().empty() ||
                       NamesPipeline(request_.source());
     std::vector<Roster::Server> servers = roster_.Servers(request_.source());
+    const auto first = std::ranges::find_if(servers, [](const auto& server) {
+      return !server.replica && server.id != 0;
+    });
+    const uint64_t primary = first == servers.end() ? 0 : first->id;
     std::ranges::stable_sort(servers, {}, [&](const Roster::Server& server) {
       return std::tuple(server.absence == Roster::Absence::kSilent,
                         !pins && server.absence != Roster::Absence::kNone,
-                        server.replica);
+                        server.replica, server.id == 0);
     });
     const v1::StreamRequest request =
         ShareRequest(request_, {}, roster_.full_size());
+    absl::Status of_primary;
     for (const Roster::Server& server : servers) {
       MemberStream call(*worker_->connection, server, request, streams_);
       CROUPIER_ASSIGN_OR_RETURN(const bool answered,
@@ -128,12 +115,16 @@ class PoolBatchStream final : public BatchStream {
       const absl::Status& failure = failures_[server.endpoint.address];
       if (IsUnreachable(failure)) {
         worker_->members.LeaveOut(server.endpoint, failure);
-      } else if (pins && !server.replica && server.id != 0 &&
+      } else if (!server.replica && server.id != 0 &&
                  !failure.GetPayload(kRefusedBy)) {
-        return failure;
+        if (pins) return failure;
+        if (server.id == primary) of_primary = failure;
       }
     }
-    return Summarize(failures_);
+    // No replica has what the primary lacks, so one that is away is not
+    // awaited.
+    CROUPIER_RETURN_IF_ERROR(of_primary);
+    return worker_->members.Summarize(failures_);
   }
 
   // Returns the request for the batches that have not been given out yet.
@@ -152,7 +143,7 @@ class PoolBatchStream final : public BatchStream {
       calls_.clear();
       worker_->laggards.Reset();
       CROUPIER_RETURN_IF_ERROR(ChooseMembers());
-      if (members_.empty()) return Summarize(failures_);
+      if (members_.empty()) return worker_->members.Summarize(failures_);
       const v1::StreamRequest request =
           ShareRequest(Rest(), members_, roster_.full_size());
       for (const Roster::Server& member : members_)
@@ -168,7 +159,7 @@ class PoolBatchStream final : public BatchStream {
     bool agree = true;
     for (const auto& call : calls_) {
       const Roster::Server& server = call->server();
-      absl::Status status = worker_->members.Check(call->header());
+      absl::Status status = worker_->members.Check(*call);
       const uint64_t id = call->header().pool().server_id();
       if (status.ok() && id == server.id) continue;
       agree = false;
@@ -218,8 +209,8 @@ class PoolBatchStream final : public BatchStream {
     judged_ = false;
     while (true) {
       SetAwaited(&call);
-      absl::StatusOr<bool> ready = (call.*poll)(
-          std::min(worker_->laggards.patience(), InterruptScope::Slice()));
+      absl::StatusOr<bool> ready = (call.*poll)(std::min(
+          worker_->laggards.patience(streams_), InterruptScope::Slice()));
       SetAwaited(nullptr);
       if (ready.ok() && *ready) return true;
       CROUPIER_RETURN_IF_ERROR(CheckWanted());

@@ -19,6 +19,7 @@ constexpr absl::Duration kRollPoll = absl::Milliseconds(100);
 // The roll call waits this long after its first answer, and three times as long
 // as that answer took.
 constexpr absl::Duration kRollGrace = absl::Seconds(1);
+constexpr absl::Duration kRecallWait = absl::Milliseconds(200);
 
 bool IsUnknown(const Roster::Server& server) {
   return server.id == 0 && server.absence == kNone;
@@ -26,6 +27,19 @@ bool IsUnknown(const Roster::Server& server) {
 
 absl::Status TooOld() {
   return Conflict("the server is too old to be a member of a pool");
+}
+
+// Returns whether a server that is away could have given another answer.
+bool DependsOnServer(const absl::Status& refusal) {
+  return refusal.GetPayload(kRefusedBy) || absl::IsNotFound(refusal) ||
+         absl::IsFailedPrecondition(refusal) || absl::IsDataLoss(refusal);
+}
+
+// Of several refusals, the user is told of the one with the lowest rank.
+int RankOf(const absl::Status& refusal) {
+  if (!DependsOnServer(refusal)) return 0;
+  if (absl::IsDataLoss(refusal) || absl::IsResourceExhausted(refusal)) return 1;
+  return refusal.GetPayload(kRefusedBy) ? 3 : 2;
 }
 
 }  // namespace
@@ -78,12 +92,48 @@ absl::StatusOr<std::vector<Roster::Server>> PoolMembers::Choose(
            !(none || IsUnknown(server));
   });
   CROUPIER_RETURN_IF_ERROR(
-      CallRoll(asked, /*needed=*/none, streams, failures, check));
+      CallRoll(asked, none ? absl::InfiniteDuration() : kRollGrace, streams,
+               failures, check));
   return InUse(failures);
 }
 
+absl::Status PoolMembers::Recall(int64_t streams,
+                                 absl::FunctionRef<absl::Status()> check) {
+  std::vector<Roster::Server> due;
+  for (Roster::Server& server : roster_.Servers(source_)) {
+    // An answer to a ping says nothing of a server's speed or data.
+    if (server.absence != kSlow && server.absence != kRefuses &&
+        roster_.ClaimTrial(server.endpoint, source_))
+      due.push_back(std::move(server));
+  }
+  Failures unused;
+  return CallRoll(due, kRecallWait, streams, unused, check);
+}
+
+absl::Status PoolMembers::Summarize(const Failures& failures) const {
+  std::set<std::string> refusers;
+  absl::Status refusal;
+  for (const auto& [address, failure] : failures) {
+    if (failure.GetPayload(kBusy)) return failure;
+    if (IsUnreachable(failure)) continue;
+    refusers.insert(address);
+    if (refusal.ok() || RankOf(failure) < RankOf(refusal)) refusal = failure;
+  }
+  if (refusal.ok()) {
+    return failures.empty() ? absl::UnavailableError(
+                                  "resolving the pool's names gave no address")
+                            : failures.begin()->second;
+  }
+  if (DependsOnServer(refusal) && !roster_.AreAll(refusers)) {
+    refusal.SetPayload(kRefusedBy, absl::Cord("the pool"));
+  } else {
+    refusal.ErasePayload(kRefusedBy);
+  }
+  return refusal;
+}
+
 absl::Status PoolMembers::CallRoll(const std::vector<Roster::Server>& servers,
-                                   bool needed, int64_t streams,
+                                   absl::Duration limit, int64_t streams,
                                    Failures& failures,
                                    absl::FunctionRef<absl::Status()> check) {
   std::vector<std::pair<Endpoint, std::unique_ptr<Ping>>> pings;
@@ -93,7 +143,7 @@ absl::Status PoolMembers::CallRoll(const std::vector<Roster::Server>& servers,
         server.endpoint,
         std::make_unique<Ping>(connection_, server.endpoint, streams));
   const absl::Time start = absl::Now();
-  absl::Time end = needed ? absl::InfiniteFuture() : start + kRollGrace;
+  absl::Time end = start + limit;
   while (!pings.empty() && absl::Now() < end) {
     CROUPIER_RETURN_IF_ERROR(check());
     for (auto& [server, ping] : pings) {
@@ -104,7 +154,8 @@ absl::Status PoolMembers::CallRoll(const std::vector<Roster::Server>& servers,
       if (status.ok() && stats.server_id() == 0) status = TooOld();
       if (status.ok()) {
         roster_.Identify(server, stats.server_id(), stats.read_only());
-        roster_.TakeBack(server, source_);
+        roster_.TakeBack(server, source_,
+                         /*tried=*/limit != absl::InfiniteDuration());
         end =
             std::min(end, absl::Now() + kRollGrace + 3 * (absl::Now() - start));
       } else {
@@ -136,7 +187,8 @@ void PoolMembers::Expect(const v1::StreamHeader& header) {
   if (header.has_pool()) owner_keys_ = header.pool().owner_keys();
 }
 
-absl::Status PoolMembers::Check(const v1::StreamHeader& header) {
+absl::Status PoolMembers::Check(const MemberStream& member) {
+  const v1::StreamHeader& header = member.header();
   if (!header.has_pool()) return TooOld();
   CROUPIER_ASSIGN_OR_RETURN(const Cursor cursor,
                             Cursor::Decode(header.cursor()));
@@ -144,6 +196,12 @@ absl::Status PoolMembers::Check(const v1::StreamHeader& header) {
       header.schema().SerializeAsString() != schema_)
     return Conflict("the source ", Quote(source_),
                     " has other values there than when this epoch began");
+  // A pipeline passes over the epochs of a trigger that has selected nothing.
+  CROUPIER_ASSIGN_OR_RETURN(const Cursor asked,
+                            Cursor::Decode(member.cursor()));
+  if (cursor.epoch != asked.epoch)
+    return Conflict("the source ", Quote(source_), " has no epoch ",
+                    asked.epoch, " there");
   if (!owner_keys_) owner_keys_ = header.pool().owner_keys();
   if (owner_keys_ != header.pool().owner_keys())
     return Conflict("the sources of ", Quote(source_),
@@ -151,19 +209,19 @@ absl::Status PoolMembers::Check(const v1::StreamHeader& header) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> PoolMembers::PollTrial(MemberStream& trial) {
-  CROUPIER_ASSIGN_OR_RETURN(const bool opened,
-                            trial.PollHeader(absl::ZeroDuration()));
+absl::StatusOr<bool> PoolMembers::PollTrial(MemberStream& trial,
+                                            absl::Duration wait) {
+  CROUPIER_ASSIGN_OR_RETURN(const bool opened, trial.PollHeader(wait));
   if (!opened) return false;
-  CROUPIER_RETURN_IF_ERROR(Check(trial.header()));
-  return trial.PollShare(absl::ZeroDuration());
+  CROUPIER_RETURN_IF_ERROR(Check(trial));
+  return trial.PollShare(wait);
 }
 
 void PoolMembers::RunTrials(absl::FunctionRef<v1::StreamRequest()> request,
                             int64_t streams) {
   const absl::Time now = absl::Now();
   if (absl::AbsDuration(now - trials_polled_) < kTrialPoll) return;
-  trials_polled_ = now;
+  const bool first = std::exchange(trials_polled_, now) == absl::InfinitePast();
   auto earlier = std::exchange(trials_, {});
   for (const Roster::Server& server : roster_.Servers(source_)) {
     if (server.absence == kNone) continue;
@@ -176,7 +234,8 @@ void PoolMembers::RunTrials(absl::FunctionRef<v1::StreamRequest()> request,
       one.set_max_steps(1);
       trial = std::make_unique<MemberStream>(connection_, server, one, streams);
     }
-    const absl::StatusOr<bool> served = PollTrial(*trial);
+    const absl::StatusOr<bool> served = PollTrial(
+        *trial, first ? now + kTrialPoll - absl::Now() : absl::ZeroDuration());
     if (!served.ok()) {
       if (served.status() != PausedForFork())
         LeaveOut(server.endpoint, served.status());
@@ -185,7 +244,7 @@ void PoolMembers::RunTrials(absl::FunctionRef<v1::StreamRequest()> request,
       // replica.
       if (trial->header().pool().server_id() != server.id)
         roster_.Identify(server.endpoint, 0, /*replica=*/false);
-      roster_.TakeBack(server.endpoint, source_);
+      roster_.TakeBack(server.endpoint, source_, /*tried=*/true);
     } else {
       trials_[server.endpoint.address] = std::move(trial);
     }

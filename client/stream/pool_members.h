@@ -42,6 +42,15 @@ class PoolMembers {
       int64_t streams, Failures& failures,
       absl::FunctionRef<absl::Status()> check);
 
+  // Pings the servers that could not be reached and are due for a trial, and
+  // takes back those that answer soon. Call it at the start of an epoch, since
+  // a process that only asks for headers runs no trials.
+  absl::Status Recall(int64_t streams, absl::FunctionRef<absl::Status()> check);
+
+  // Returns the error to give once every server has failed. The caller's
+  // Retrier goes on after it only if some server may yet come back.
+  absl::Status Summarize(const Failures& failures) const;
+
   // Returns whether Choose would give these members again.
   bool WouldChoose(const std::vector<Roster::Server>& members,
                    const Failures& failures);
@@ -51,11 +60,13 @@ class PoolMembers {
 
   // Sets the epoch's header, with which those of all members must agree.
   void Expect(const v1::StreamHeader& header);
-  // Fails unless a member's header has the epoch's data, and accepts the pool.
-  absl::Status Check(const v1::StreamHeader& header);
+  // Fails unless a member's header has the epoch's data at the cursor that was
+  // asked for, and accepts the pool.
+  absl::Status Check(const MemberStream& member);
 
-  // Goes on with the trials of absent servers, and never waits. A server is
-  // taken back once it has sent its share of one batch of `request`.
+  // Goes on with the trials of absent servers. A server is taken back once it
+  // has sent its share of one batch of `request`. Only the first call waits, so
+  // that a reader whose epoch is short can still finish a trial.
   void RunTrials(absl::FunctionRef<v1::StreamRequest()> request,
                  int64_t streams);
 
@@ -63,12 +74,13 @@ class PoolMembers {
   // Like Choose, but asks no server.
   std::vector<Roster::Server> InUse(const Failures& failures);
 
-  // Pings the servers, and waits for all but those that are far behind. Unless
-  // one of them is `needed`, it does not wait long for the first either.
-  absl::Status CallRoll(const std::vector<Roster::Server>& servers, bool needed,
-                        int64_t streams, Failures& failures,
+  // Pings the servers, and waits up to `limit` for all but those that are far
+  // behind. The limit is infinite if and only if no other server is left.
+  absl::Status CallRoll(const std::vector<Roster::Server>& servers,
+                        absl::Duration limit, int64_t streams,
+                        Failures& failures,
                         absl::FunctionRef<absl::Status()> check);
-  absl::StatusOr<bool> PollTrial(MemberStream& trial);
+  absl::StatusOr<bool> PollTrial(MemberStream& trial, absl::Duration wait);
 
   Connection& connection_;
   Roster& roster_;
@@ -79,7 +91,7 @@ class PoolMembers {
   std::optional<uint64_t> owner_keys_;
 
   std::map<std::string, std::unique_ptr<MemberStream>> trials_;
-  absl::Time trials_polled_;
+  absl::Time trials_polled_ = absl::InfinitePast();
 };
 
 }  // namespace croupier
