@@ -33,13 +33,20 @@ void Excerpts::Enter(const Window& window) {
   claim_.reset();
   window_bytes_ = (window.end() - window.begin()) * mean_bytes_ +
                   partitions * PartitionCache::Overhead(view_);
+  const PartitionedSource& source = *view_.source;
+  int64_t view_bytes = source.Bytes(*view_.columns) +
+                       source.partitions() * PartitionCache::Overhead(view_);
   if (!share_.whole()) {
     const int64_t own = std::ranges::count_if(
         window.partitions(),
         [&](int64_t partition) { return share_.Has(partition); });
     window_bytes_ = window_bytes_ / partitions * own;
+    // A source may have too many partitions to count its share for each window.
+    view_bytes = partitions == source.partitions()
+                     ? window_bytes_
+                     : std::max(window_bytes_, view_bytes / share_.members());
   }
-  claim_ = usage_.Enter(order_.Then(window_), window_bytes_, view_);
+  claim_ = usage_.Enter(order_.Then(window_), window_bytes_, view_, view_bytes);
 }
 
 bool Excerpts::Advance(const Window& window, int64_t position) {
@@ -56,8 +63,8 @@ bool Excerpts::Advance(const Window& window, int64_t position) {
   const int64_t room = cache_.partition_budget();
   if (total_.bytes <= room) return false;
   // Outside a pool, a lone window is known to fit.
-  if (total_.windows == 1 &&
-      (!pooled_ || total_.bytes <= cache_.share_budget()))
+  if (pooled_ ? total_.bytes <= std::min(window_bytes_, cache_.share_budget())
+              : total_.windows == 1)
     return false;
 
   // The number of excerpts is a power of two, so that ranks which see slightly

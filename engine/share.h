@@ -27,6 +27,7 @@ class Share {
   // Returns what the name of a source adds to the scores.
   static uint64_t KeyOf(std::string_view source);
 
+  int64_t members() const { return 1 + std::ssize(others_); }
   bool whole() const { return others_.empty(); }
   bool Has(int64_t partition) const { return whole() || Wins(partition); }
 

@@ -14,26 +14,21 @@ constexpr absl::Duration kStalled = absl::Seconds(10);
 
 struct WindowUsage::Claim {
   int64_t bytes;
-  // Windows of one view overlap, so together they take no more than all of it.
   Fingerprint view;
   int64_t view_bytes;
   absl::Time renewed;
 };
 
 std::shared_ptr<WindowUsage::Claim> WindowUsage::Enter(
-    const Fingerprint& window, int64_t bytes, const SourceView& view) {
-  const PartitionedSource& source = *view.source;
+    const Fingerprint& window, int64_t bytes, const SourceView& view,
+    int64_t view_bytes) {
   const Fingerprint id =
-      view.columns->id().Then(static_cast<int64_t>(source.id()));
+      view.columns->id().Then(static_cast<int64_t>(view.source->id()));
   absl::MutexLock lock(mutex_);
   std::weak_ptr<Claim>& known = claims_[id.Then(window)];
   std::shared_ptr<Claim> claim = known.lock();
   if (!claim) {
-    known = claim = std::make_shared<Claim>(
-        bytes, id,
-        source.Bytes(*view.columns) +
-            source.partitions() * PartitionCache::Overhead(view),
-        absl::Now());
+    known = claim = std::make_shared<Claim>(bytes, id, view_bytes, absl::Now());
   }
   counted_ = absl::InfinitePast();
   return claim;

@@ -27,8 +27,10 @@ class WindowUsage {
   // Renew.
   struct Claim;
 
+  // The windows of one view overlap, so together they count for no more than
+  // `view_bytes`.
   std::shared_ptr<Claim> Enter(const Fingerprint& window, int64_t bytes,
-                               const SourceView& view);
+                               const SourceView& view, int64_t view_bytes);
 
   // Notes that the claim's window is still in use. Returns the total, which
   // includes that window.

@@ -59,9 +59,16 @@ uint64_t NewServerId() {
   return std::uniform_int_distribution<uint64_t>(1)(random);
 }
 
+constexpr int64_t kMostMembers = 1024;
+
+// A call that reads no sample must accept any window that a pool could stream.
+v1::StreamRequest ForAnyPool(v1::StreamRequest request) {
+  request.mutable_pool()->set_full_size(kMostMembers);
+  return request;
+}
+
 absl::StatusOr<std::optional<Membership>> MembershipOf(
     const v1::StreamRequest& request, uint64_t own) {
-  constexpr int64_t kMostMembers = 1024;
   if (!request.has_pool()) return std::nullopt;
   const v1::PoolRequest& pool = request.pool();
   std::vector<uint64_t> members(pool.members().begin(), pool.members().end());
@@ -90,7 +97,7 @@ absl::Status Planner::NewEpochs::Outcome(const absl::Status& stored) const {
 
 absl::StatusOr<StreamPlan> Planner::Plan(const v1::StreamRequest& request) {
   NewEpochs unused;
-  return Plan(request, unused);
+  return Plan(ForAnyPool(request), unused);
 }
 
 absl::StatusOr<Planner::Opened> Planner::Open(
@@ -109,6 +116,7 @@ absl::StatusOr<Planner::Opened> Planner::Open(
 absl::StatusOr<Cursor> Planner::Skip(v1::StreamRequest request, int64_t steps) {
   CROUPIER_RETURN_IF_ERROR(
       CheckRange("number of steps to skip", steps, 1, kMaxGlobalStep));
+  request = ForAnyPool(std::move(request));
   request.mutable_columns()->Clear();
   NewEpochs epochs;
   CROUPIER_ASSIGN_OR_RETURN(const StreamPlan first, Plan(request, epochs));

@@ -35,7 +35,7 @@ class Planner {
   // Returns the id under which this server takes its share in a pool.
   uint64_t server_id() const { return server_id_; }
 
-  // Plans a stream, and stores nothing.
+  // Plans a stream's order, which nobody is to read, and stores nothing.
   absl::StatusOr<StreamPlan> Plan(const v1::StreamRequest& request);
 
   // Plans a stream, and records it in its run.
