@@ -1,7 +1,9 @@
 """A pool of a primary and three replicas gives what one server gives."""
 
 import contextlib
+import functools
 import itertools
+import os
 import random
 import shutil
 import signal
@@ -11,9 +13,13 @@ import time
 
 import numpy as np
 import pytest
+from torch.utils.data import DataLoader
 
 import croupier
+import limited_store
+import s3_store
 from conftest import Server
+from croupier.torch import Dataset
 
 from .helpers import run, script
 
@@ -142,6 +148,39 @@ def test_changed_weights_are_as_from_one_server(servers):
     assert passes[0] == passes[1]
 
 
+def test_a_run_skips_resumes_on_other_ranks_and_replays_as_on_one_server(servers, monkeypatch):
+    def job(run, make):
+        first = make("mixture", 8, run=run)
+        first.skip(3)
+        seen = read(first, {2: lambda: first.reweight({"e": 9})})
+        for rank in range(2):
+            resumed = make("mixture", 4, run=run, rank=rank, world_size=2)
+            resumed.load_state_dict(seen[20][2])
+            seen += read(resumed)
+        client = croupier.Client(",".join(server.address for server in servers))
+        legs = [(leg.kind, leg.global_step, leg.steps) for leg in client.history(run)]
+        return seen, legs, [contents(batch) for batch in client.replay(run, 30)]
+
+    expected = job("one", functools.partial(croupier.Loader, server=servers[0].address))
+    monkeypatch.setenv("CROUPIER_POOL", "1")
+    assert job("pool", functools.partial(pooled, servers)) == expected
+
+
+def test_a_pipeline_that_is_at_another_epoch_is_never_merged(start_server):
+    """Both pipelines have made the same selection, after empty ones of unequal epochs."""
+    pair = [start_server(data=name) for name in ("early", "late")]
+    for epochs, server in enumerate(pair, 1):
+        client = croupier.Client(server.address)
+        client.append("d", keys=np.arange(0), partition_samples=5)
+        client.create_pipeline("p", "d", {"name": "NewDataStrategy"}, epochs=epochs)
+        client.trigger("p")
+        client.append("d", keys=np.arange(300))
+        client.trigger("p")
+    loader = pooled(pair, "pipeline:p", 30)
+    assert read(loader) == read(croupier.Loader("pipeline:p", 30, server=pair[0].address))
+    assert in_use(loader) == [True, False]
+
+
 def test_a_run_is_recorded_once_and_leaves_out_replicas_that_fall_behind(servers, capfd):
     primary = croupier.Client(servers[0].address)
     loader = pooled(servers, "d", 50, run="r", follow=True)
@@ -219,6 +258,30 @@ def test_a_slow_server_is_left_out(servers):
         servers[3].address = direct
 
 
+@pytest.mark.slow
+def test_a_server_with_a_slow_disk_is_left_out(start_server, monkeypatch):
+    for name in [*filter(s3_store.is_setting, os.environ)]:
+        monkeypatch.delenv(name)
+    content, rate = random.randbytes(16 << 20), 1e8
+    with contextlib.ExitStack() as stack:
+        servers = []
+        for index in range(3):
+            endpoint = stack.enter_context(limited_store.running(content, rate))
+            for name, value in s3_store.variables(endpoint.server_port).items():
+                monkeypatch.setenv(name, value)
+            servers.append(start_server("--link-root", limited_store.ROOT, data=f"data{index}"))
+            croupier.Client(servers[-1].address).link(
+                "d", limited_store.OBJECT, format="records", record_size=4096, partition_samples=32
+            )
+        # The last server's reads queue behind one that takes 6 s.
+        busy = threading.Thread(target=endpoint.await_turn, args=(6 * rate,))
+        busy.start()
+        loader = pooled(servers, "d", 64)
+        assert read(loader) == read(croupier.Loader("d", 64, server=servers[0].address))
+        assert list(loader.pool.values())[2] == "it reads far more slowly than the others"
+        busy.join()
+
+
 def test_the_flag_and_the_variable_share_out_the_reads(servers, monkeypatch):
     expected = servers[0].stream("e", "--batch-size", 16, "--all-fields")
     servers[1].address = ",".join(server.address for server in servers[1:])
@@ -251,6 +314,18 @@ def test_a_forked_child_and_its_parent_go_on(servers):
     """
     names = [server.address.replace("127.0.0.1", "localhost") for server in servers]
     run(script(code, ",".join(names)))
+
+
+def test_a_dataloaders_workers_get_one_servers_batches_while_a_member_is_lost(servers):
+    addresses = ",".join(server.address for server in servers)
+    dataset = Dataset("mixture", 8, server=addresses, pool=True, run="r")
+    seen = []
+    for batch in DataLoader(dataset, batch_size=None, num_workers=2):
+        seen.append(batch.keys.tolist())
+        if len(seen) == 3:
+            servers[2].stop(signal.SIGKILL)
+    one = croupier.Loader("mixture", 8, server=servers[0].address)
+    assert seen == [batch.keys.tolist() for batch in one]
 
 
 def test_tls_checks_each_address_against_the_name(start_copy, tmp_path):

@@ -3,8 +3,10 @@
 #include <array>
 #include <atomic>
 #include <random>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "client/connection/addresses.h"
 #include "tests/support/fixture.h"
 
@@ -17,6 +19,7 @@ constexpr int kServers = 4;
 std::atomic<int> named;
 
 std::vector<std::string> FakeDns(const std::string& name) {
+  if (name == "dual") return {"127.0.0.1", "::1"};
   std::vector<std::string> ips;
   for (int i = 1; name == "pool" && i <= named; ++i)
     ips.push_back(absl::StrCat("127.0.0.", i));
@@ -226,6 +229,86 @@ TEST_F(PoolCases, CountsAServerOnceUnderTwoNames) {
   Drain(*Open(pool_, {.batch_size = 8}));
   EXPECT_EQ(InUse(), kServers);
   EXPECT_EQ(Loads(), 20);
+}
+
+TEST_F(PoolCases, ReadsAShareOnceForStreamsInSeveralWindows) {
+  Fill(6144, 16, SchemaOf({TensorField("x", v1::DTYPE_UINT8, {1000})}));
+  for (int i = 0; i < kServers; ++i) Start(i, 3 * kMiB);
+  std::vector<std::unique_ptr<Reader>> readers;
+  // Each reader is in its own epoch, so the windows are three times the data.
+  for (int epoch = 0; epoch < 3; ++epoch) {
+    readers.push_back(
+        Open(pool_,
+             {.batch_size = 32, .epoch = epoch, .window = 384, .workers = 16}));
+  }
+  for (const auto& reader : readers) Drain(*reader);
+  EXPECT_EQ(Loads(), 384);
+}
+
+TEST_F(PoolCases, SkipsAndExplainsInAWindowThatOnlyThePoolHolds) {
+  Fill(100'000, 1000, SchemaOf({}));
+  for (int i = 0; i < kServers; ++i) Start(i, kMiB);
+  const ReaderOptions options = {
+      .source = "d", .batch_size = 100, .world_size = 1};
+  EXPECT_TRUE(Fails(One(0).Read(options), Code::kResourceExhausted, "--cache"));
+  const Batch second = Drain(*Open(pool_, options), 2)[1];
+  EXPECT_EQ(Must(One(0).Skip(options, 2)), second.cursor());
+  EXPECT_EQ(
+      Must(One(0).Explain(options, second.keys()[0])).occurrences(0).step(), 1);
+}
+
+TEST_F(PoolCases, WaitsForAServerWhoseNameIsGoneIfTheOthersLackTheData) {
+  Append(1, RichSchema(), SamplesFor(RichSchema(), Keys(0, 50)), 7);
+  const std::string cursor = Open(One(1), {.batch_size = 8})->cursor();
+  servers_[0].reset();
+  servers_[0] = Must(Server::Start({.data = TestPath("data0"),
+                                    .listen = {Address(0)},
+                                    .store = {.read_only = true}}));
+  named = 0;
+  const ReaderOptions options = {
+      .source = "d", .batch_size = 8, .cursor = cursor, .world_size = 1};
+  ClientOptions client = {.server = "pool" + port_ + "," + Address(0),
+                          .retry_timeout = absl::Milliseconds(100),
+                          .pool = true};
+  EXPECT_TRUE(Fails(Client(client).Read(options), Code::kUnavailable,
+                    "lacks the data", "no other server"));
+  client.retry_timeout = absl::Minutes(1);
+  const std::jthread returns([] {
+    absl::SleepFor(absl::Milliseconds(100));
+    named = 2;
+  });
+  EXPECT_EQ(Drain(*Must(Client(client).Read(options))).size(), 7U);
+}
+
+TEST_F(PoolCases, ReportsAWrongRequestAtOnceWhileAMemberIsAway) {
+  Fill(50, 10);
+  ReaderOptions options = {.source = "e", .batch_size = 8, .world_size = 1};
+  options.cursor = Open(pool_, options)->cursor();
+  servers_[2].reset();
+  EXPECT_TRUE(Fails(pool_.Read(options), Code::kNotFound, "\"e\""));
+  // Nothing listens at this name's IPv6 address, and only a larger cache would
+  // help.
+  Append(0, RichSchema(), SamplesFor(RichSchema(), Keys(50, 20'000)), 10);
+  Start(0, kMiB);
+  EXPECT_TRUE(Fails(Client({.server = "dual" + port_, .pool = true})
+                        .Read({.source = "d",
+                               .batch_size = 8,
+                               .window = 2000,
+                               .world_size = 1}),
+                    Code::kResourceExhausted, "--cache"));
+}
+
+TEST_F(PoolCases, TakesServersBackAtTheStartOfAnEpochHoweverShort) {
+  const v1::Samples samples = SamplesFor(RichSchema(), Keys(0, 20));
+  for (const int i : {0, 1, 2}) Append(i, RichSchema(), samples, 2);
+  servers_[1].reset();
+  Drain(*Open(pool_, {.batch_size = 20}));
+  EXPECT_EQ(InUse(), 2);
+  Start(1);
+  Append(3, RichSchema(), samples, 2);
+  // A DataLoader's parent only ever asks for headers.
+  while (InUse() < 3) Open(pool_, {.batch_size = 20, .prefetch = 0});
+  while (InUse() < 4) Drain(*Open(pool_, {.batch_size = 20}));
 }
 
 TEST_F(PoolCases, FailsOnceEveryServerHasStayedAway) {
