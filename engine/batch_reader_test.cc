@@ -49,6 +49,23 @@ TEST(BatchReader, SmallBatchesShareAFrameAfterTheFirst) {
   EXPECT_TRUE(sink.MatchesKeys(RichSchema()));
 }
 
+TEST(BatchReader, ALargeJobsFramesGrowWithTheCache) {
+  const auto source = MemorySource::Make(Wide(8000), Keys(0, 8192), 512);
+  const auto batches_in_frame = [&](int64_t cache_bytes) {
+    TestEngine engine(cache_bytes);
+    BatchReader reader(
+        engine.cache, engine.usage,
+        Must(engine.Plan(source, StartOfEpoch(*source, 0),
+                         {.batch_size = 1, .world_size = 1024})));
+    PlainSink sink;
+    Must(reader.Next(sink));
+    return Must(reader.Next(sink)).batches;
+  };
+  EXPECT_EQ(batches_in_frame(256 * kMiB), 4);
+  EXPECT_EQ(batches_in_frame(1024 * kMiB), 4);
+  EXPECT_EQ(batches_in_frame(1536 * kMiB), 6);
+}
+
 TEST(BatchReader, ASampleLargerThanAFrameGoesOutInPieces) {
   const auto source = MemorySource::Make(Wide(100'000), Keys(0, 5), 1);
   TestEngine engine(kMiB);
