@@ -14,6 +14,12 @@ constexpr absl::Duration kLongestCall = absl::Seconds(60);
 // Pings find a primary that has frozen within three quarters of this time.
 constexpr absl::Duration kLongestSilence = absl::Seconds(8);
 
+// Any other error from the primary is about one of its files.
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status) ||
+         absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status);
+}
+
 // A client's messages name a client's flags.
 absl::Status InOwnWords(const absl::Status& status, std::string_view advice) {
   return {status.code(),
@@ -43,7 +49,8 @@ absl::StatusOr<std::unique_ptr<RemotePrimary>> RemotePrimary::Make(
                                     .tls_key = options.tls_key,
                                     .tls_server_name = options.tls_server_name,
                                     .token_file = options.token_file},
-                    .transport = TransportChoice::kGrpc});
+                    .transport = TransportChoice::kGrpc,
+                    .pool = false});
   // A connection with wrong options fails every call before it is sent. With
   // the right ones, a call that has no time gets no answer.
   const auto call =
@@ -76,7 +83,7 @@ absl::StatusOr<Response> RemotePrimary::Ask(
   }
   if (status.ok() && !answered)
     status = absl::UnavailableError("the primary gave no answer");
-  connected_ = status.ok() || absl::IsNotFound(status);
+  connected_ = !absl::IsUnavailable(status) && !IsRefusal(status);
   if (status.ok()) return response;
   if (absl::IsUnimplemented(status))
     return Conflict("upgrade the primary, whose release cannot be followed");

@@ -54,6 +54,11 @@ absl::Status LinkAll(const std::string& from, const std::string& to) {
   return error ? DiskError("list", from) : absl::OkStatus();
 }
 
+void SetModified(const std::string& path, absl::Time time) {
+  const timespec stamp = absl::ToTimespec(time);
+  utimensat(AT_FDCWD, path.c_str(), std::array{stamp, stamp}.data(), 0);
+}
+
 // Returns how much of a log or a manifest an earlier listing had.
 int64_t BytesIn(const v1::FolderListing& earlier, const v1::FolderFile& file) {
   if (file.kind() == v1::FolderFile::MANIFEST &&
@@ -121,7 +126,7 @@ std::optional<absl::Time> Copy::UpdatedAt() const {
 }
 
 absl::Status Copy::Update(Primary& primary, std::vector<uint64_t>& deleted) {
-  const timespec begun = absl::ToTimespec(absl::Now());
+  begun_ = absl::Now();
   v1::ListFilesRequest request;
   if (database_.has_data()) {
     CROUPIER_ASSIGN_OR_RETURN(*request.mutable_position(),
@@ -136,8 +141,7 @@ absl::Status Copy::Update(Primary& primary, std::vector<uint64_t>& deleted) {
     CROUPIER_RETURN_IF_ERROR(CopyFiles(primary, std::move(listing), deleted));
   if (catalog_outdated_) CROUPIER_RETURN_IF_ERROR(store_->Load());
   catalog_outdated_ = false;
-  utimensat(AT_FDCWD, Database::PathIn(folder_).c_str(),
-            std::array{begun, begun}.data(), 0);
+  SetModified(Database::PathIn(folder_), begun_);
   return absl::OkStatus();
 }
 
@@ -254,6 +258,7 @@ absl::Status Copy::Commit(const std::string& view) const {
   };
   CROUPIER_RETURN_IF_ERROR(SettleNextCopy(folder_));
   CROUPIER_RETURN_IF_ERROR(LinkAll(view, staged));
+  SetModified(staged, begun_);
   CROUPIER_RETURN_IF_ERROR(SyncFolder(staged));
   CROUPIER_RETURN_IF_ERROR(Move(staged, NextCopyIn(folder_)));
   if (std::error_code error; fs::exists(own, error))

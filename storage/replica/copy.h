@@ -39,8 +39,9 @@ class Copy {
   // that have gone.
   absl::Status Update(Primary& primary, std::vector<uint64_t>& deleted);
 
-  // Returns when the last Update that succeeded began, even in an earlier
-  // process. For a folder that has had none, it is the time of its last change.
+  // Returns when the last Update that made the folder current began, even in an
+  // earlier process. For a folder that has had none, it is the time of its last
+  // change.
   std::optional<absl::Time> UpdatedAt() const;
 
  private:
@@ -65,6 +66,8 @@ class Copy {
   TableShelf shelf_;
   bool shelf_open_ = false;
   int64_t views_ = 0;
+  // When the update that is under way began.
+  absl::Time begun_;
   // This is empty while there is no copy.
   std::string identity_;
   // What the view that is being read was last brought up to. It is unset if the
