@@ -1,4 +1,4 @@
-load("//tools:cc.bzl", "cc_unit")
+load("//tools:cc.bzl", "cc_unit", "cc_unit_test")
 
 package(default_visibility = ["//tools/layers:storage"])
 
@@ -8,6 +8,17 @@ cc_unit(
         ":downloads",
         ":history",
         "//storage:store",
+    ],
+)
+
+cc_unit_test(
+    name = "copy_test",
+    deps = [
+        ":copy",
+        ":original",
+        "//samples:testing",
+        "//storage:deletion",
+        "//storage:verify",
     ],
 )
 

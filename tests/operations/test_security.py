@@ -14,6 +14,8 @@ WRITES |= {"Select", "CreatePipeline", "DeletePipeline", "Trigger"}
 WRITES |= {"Mix", "Pack", "Bucket", "ReportScores", "DeleteScores"}
 WRITES |= {"inform_data", "inform_data_and_trigger", "seed_selector"}
 WRITES |= {"Annotate", "DeleteDataset", "DeleteData"}
+# These change nothing, but copy the whole folder.
+WRITES |= {"ListFiles", "ReadFile"}
 
 
 def tokens(secrets):
