@@ -308,7 +308,7 @@ absl::StatusOr<std::shared_ptr<const Source>> Planner::FindSource(
       absl::IsNotFound(status) || absl::IsFailedPrecondition(status);
   if (!lacking || !store_.read_only()) return status;
   return Annotate(status,
-                  "this replica lacks the data, and may need a newer backup");
+                  "this replica lacks the data, and may be behind its primary");
 }
 
 absl::StatusOr<bool> Planner::JoinRun(const v1::StreamRequest& request,
