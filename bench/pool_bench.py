@@ -233,12 +233,14 @@ def read_in_lockstep(servers: str, ranks: int, samples: int, seed: int) -> dict[
     }
 
 
-def by_ranks(data: Path, samples: int, count: int, rounds: int) -> None:
-    # This is the rule of "Sizing for 1,024 GPUs" in docs/reference/performance.md.
+def least_cache(servers: int) -> int:
+    """Applies the rule of "Sizing for 1,024 GPUs" in docs/reference/performance.md."""
     in_all = 2 * (RANKS * ((256 << 10) + 8 * RANK_BATCH * RECORD) + 2 * (WINDOW << 20))
-    cache = max(in_all // count, 1 << 30)
-    print(f"{RANKS:,} ranks in lockstep against one, on {count} of the servers; the target is 70%")
-    print(f"  each server's cache, MB: {cache / 1e6:.0f}")
+    return max(in_all // servers, 1 << 30)
+
+
+def by_ranks(data: Path, samples: int, count: int, cache: int, rounds: int) -> None:
+    print(f"{RANKS:,} ranks against one, with {count} x {cache / 1e9:.1f} GB of cache; target 70%")
 
     def job(ranks: int, seed: int) -> dict[str, float]:
         spawn = multiprocessing.get_context("spawn")
@@ -278,8 +280,8 @@ def main() -> None:
             add_records(server.address, "d", samples)
             croupier.Client(server.address).mix("passes", {"d": 1}, 4 * samples)
         by_cache(data, samples, given.rounds)
-        for count in (1, SERVERS):
-            by_ranks(data, samples, count, given.rounds)
+        for count, cache in [(1, least_cache(1)), (1, 8 << 30), (SERVERS, least_cache(SERVERS))]:
+            by_ranks(data, samples, count, cache, given.rounds)
 
 
 if __name__ == "__main__":

@@ -222,6 +222,22 @@ def test_a_frozen_server_is_left_out_and_taken_back(servers, index):
         assert read(loader) == read(one)
 
 
+@pytest.mark.slow
+def test_a_large_job_waits_out_a_pause_that_a_small_one_would_not(servers):
+    seat = {"rank": 0, "world_size": 1024, "prefetch": 0}
+    one = croupier.Loader("range", 8, server=servers[0].address, **seat)
+    loader = pooled(servers, "range", 8, **seat)
+    assert read(loader) == read(one)
+    servers[1].freeze()
+    thaw = threading.Timer(4, servers[1].process.send_signal, [signal.SIGCONT])
+    thaw.start()
+    try:
+        assert read(loader) == read(one)
+        assert all(in_use(loader))
+    finally:
+        thaw.join()
+
+
 @contextlib.contextmanager
 def delayed(address, seconds):
     """Yields the address of a proxy that holds back each answer of the server."""
