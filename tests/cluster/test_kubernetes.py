@@ -77,7 +77,7 @@ def test_every_pod_is_restricted(api, values):
 def test_an_upgrade_changes_only_what_was_asked(api):
     api.install("a", SERVERS, {})
     assert api.get("service/a-pool")["spec"]["clusterIP"] == "None"
-    assert container(api, "statefulset/a-pool")["resources"]["limits"] == {"memory": "1536Mi"}
+    assert container(api, "statefulset/a-pool")["resources"]["limits"] == {"memory": "1792Mi"}
     primary, pool = api.get("statefulset/a-primary"), template(api, "statefulset/a-pool")
 
     api.install("a", SERVERS, {"pool": {"replicas": 5}})
@@ -89,7 +89,7 @@ def test_an_upgrade_changes_only_what_was_asked(api):
     api.install("a", SERVERS, {"pool": sizes, "primary": {"memory": "3Gi"}, "links": LINKS})
     server = container(api, "statefulset/a-pool")
     assert {"--cache=8192MiB", "--shared-memory=512MiB"} < set(server["args"])
-    assert server["resources"]["limits"] == {"memory": "11Gi"}
+    assert server["resources"]["limits"] == {"memory": "13Gi"}
     assert container(api, "statefulset/a-primary")["resources"]["limits"] == {"memory": "3Gi"}
 
     api.run("helm", "uninstall", "a")

@@ -24,8 +24,8 @@ primary:
   cache: 1Gi
   # The server's --shared-memory. Only a reader in the server's own pod can use it.
   sharedMemory: 0Mi
-  # The pod's request and limit. By default it is the sum of the cache, the shared memory, the
-  # budget for decoding linked files and 512Mi. A smaller value is refused.
+  # The pod's request and limit. By default it is the sum of the cache and a quarter more, the
+  # shared memory, the budget for decoding linked files and 512Mi. A smaller value is refused.
   memory: ""
   # The pod's request. There is no limit.
   cpu: 250m

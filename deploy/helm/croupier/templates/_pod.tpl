@@ -9,7 +9,7 @@
 
 {{- $cache := include "croupier.mebibytes" $own.cache | atoi }}
 {{- $shared := include "croupier.mebibytes" $own.sharedMemory | atoi }}
-{{- $memory := add $cache $shared 512 }}
+{{- $memory := add $cache (div $cache 4) $shared 512 }}
 {{- if or $links.volumes $links.s3.roots }}
   {{- $memory = add $memory (min $cache 2048) }}
 {{- end }}
