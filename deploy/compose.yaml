@@ -11,7 +11,7 @@ x-server: &server
   <<: *confined
   image: croupier-server
   restart: unless-stopped
-  secrets: [ca.pem, server.pem, server.key, read-token, write-token]
+  secrets: [ca.pem, server.pem, server.key, read-token, write-token, replica-token]
   # For the health check, and for `exec server croupier ...`.
   environment:
     CROUPIER_TLS_CA: /run/secrets/ca.pem
@@ -31,6 +31,9 @@ x-ingest: &ingest
 
 x-rank-environment: &rank-environment
   CROUPIER_SERVER: ${SERVERS:-server:7451}
+  CROUPIER_POOL: ${POOL:-0}
+  # All the servers show one certificate.
+  CROUPIER_TLS_SERVER_NAME: server
   CROUPIER_TLS_CA: /run/secrets/ca.pem
   CROUPIER_TOKEN_FILE: /run/secrets/read-token
   MASTER_ADDR: rank0
@@ -56,6 +59,7 @@ services:
       --data /data --backup-dir /backups --listen 0.0.0.0:7451 --metrics 0.0.0.0:9451
       --tls-cert /run/secrets/server.pem --tls-key /run/secrets/server.key
       --read-tokens /run/secrets/read-token --write-tokens /run/secrets/write-token
+      --replica-tokens /run/secrets/replica-token
     volumes: ["data:/data", "backups:/backups"]
     ports: ["127.0.0.1:${PORT:-7451}:7451", "127.0.0.1:${METRICS_PORT:-9451}:9451"]
 
@@ -81,6 +85,21 @@ services:
     <<: *rank
     environment: {<<: *rank-environment, RANK: 1}
 
+  # These replicas keep up with the server, each on a volume of its own. The
+  # name `pool` stands for all of them.
+  pool:
+    <<: *server
+    profiles: [pool]
+    deploy:
+      replicas: ${POOL_SIZE:-3}
+    command: >
+      --data /data --listen 0.0.0.0:7451 --metrics 0.0.0.0:9451
+      --tls-cert /run/secrets/server.pem --tls-key /run/secrets/server.key
+      --read-tokens /run/secrets/read-token --write-tokens /run/secrets/write-token
+      --replica-of server:7451 --primary-tls-ca /run/secrets/ca.pem
+      --primary-token-file /run/secrets/replica-token
+    volumes: [/data]
+
   restore:
     <<: *confined
     image: croupier-server
@@ -89,9 +108,11 @@ services:
     command: restore --backup-dir /backups --data /data --replace
     volumes: ["replica:/data", "backups:/backups:ro"]
 
+  # This replica serves the backup that `restore` has brought back.
   replica:
     <<: *server
     profiles: [replica]
+    secrets: [ca.pem, server.pem, server.key, read-token, write-token]
     command: >
       --data /data --read-only --listen 0.0.0.0:7451 --metrics 0.0.0.0:9451
       --tls-cert /run/secrets/server.pem --tls-key /run/secrets/server.key
@@ -110,3 +131,4 @@ secrets:
   server.key: {file: "${SECRETS:-./secrets}/server.key"}
   read-token: {file: "${SECRETS:-./secrets}/read-token"}
   write-token: {file: "${SECRETS:-./secrets}/write-token"}
+  replica-token: {file: "${SECRETS:-./secrets}/replica-token"}

@@ -1,5 +1,6 @@
 """deploy/compose.yaml under a project name of its own, and the jobs that run in it."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -13,6 +14,15 @@ from conftest import ROOT, wait_until
 
 def docker(*args):
     return subprocess.check_output(["docker", *map(str, args)], text=True, timeout=300).strip()
+
+
+def await_health(container):
+    health = ["docker", "exec", container, "croupier", "health"]
+    wait_until(lambda: subprocess.run(health, capture_output=True).returncode == 0, 0.1)
+
+
+def status_of(container):
+    return json.loads(docker("exec", container, "croupier", "status", "--json"))
 
 
 class Cluster:
@@ -37,20 +47,44 @@ class Cluster:
         return result.stdout
 
     def close(self):
-        self.compose("--profile", "replica", "down", "--volumes", "--timeout", "0")
+        profiles = ("--profile", "replica", "--profile", "pool")
+        self.compose(*profiles, "down", "--volumes", "--timeout", "0")
 
-    def container(self, service):
+    def containers(self, service):
         labels = (f"project={self.project}", f"service={service}", "oneoff=False")
         return docker(
             "ps", "-aq", *(f"--filter=label=com.docker.compose.{label}" for label in labels)
-        )
+        ).split()
 
-    def croupier(self, *args, service="server"):
-        return docker("exec", self.container(service), "croupier", *args)
+    def container(self, service):
+        (only,) = self.containers(service)
+        return only
+
+    def croupier(self, *args):
+        return docker("exec", self.container("server"), "croupier", *args)
 
     def await_serving(self, service):
-        health = ["docker", "exec", self.container(service), "croupier", "health"]
-        wait_until(lambda: subprocess.run(health, capture_output=True).returncode == 0, 0.1)
+        for container in self.containers(service):
+            await_health(container)
+
+    @contextlib.contextmanager
+    def without(self, container, fault, *names):
+        """Takes a container away, and then brings it back under its DNS names."""
+        aliases = [f"--alias={name}" for name in names]
+        away, back = {
+            "kill": (["kill"], ["start"]),
+            "stop": (["stop"], ["start"]),
+            "pause": (["pause"], ["unpause"]),
+            "cut": (
+                ["network", "disconnect", self.network],
+                ["network", "connect", *aliases, self.network],
+            ),
+        }[fault]
+        docker(*away, container)
+        try:
+            yield
+        finally:
+            docker(*back, container)
 
     def outcome(self, service):
         """Waits for the service to end, and returns its exit status and output."""

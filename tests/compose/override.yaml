@@ -7,16 +7,20 @@ x-rank: &rank
     --device cpu --retry-timeout 14 --record /work/rank{rank}
     --checkpoint-dir /data/${JOB:-job} --checkpoint-every-n-steps 20
   volumes: ["${WORK}:/work"]
+  environment:
+    # Where this is empty, a rank checks the certificate against the address.
+    CROUPIER_TLS_SERVER_NAME: ${TLS_SERVER_NAME:-}
 
-x-pooled: &pooled
+x-named: &named
   restart: "no"
-  networks: {default: {aliases: [pool]}}
+  networks: {default: {aliases: [either]}}
 
 services:
   server:
-    <<: *pooled
+    <<: *named
     volumes: ["${WORK}:/work:ro"]
-  replica: *pooled
+  replica: *named
+  pool: {restart: "no"}
   rank0: *rank
   rank1: *rank
   rank2:

@@ -1,16 +1,17 @@
-"""A server, a replica and trainer ranks in containers, with and without faults."""
+"""A server, replicas, a pool and trainer ranks in containers, with and without faults."""
 
 import json
 import os
 import random
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from conftest import wait_until
 
-from .cluster import Cluster, Job, docker
+from .cluster import Cluster, Job, await_health, docker, status_of
 
 pytestmark = pytest.mark.skipif(
     "CROUPIER_COMPOSE" not in os.environ,
@@ -19,6 +20,9 @@ pytestmark = pytest.mark.skipif(
 
 # Each rank's half is several times what its buffers hold.
 SAMPLES, RECORD, STEPS = 24_000, 4001, 250
+SERVER_NAMES = ("server", "either")
+# These faults are noticed only after a timeout.
+SILENT_FAULTS = [pytest.param(fault, marks=pytest.mark.slow) for fault in ("pause", "cut")]
 
 
 @pytest.fixture(scope="module")
@@ -100,43 +104,26 @@ def test_an_ordinary_run_inspected_with_grpcurl(cluster, work, secrets, undistur
 
 @pytest.mark.parametrize("fault", ["kill", "stop", "pause", "cut"])
 def test_a_job_waits_out_the_loss_of_the_server(cluster, work, undisturbed, fault):
-    server = cluster.container("server")
-    away, back = {
-        "kill": (["kill"], ["start"]),
-        "stop": (["stop"], ["start"]),
-        "pause": (["pause"], ["unpause"]),
-        "cut": (
-            ["network", "disconnect", cluster.network],
-            ["network", "connect", "--alias=server", "--alias=pool", cluster.network],
-        ),
-    }[fault]
     job = Job(cluster, work)
     job.take(20)
-    docker(*away, server)
-    try:
+    with cluster.without(cluster.container("server"), fault, *SERVER_NAMES):
         # TCP alone would bridge a short cut. Pings end the connection within 10.5 s.
         assert job.take(patience=11 if fault == "cut" else 2) < STEPS
-    finally:
-        docker(*back, server)
     assert job.finish() == undisturbed
 
 
 @pytest.mark.parametrize(
-    ("servers", "fault"), [("server:7451,replica:7451", "pause"), ("pool:7451", "kill")]
+    ("servers", "fault"), [("server:7451,replica:7451", "pause"), ("either:7451", "kill")]
 )
 def test_a_job_fails_over_to_the_replica(cluster, work, undisturbed, servers, fault):
     server, replica = cluster.container("server"), cluster.container("replica")
     # With the replica stopped, both ranks start on the primary.
     docker("stop", replica)
-    job = Job(cluster, work, SERVERS=servers)
+    job = Job(cluster, work, SERVERS=servers, TLS_SERVER_NAME="server")
     job.take(20)
     docker("start", replica)
-    docker(fault, server)
-    try:
+    with cluster.without(server, fault):
         assert job.finish() == undisturbed
-    finally:
-        if fault == "pause":
-            docker("unpause", server)
 
 
 def test_a_killed_job_resumes_on_three_ranks(cluster, work, undisturbed):
@@ -156,6 +143,100 @@ def test_a_killed_job_resumes_on_three_ranks(cluster, work, undisturbed):
     # A hash is of one rank's batch, so these are compared with three ranks' own.
     alike = Job(cluster, work, ranks=3, BATCH_SIZE=32).finish()
     assert rest == [line for line in alike if line["global_step"] >= saved]
+
+
+@pytest.fixture(scope="module")
+def members(cluster):
+    """The containers that the name `pool` stands for. They start from empty volumes."""
+    cluster.compose("up", "--detach", "pool")
+    cluster.await_serving("pool")
+    return cluster.containers("pool")
+
+
+@pytest.fixture
+def cold_members(cluster, members):
+    docker("restart", "--time", 0, *members)
+    cluster.await_serving("pool")
+    return members
+
+
+def pool_job(cluster, work):
+    return Job(cluster, work, SERVERS="server:7451,pool:7451", POOL=1)
+
+
+def loads_of(container):
+    return int(status_of(container)["partition_loads"])
+
+
+def catch_up(*replicas):
+    """Waits until each replica has all that its primary had when this was called."""
+    begun = time.monotonic()
+
+    def current(replica):
+        waited = time.monotonic() - begun
+        return status_of(replica)["replica"]["lag_seconds"] < waited
+
+    for replica in replicas:
+        await_health(replica)
+        wait_until(lambda replica=replica: current(replica), 0.1)
+
+
+def test_a_pool_under_one_name_shares_the_reading(cluster, work, undisturbed, cold_members):
+    assert pool_job(cluster, work).finish() == undisturbed
+    partitions = int(json.loads(cluster.croupier("describe", "d", "--json"))["partitions"])
+    loads = [loads_of(member) for member in cold_members]
+    assert len(loads) == 3 and all(loads) and sum(loads) < 2 * partitions
+
+
+@pytest.mark.parametrize("fault", ["kill", *SILENT_FAULTS])
+def test_a_pool_goes_on_without_a_member(cluster, work, undisturbed, cold_members, fault):
+    lost, *others = cold_members
+    job = pool_job(cluster, work)
+    job.take(20)
+    before = sum(map(loads_of, others))
+    assert loads_of(lost)
+    with cluster.without(lost, fault, "pool"):
+        assert job.finish() == undisturbed
+    assert sum(map(loads_of, others)) > before
+
+
+@pytest.mark.parametrize("fault", [pytest.param("kill", marks=pytest.mark.slow), *SILENT_FAULTS])
+def test_a_pool_goes_on_without_its_primary(cluster, work, undisturbed, cold_members, fault):
+    job = pool_job(cluster, work)
+    job.take(20)
+    with cluster.without(cluster.container("server"), fault, *SERVER_NAMES):
+        assert job.finish() == undisturbed
+
+
+@pytest.mark.parametrize("fault", ["kill", *SILENT_FAULTS])
+def test_a_replica_gets_the_writes_that_it_missed(cluster, members, fault):
+    absent, present, _ = members
+    name = f"missed-{fault}"
+    with cluster.without(absent, fault, "pool"):
+        cluster.croupier("ingest", name, "/work/records", "--record-size", RECORD)
+        catch_up(present)
+    catch_up(absent)
+    expected = cluster.croupier("describe", name, "--json")
+    for replica in (absent, present):
+        assert docker("exec", replica, "croupier", "describe", name, "--json") == expected
+        assert f"{name}: sound" in docker("exec", replica, "croupier", "verify", name)
+
+    cluster.croupier("delete", name)
+    catch_up(absent)
+    assert name not in docker("exec", absent, "croupier", "list")
+
+
+@pytest.mark.parametrize("fault", ["kill", *SILENT_FAULTS])
+def test_a_replica_outlasts_the_loss_of_its_primary(cluster, members, fault):
+    replica, name = members[0], f"later-{fault}"
+    catch_up(replica)
+    with cluster.without(cluster.container("server"), fault, *SERVER_NAMES):
+        wait_until(lambda: status_of(replica)["replica"]["problem"], 0.1)
+        assert "d: sound" in docker("exec", replica, "croupier", "verify", "d")
+    cluster.await_serving("server")
+    cluster.croupier("ingest", name, "--range", 5)
+    catch_up(replica)
+    assert name in docker("exec", replica, "croupier", "list")
 
 
 def test_a_real_full_disk(work):
