@@ -78,8 +78,7 @@ ArrayPtr ArrayOf(const FieldView& view, int64_t count) {
                                                 : arrow::large_binary(),
                 count, {valid, offsets, View(view.bytes())});
   }
-  if (IsScalar(field))
-    return Numbers(field.dtype(), view.bytes(), valid);
+  if (IsScalar(field)) return Numbers(field.dtype(), view.bytes(), valid);
   // Many readers of Parquet fail on a null among lists of a fixed size.
   const bool as_list = !IsVariable(field) && field.nullable();
   ArrayPtr array = Numbers(field.dtype(), view.bytes());
