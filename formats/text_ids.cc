@@ -66,10 +66,12 @@ absl::StatusOr<Input> WithKeysOfIds(Input input, std::string_view source,
                             FindAll(input, std::move(request), find_keys));
   input.schema.mutable_fields()->RemoveLast();
   input.read = [read = input.read, keys](const Sink& sink) -> absl::Status {
-    const absl::Status changed = Invalid("the ids have changed while read");
+    const auto changed = [] {
+      return Invalid("the ids have changed while read");
+    };
     std::span<const int64_t> left = *keys;
     auto write = [&](v1::Samples samples) -> absl::Status {
-      if (samples.count() > std::ssize(left)) return changed;
+      if (samples.count() > std::ssize(left)) return changed();
       samples.mutable_fields()->RemoveLast();
       samples.mutable_keys()->Assign(left.begin(),
                                      left.begin() + samples.count());
@@ -77,7 +79,7 @@ absl::StatusOr<Input> WithKeysOfIds(Input input, std::string_view source,
       return sink.write(samples);
     };
     CROUPIER_RETURN_IF_ERROR(read({write, sink.name_labels}));
-    return left.empty() ? absl::OkStatus() : changed;
+    return left.empty() ? absl::OkStatus() : changed();
   };
   return input;
 }

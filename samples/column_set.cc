@@ -1,5 +1,6 @@
 #include "samples/column_set.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "samples/schema.h"
@@ -38,6 +39,17 @@ ColumnSet::ColumnSet(const v1::Schema& stored, bool labels, bool timestamps,
   }
 
   Summarize();
+}
+
+ColumnSet ColumnSet::OfIds(const v1::Schema& stored, std::span<const int> ids) {
+  std::vector<int> fields;
+  for (const int id : ids) {
+    if (id >= ColumnSpec::kFirstField)
+      fields.push_back(id - ColumnSpec::kFirstField);
+  }
+  const auto has = [&](int id) { return std::ranges::count(ids, id) > 0; };
+  return {stored, has(ColumnSpec::kLabels), has(ColumnSpec::kTimestamps),
+          has(ColumnSpec::kWeights), fields};
 }
 
 ColumnSet ColumnSet::WithoutWeights() const {

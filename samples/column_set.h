@@ -35,6 +35,9 @@ class ColumnSet {
   ColumnSet(const v1::Schema& stored, bool labels, bool timestamps,
             bool weights, std::span<const int> fields);
 
+  // Holds the keys, and the columns whose ColumnSpec::id is among `ids`.
+  static ColumnSet OfIds(const v1::Schema& stored, std::span<const int> ids);
+
   ColumnSet WithoutWeights() const;
 
   // The schema of samples that have these columns alone.

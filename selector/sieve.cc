@@ -62,14 +62,8 @@ std::set<int> TestedColumns(const Candidates& candidates) {
 ColumnSet ColumnsOf(const Candidates& candidates, std::set<int> ids,
                     std::optional<int> valued) {
   if (valued) ids.insert(*valued);
-  std::vector<int> fields;
-  for (const int id : ids) {
-    if (id >= ColumnSpec::kFirstField)
-      fields.push_back(id - ColumnSpec::kFirstField);
-  }
-  return {candidates.dataset->schema(), ids.contains(ColumnSpec::kLabels),
-          ids.contains(ColumnSpec::kTimestamps),
-          ids.contains(ColumnSpec::kWeights), fields};
+  return ColumnSet::OfIds(candidates.dataset->schema(),
+                          std::vector(ids.begin(), ids.end()));
 }
 
 }  // namespace

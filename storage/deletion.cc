@@ -90,7 +90,7 @@ absl::StatusOr<Doomed> SourceAndUsers(Catalog& catalog, std::string_view name,
                     pipelines.empty() ? sources[0]->DisplayName()
                                       : pipelines[0]->DisplayName(),
                     users > 1 ? absl::StrCat(" and ", users - 1, " more") : "",
-                    "; --force deletes what uses it too");
+                    "; `croupier delete --force` deletes what uses it too");
   }
   sources.push_back(source);
   return Doomed{sources, pipelines};

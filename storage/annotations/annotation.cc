@@ -57,18 +57,6 @@ Source::Facts FactsOf(uint64_t id, const storage::AnnotationRecord& record,
   return facts;
 }
 
-// Returns the columns of `schema` that have these ids, and the keys.
-ColumnSet ColumnsWith(const v1::Schema& schema, std::span<const int> ids) {
-  std::vector<int> fields;
-  for (const int id : ids) {
-    if (id >= ColumnSpec::kFirstField)
-      fields.push_back(id - ColumnSpec::kFirstField);
-  }
-  const auto has = [&](int id) { return std::ranges::count(ids, id) > 0; };
-  return {schema, has(ColumnSpec::kLabels), has(ColumnSpec::kTimestamps),
-          has(ColumnSpec::kWeights), fields};
-}
-
 }  // namespace
 
 ColumnSet BlockColumns(v1::Schema stored) {
@@ -261,15 +249,15 @@ absl::StatusOr<std::shared_ptr<const Partition>> Annotation::ReadSamples(
 
   // The values that get replaced are read apart, so that the result does not
   // hold their memory.
-  CROUPIER_ASSIGN_OR_RETURN(const auto kept,
-                            read(ColumnsWith(parent_->schema(), kept_ids)));
+  CROUPIER_ASSIGN_OR_RETURN(
+      const auto kept, read(ColumnSet::OfIds(parent_->schema(), kept_ids)));
   if (kept_ids.size() == wanted.size()) return kept;
   auto made = std::make_shared<Partition>(*kept);
   made->chunks.resize(1);
   std::shared_ptr<const Partition> old;
   if (!old_ids.empty()) {
-    CROUPIER_ASSIGN_OR_RETURN(old,
-                              read(ColumnsWith(parent_->schema(), old_ids)));
+    CROUPIER_ASSIGN_OR_RETURN(
+        old, read(ColumnSet::OfIds(parent_->schema(), old_ids)));
     made->watches.insert(made->watches.end(), old->watches.begin(),
                          old->watches.end());
   }

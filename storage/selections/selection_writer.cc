@@ -76,8 +76,8 @@ absl::Status SelectionWriter::TooLarge(int64_t partition) {
   return OverLimit("the samples of partition ", partition,
                    " are drawn so often that they pass the limit of ",
                    FormatBytes(kMaxPartitionBytes),
-                   ": draw fewer, or even out the scores, or balance with a "
-                   "lower temperature");
+                   ": draw fewer, or if a few samples take most of the draws, "
+                   "even out their scores or lower the temperature");
 }
 
 absl::Status SelectionWriter::Add(int64_t partition,
