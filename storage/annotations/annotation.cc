@@ -250,7 +250,7 @@ absl::StatusOr<std::shared_ptr<const Partition>> Annotation::ReadSamples(
   // The values that get replaced are read apart, so that the result does not
   // hold their memory.
   CROUPIER_ASSIGN_OR_RETURN(
-      const auto kept, read(ColumnSet::OfIds(parent_->schema(), kept_ids)));
+      auto kept, read(ColumnSet::OfIds(parent_->schema(), kept_ids)));
   if (kept_ids.size() == wanted.size()) return kept;
   auto made = std::make_shared<Partition>(*kept);
   made->chunks.resize(1);

@@ -367,7 +367,7 @@ def test_a_refusal_names_its_cause_and_stores_nothing(server, client, rows):
         ("d", {"balance": "site", "scores": "loss", "limit": 1}, "not both"),
         ("d", repeat | {"ratio": -1}, "out of range"),
         ("d", repeat | {"limit": 2**63 - 1}, "give a limit below"),
-        ("d", repeat | {"limit": 2**36}, "lower temperature"),
+        ("d", repeat | {"limit": 2**36}, "lower the temperature"),
         ("d", {"id_field": "path"}, "needs keys"),
         ("packs", {}, 'select from its dataset "t"'),
         ("buckets", {}, 'select from its dataset "t"'),
