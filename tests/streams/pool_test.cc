@@ -235,6 +235,7 @@ TEST_F(PoolCases, ReadsAShareOnceForStreamsInSeveralWindows) {
   Fill(6144, 16, SchemaOf({TensorField("x", v1::DTYPE_UINT8, {1000})}));
   for (int i = 0; i < kServers; ++i) Start(i, 3 * kMiB);
   std::vector<std::unique_ptr<Reader>> readers;
+  readers.reserve(3);
   // Each reader is in its own epoch, so the windows are three times the data.
   for (int epoch = 0; epoch < 3; ++epoch) {
     readers.push_back(
