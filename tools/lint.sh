@@ -32,5 +32,8 @@ each '*.sh' dev .ci/run -- shellcheck
 each '*.py' '*.pyi' -- ruff check --quiet
 each '*.py' '*.pyi' -- ruff format --check --quiet
 each '*.py' '*.pyi' ':!tests' -- mypy
-each '*.cc' -- --max-procs="$(nproc)" --replace clang-tidy --quiet -p .dev "$EXECUTION_ROOT/{}"
+left_out=''
+[[ ${1-} == --slow ]] || left_out=$(sed '/^#/d; s/^/-/' tools/slow_checks.txt | paste -sd,)
+each '*.cc' -- --max-procs="$(nproc)" --replace \
+  clang-tidy --quiet -p .dev --checks="$left_out" "$EXECUTION_ROOT/{}"
 exit "$status"
